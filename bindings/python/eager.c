@@ -5,7 +5,7 @@
 
 #include "mxautograd.h"
 
-enum { NARROW_INPUTS = 3, LOCAL_HANDLES = 16, MAX_AXES = 32 };
+enum { NARROW_INPUTS = 3, LOCAL_HANDLES = 16, MAX_AXES = 32, MAX_CLASSES = 4 };
 /* The fields of ndarray._operator.Prepared that are read here. */
 enum { PREPARED_ADDRESS, PREPARED_NUM_OUTPUTS };
 
@@ -15,9 +15,26 @@ typedef struct {
   PyObject *pointer; /* the handle as cffi's, made on first use */
 } Array;
 
+/* Python's operators, numbered on from its comparisons, and the names under which register() looks them up. */
+enum { ADD = Py_GE + 1, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, POWER, INFIX_COUNT };
+static const char *const infix_names[INFIX_COUNT] = {
+    [Py_LT] = "lesser",      [Py_LE] = "lesser_equal",  [Py_EQ] = "equal",      [Py_NE] = "not_equal",
+    [Py_GT] = "greater",     [Py_GE] = "greater_equal", [ADD] = "add",          [SUBTRACT] = "subtract",
+    [MULTIPLY] = "multiply", [DIVIDE] = "divide",       [REMAINDER] = "modulo", [POWER] = "power"};
+/* Each stands between two arrays, an array and a number, or a number and an array. */
+enum { ARRAYS, NUMBER_SECOND, NUMBER_FIRST, FORMS };
+
+/* A class that results can have, and the library's operators behind Python's for it. */
+typedef struct {
+  PyTypeObject *type;
+  OpHandle infixes[INFIX_COUNT][FORMS];
+} ArrayClass;
+
+static ArrayClass classes[MAX_CLASSES];
+static int num_classes;
 static PyTypeObject *base_type;
 /* Set by connect(). */
-static PyObject *array_type, *number_types, *to_pointer, *last_error;
+static PyObject *number_types, *to_pointer, *last_error;
 
 #define WITHOUT_GIL(statement)                   \
   do {                                           \
@@ -26,8 +43,15 @@ static PyObject *array_type, *number_types, *to_pointer, *last_error;
     PyEval_RestoreThread(thread);                \
   } while (0)
 
-static bool is_array(PyObject *x) { return (PyObject *)Py_TYPE(x) == array_type || PyObject_TypeCheck(x, base_type); }
+static bool is_array(PyObject *x) { return Py_TYPE(x) == classes[0].type || PyObject_TypeCheck(x, base_type); }
 static NDArrayHandle handle_of(PyObject *array) { return ((Array *)array)->handle; }
+
+/* The registered class that `type` is or derives from, or else the first one. */
+static const ArrayClass *class_of(PyTypeObject *type) {
+  for (int i = num_classes - 1; i > 0; i--)
+    if (type != classes[0].type && PyType_IsSubtype(type, classes[i].type)) return &classes[i];
+  return &classes[0];
+}
 
 static PyObject *raise_last_error(void) {
   PyObject *error = PyObject_CallNoArgs(last_error);
@@ -55,8 +79,8 @@ static PyObject *new_array(PyTypeObject *type, NDArrayHandle handle) {
   return array;
 }
 
-static PyObject *wrap(NDArrayHandle handle) {
-  return handle ? new_array((PyTypeObject *)array_type, handle) : raise_last_error();
+static PyObject *wrap(const ArrayClass *class, NDArrayHandle handle) {
+  return handle ? new_array(class->type, handle) : raise_last_error();
 }
 
 static void array_dealloc(PyObject *self) {
@@ -70,6 +94,11 @@ static void array_dealloc(PyObject *self) {
 static PyObject *array_from_address(PyObject *type, PyObject *address) {
   NDArrayHandle handle = PyLong_AsVoidPtr(address);
   return PyErr_Occurred() ? NULL : new_array((PyTypeObject *)type, handle);
+}
+
+static PyObject *array_result(PyObject *type, PyObject *address) {
+  NDArrayHandle handle = PyLong_AsVoidPtr(address);
+  return PyErr_Occurred() ? NULL : wrap(class_of((PyTypeObject *)type), handle);
 }
 
 static PyObject *array_pointer(PyObject *self, void *Py_UNUSED(closure)) {
@@ -95,46 +124,24 @@ static PyObject *array_shape(PyObject *self, void *Py_UNUSED(closure)) {
 
 /* ---- Arithmetic ---- */
 
-/* One of Python's operators, between two arrays, an array and a number, and a number and an array. */
-enum { ARRAYS, NUMBER_SECOND, NUMBER_FIRST, FORMS };
-typedef struct {
-  const char *names[FORMS];
-  OpHandle handles[FORMS];
-} Infix;
-
-enum { ADD = Py_GE + 1, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, POWER, INFIX_COUNT };
-static Infix infixes[INFIX_COUNT] = {
-    [Py_LT] = {.names = {"broadcast_lesser", "_lesser_scalar", "_greater_scalar"}},
-    [Py_LE] = {.names = {"broadcast_lesser_equal", "_lesser_equal_scalar", "_greater_equal_scalar"}},
-    [Py_EQ] = {.names = {"broadcast_equal", "_equal_scalar", "_equal_scalar"}},
-    [Py_NE] = {.names = {"broadcast_not_equal", "_not_equal_scalar", "_not_equal_scalar"}},
-    [Py_GT] = {.names = {"broadcast_greater", "_greater_scalar", "_lesser_scalar"}},
-    [Py_GE] = {.names = {"broadcast_greater_equal", "_greater_equal_scalar", "_lesser_equal_scalar"}},
-    [ADD] = {.names = {"broadcast_add", "_plus_scalar", "_plus_scalar"}},
-    [SUBTRACT] = {.names = {"broadcast_sub", "_minus_scalar", "_rminus_scalar"}},
-    [MULTIPLY] = {.names = {"broadcast_mul", "_mul_scalar", "_mul_scalar"}},
-    [DIVIDE] = {.names = {"broadcast_div", "_div_scalar", "_rdiv_scalar"}},
-    [REMAINDER] = {.names = {"broadcast_mod", "_mod_scalar", "_rmod_scalar"}},
-    [POWER] = {.names = {"broadcast_power", "_power_scalar", "_rpower_scalar"}},
-};
-
-static PyObject *with_number(OpHandle op, PyObject *array, PyObject *number) {
+static PyObject *with_number(int which, int form, PyObject *array, PyObject *number) {
+  const ArrayClass *class = class_of(Py_TYPE(array));
   int is_number = PyFloat_CheckExact(number) ? 1 : PyObject_IsInstance(number, number_types);
   if (is_number <= 0) return is_number ? NULL : Py_NewRef(Py_NotImplemented);
   double scalar = PyFloat_AsDouble(number);
   if (PyErr_Occurred()) return NULL;
   NDArrayHandle result;
-  WITHOUT_GIL(result = MXAGScalar(op, handle_of(array), scalar));
-  return wrap(result);
+  WITHOUT_GIL(result = MXAGScalar(class->infixes[which][form], handle_of(array), scalar));
+  return wrap(class, result);
 }
 
 static PyObject *infix(PyObject *lhs, PyObject *rhs, int which) {
-  const OpHandle *ops = infixes[which].handles;
-  if (!is_array(lhs)) return with_number(ops[NUMBER_FIRST], rhs, lhs);
-  if (!is_array(rhs)) return with_number(ops[NUMBER_SECOND], lhs, rhs);
+  if (!is_array(lhs)) return with_number(which, NUMBER_FIRST, rhs, lhs);
+  if (!is_array(rhs)) return with_number(which, NUMBER_SECOND, lhs, rhs);
+  const ArrayClass *class = class_of(Py_TYPE(lhs));
   NDArrayHandle result;
-  WITHOUT_GIL(result = MXAGBinary(ops[ARRAYS], handle_of(lhs), handle_of(rhs)));
-  return wrap(result);
+  WITHOUT_GIL(result = MXAGBinary(class->infixes[which][ARRAYS], handle_of(lhs), handle_of(rhs)));
+  return wrap(class, result);
 }
 
 static PyObject *array_add(PyObject *lhs, PyObject *rhs) { return infix(lhs, rhs, ADD); }
@@ -163,8 +170,8 @@ static int gather_handles(PyObject *const *arrays, Py_ssize_t count, NDArrayHand
 }
 
 /* `handles` belongs to the thread, and allocating may run finalizers that call the library, so it is copied first. */
-static PyObject *wrap_results(const NDArrayHandle *handles, int count) {
-  if (count == 1) return wrap(handles[0]);
+static PyObject *wrap_results(const ArrayClass *class, const NDArrayHandle *handles, int count) {
+  if (count == 1) return wrap(class, handles[0]);
   NDArrayHandle *copy = PyMem_New(NDArrayHandle, count);
   if (copy) memcpy(copy, handles, (size_t)count * sizeof *copy);
   PyObject *list = copy ? PyList_New(count) : PyErr_NoMemory();
@@ -173,7 +180,7 @@ static PyObject *wrap_results(const NDArrayHandle *handles, int count) {
       free_handle(copy ? copy[i] : handles[i]);
       continue;
     }
-    PyObject *array = wrap(copy[i]);
+    PyObject *array = wrap(class, copy[i]);
     if (!array || PyList_SetItem(list, i, array) < 0) Py_CLEAR(list);
   }
   PyMem_Free(copy);
@@ -186,18 +193,19 @@ typedef int (*CallWithLists)(void *callee, int num_inputs, NDArrayHandle *inputs
 
 /* `handles` holds the inputs and then the given outputs. Returns the new outputs, or `given`. */
 static PyObject *invoke(CallWithLists call_with_lists, MXAGPreparedHandle prepared, bool one_output,
-                        NDArrayHandle *handles, int num_inputs, int num_given, PyObject *given) {
+                        const ArrayClass *class, NDArrayHandle *handles, int num_inputs, int num_given,
+                        PyObject *given) {
   if (call_with_lists == MXAGCallMany && one_output && num_inputs <= NARROW_INPUTS && num_given <= 1) {
     NDArrayHandle in[NARROW_INPUTS] = {0}, result;
     for (int i = 0; i < num_inputs; i++) in[i] = handles[i];
     WITHOUT_GIL(result = MXAGCall(prepared, in[0], in[1], in[2], num_given ? handles[num_inputs] : NULL));
-    return result && num_given ? Py_NewRef(given) : wrap(result);
+    return result && num_given ? Py_NewRef(given) : wrap(class, result);
   }
   NDArrayHandle *outputs = num_given ? handles + num_inputs : NULL;
   int status, count = num_given;
   WITHOUT_GIL(status = call_with_lists(prepared, num_inputs, handles, &count, &outputs));
   if (status != 0) return raise_last_error();
-  return num_given ? Py_NewRef(given) : wrap_results(outputs, count);
+  return num_given ? Py_NewRef(given) : wrap_results(class, outputs, count);
 }
 
 /* The arguments are (prepared, num_inputs, *inputs, *outputs). */
@@ -216,8 +224,9 @@ static PyObject *call_through(CallWithLists call_with_lists, PyObject *const *ar
   if (!handles) return PyErr_NoMemory();
   int num_inputs = gather_handles(arrays, slots, handles);
   int num_given = num_inputs < 0 ? -1 : gather_handles(arrays + slots, total - slots, handles + num_inputs);
+  const ArrayClass *class = slots ? class_of(Py_TYPE(arrays[0])) : &classes[0];
   PyObject *result = num_given < 0 ? NULL
-                                   : invoke(call_with_lists, prepared, PyLong_AsLong(num_outputs) == 1, handles,
+                                   : invoke(call_with_lists, prepared, PyLong_AsLong(num_outputs) == 1, class, handles,
                                             num_inputs, num_given, num_given ? arrays[slots] : NULL);
   if (handles != local) PyMem_Free(handles);
   return result;
@@ -255,16 +264,41 @@ static PyObject *array_layout(PyObject *self, PyObject *Py_UNUSED(arguments)) {
 /* ---- The module ---- */
 
 static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  if (!PyArg_ParseTuple(arguments, "O!OOO", &PyType_Type, &array_type, &number_types, &to_pointer, &last_error))
-    return NULL;
+  if (!PyArg_ParseTuple(arguments, "OOO", &number_types, &to_pointer, &last_error)) return NULL;
   Py_INCREF(arguments); /* for good: arrays may be used until the interpreter's last moment */
-  for (Infix *entry = infixes; entry < infixes + INFIX_COUNT; entry++)
-    for (int form = 0; form < FORMS; form++)
-      if (NNGetOpHandle(entry->names[form], &entry->handles[form]) != 0) return raise_last_error();
+  Py_RETURN_NONE;
+}
+
+/* Looks up the operators whose names start the tuple `names`. */
+static bool find_forms(PyObject *names, OpHandle *forms) {
+  for (int form = 0; form < FORMS; form++) {
+    PyObject *name = PyTuple_GetItem(names, form);
+    const char *text = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
+    if (!text) return false;
+    if (NNGetOpHandle(text, &forms[form]) != 0) return raise_last_error();
+  }
+  return true;
+}
+
+static PyObject *register_class(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  ArrayClass class;
+  PyObject *operators;
+  if (!PyArg_ParseTuple(arguments, "O!O", &PyType_Type, &class.type, &operators)) return NULL;
+  if (num_classes == MAX_CLASSES || !PyType_IsSubtype(class.type, base_type))
+    return PyErr_Format(PyExc_TypeError, "expected one of at most %d subclasses of ArrayBase", MAX_CLASSES);
+  for (int which = 0; which < INFIX_COUNT; which++) {
+    PyObject *names = PyMapping_GetItemString(operators, infix_names[which]);
+    bool found = names && find_forms(names, class.infixes[which]);
+    Py_XDECREF(names);
+    if (!found) return NULL;
+  }
+  Py_INCREF((PyObject *)class.type);
+  classes[num_classes++] = class;
   Py_RETURN_NONE;
 }
 
 static PyMethodDef array_methods[] = {{"_from_address", array_from_address, METH_O | METH_CLASS, NULL},
+                                      {"_result", array_result, METH_O | METH_CLASS, NULL},
                                       {"_backward_from_ones", array_backward, METH_O, NULL},
                                       {"_layout", array_layout, METH_NOARGS, NULL},
                                       {0}};
@@ -287,6 +321,7 @@ static PyType_Spec array_spec = {"mxautograd._eager.ArrayBase", sizeof(Array), 0
 static PyMethodDef functions[] = {{"call", (PyCFunction)(void (*)(void))call, METH_FASTCALL, NULL},
                                   {"call_cached", (PyCFunction)(void (*)(void))call_cached, METH_FASTCALL, NULL},
                                   {"connect", connect_package, METH_VARARGS, NULL},
+                                  {"register", register_class, METH_VARARGS, NULL},
                                   {0}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "mxautograd._eager", .m_size = -1,
                                  .m_methods = functions};

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar, cast
 
-from ._native import CData, address_of, ffi, lib
+from ._native import address_of, ffi, lib
 from ._outline import Outline, filled, outline_of
+from ._outside_arrays import OutsideArrays
 from .error import MXNetTypeError, check
-from .ndarray._backward import watching_marks
 from .ndarray.cached_op import CachedOp
 from .ndarray.ndarray import NDArray, handles_of, wrap, wrap_all
 from .symbol.symbol import Symbol
@@ -19,11 +18,6 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 CACHED_CAPTURES = 64
-
-
-def _data_address(handle: CData) -> int | None:
-    data = ffi.new("void **")
-    return None if lib.MXNDArrayGetData(handle, data) else address_of(data[0])
 
 
 class _Capture:
@@ -45,29 +39,12 @@ class _Capture:
         appended = iter(range(len(arrays), len(arrays) + len(self._closed_over)))
         self._order = [next(appended) if handle else position for position, handle in sources]
         self._op = CachedOp(Symbol(address_of(symbol[0])))
-        self.addresses = {_data_address(array._handle) for array in self._closed_over}
-        self.is_stale = False
-        if self.addresses:
-            _with_outside_arrays.add(self)
+        self.outside = OutsideArrays(array._handle for array in self._closed_over)
 
     def run(self, arrays: list[NDArray]) -> Any:
         arrays += self._closed_over
         results = self._op(*[arrays[position] for position in self._order])
         return filled(self._result, iter(results if isinstance(results, list) else (results,)))
-
-
-_with_outside_arrays: weakref.WeakSet[_Capture] = weakref.WeakSet()
-
-
-def _note_marks(handles: list[CData]) -> None:
-    """A capture holds an outside array as it was, so marking that array calls for a new capture."""
-    if _with_outside_arrays:
-        addresses = set(map(_data_address, handles))
-        for capture in list(_with_outside_arrays):
-            capture.is_stale |= not addresses.isdisjoint(capture.addresses)
-
-
-watching_marks.append(_note_marks)
 
 
 def jit(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -91,7 +68,7 @@ def jit(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
             capture = captures.get(key)
         except TypeError as error:
             raise MXNetTypeError(f"expected NDArrays and hashable values as arguments, got an {error}") from None
-        if capture is None or capture.is_stale:
+        if capture is None or capture.outside.were_marked:
             if len(captures) >= CACHED_CAPTURES:
                 captures.pop(next(iter(captures)), None)
             capture = captures[key] = _Capture(function, outline, arrays)

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._eager import ArrayBase
-
-if TYPE_CHECKING:
-    from .ndarray.ndarray import NDArray
 
 # An outline is a value with its arrays taken out: an array's layout, (type, value) for any other leaf, and
 # (type, keys or None, outlines) for a container. A float is kept as text, in which NaN is NaN and -0.0 is not 0.0.
@@ -17,10 +14,10 @@ Outline = Any
 _LEAF_FIELDS = 2
 
 
-def outline_of(value: Any, arrays: list[NDArray]) -> Outline:
+def outline_of(value: Any, arrays: list[Any]) -> Outline:
     """Appends the value's arrays, in order."""
     if isinstance(value, ArrayBase):
-        arrays.append(value)  # type: ignore[arg-type]
+        arrays.append(value)
         return value._layout()
     kind = type(value)
     if isinstance(value, list | tuple):

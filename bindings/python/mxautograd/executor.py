@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._dtypes import dtype_code
 from ._native import NULL, CData, address_of, decode, decode_all, encode_all, ffi, lib
+from ._symbol_handles import SymbolBase
 from .context import Context
 from .error import MXNetTypeError, MXNetValueError, check
 from .ndarray._backward import request_code
 from .ndarray.ndarray import NDArray, Shape, handles_of, shape_tuple, wrap, wrap_all
-
-if TYPE_CHECKING:
-    from .symbol.symbol import Symbol
 
 Arrays: TypeAlias = Sequence[NDArray | None] | Mapping[str, NDArray]
 Requests: TypeAlias = str | Sequence[str] | Mapping[str, str]
@@ -37,9 +36,9 @@ def _by_name(names: list[str], arrays: Sequence[Any]) -> dict[str, Any]:
 class Executor:
     """Runs a Symbol on `arg_arrays` and `aux_arrays`, into `outputs` and `grad_arrays`. It is never recorded."""
 
-    def __init__(self, handle: CData, symbol: Symbol, ctx: Context, arrays: Sequence[list[Any]]) -> None:
+    def __init__(self, handle: CData, symbol: SymbolBase, ctx: Context, arrays: Sequence[list[Any]]) -> None:
         self._handle: CData = ffi.gc(handle, lib.MXExecutorFree)
-        self._symbol, self._ctx = symbol.__copy__(), ctx
+        self._symbol, self._ctx = copy.copy(symbol), ctx
         self.arg_arrays: list[NDArray] = arrays[0]
         self.grad_arrays: list[Any] = arrays[1]
         self.aux_arrays: list[NDArray] = arrays[2]
@@ -129,7 +128,7 @@ class _Made:
         self.lists = (self._counts, self._arrays, self._arrays + 1, self._counts + 1, self._arrays + 2)
         self.handle = ffi.new("ExecutorHandle *")
 
-    def executor(self, symbol: Symbol, ctx: Context) -> Executor:
+    def executor(self, symbol: SymbolBase, ctx: Context) -> Executor:
         counts = (self._counts[0], self._counts[0], self._counts[1])
         handles: list[CData] = [ffi.unpack(self._arrays[k], count) if count else [] for k, count in enumerate(counts)]
         return Executor(self.handle[0], symbol, ctx, [[wrap(h) if h else None for h in some] for some in handles])
@@ -175,7 +174,7 @@ def _requests(grad_req: Requests, names: list[str]) -> list[str]:
 
 
 def bind(
-    symbol: Symbol,
+    symbol: SymbolBase,
     ctx: Context,
     args: Arrays,
     args_grad: Arrays | None,
@@ -216,7 +215,7 @@ class Sharing(NamedTuple):
 
 
 def simple_bind(
-    symbol: Symbol,
+    symbol: SymbolBase,
     ctx: Context,
     grad_req: Requests,
     shapes: Mapping[str, Shape],

@@ -5,11 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._handles import NUMBER_TYPES
 from .._native import lib
 from .._outline import filled, map_leaves, outline_of
 from ..error import MXNetTypeError, MXNetValueError
 from ..ndarray._backward import differentiate, flags, is_in_graph
-from ..ndarray.ndarray import NUMBER_TYPES, NDArray, from_numpy
+from ..ndarray.ndarray import NDArray, from_numpy
 from .gradients import as_variable, chosen_positions
 from .modes import is_recording, is_training, record
 

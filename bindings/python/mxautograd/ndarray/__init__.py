@@ -3,23 +3,18 @@
 from typing import TYPE_CHECKING
 
 from .._namespace import lazy_operators
-
-# The class comes first: the modules that it is built from refer back to it.
-from .ndarray import NDArray as NDArray
-
-# isort: split
 from . import _internal as _internal
 from . import contrib as contrib
 from . import linalg as linalg
 from . import op as op
 from . import random as random
 from . import sparse as sparse
-from ._interop import from_dlpack as from_dlpack
 from ._wrappers import wrapper
 from .cached_op import CachedOp as CachedOp
 from .creation import *  # noqa: F403
 from .files import *  # noqa: F403
 from .functions import *  # noqa: F403
+from .ndarray import NDArray as NDArray
 
 if TYPE_CHECKING:
     from .op import *  # noqa: F403

@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from threading import get_ident
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any, TypeAlias
 
-from .._native import NULL, CData, ffi, lib
+from .._handles import Array, handles_of
+from .._native import NULL, ffi, lib
+from .._outside_arrays import note_marks
 from ..error import MXNetValueError, check, raised_in_callback
-from . import ndarray
 
-if TYPE_CHECKING:
-    from .ndarray import NDArray
-
-Arrays: TypeAlias = "NDArray | Sequence[NDArray]"
-HeadGradients: TypeAlias = "NDArray | Sequence[NDArray | None] | None"
+Arrays: TypeAlias = Array | Sequence[Array]
+HeadGradients: TypeAlias = Array | Sequence[Array | None] | None
 
 GRAD_REQUESTS = {"null": lib.MXAG_GRAD_NULL, "write": lib.MXAG_GRAD_WRITE, "add": lib.MXAG_GRAD_ADD}
-
-
-# Each is told the handles of arrays that have just been marked.
-watching_marks: list[Callable[[list[CData]], None]] = []
 
 
 def _require_one_each(name: str, given: Sequence[object], expected: Sequence[object], per: str) -> None:
@@ -40,16 +34,15 @@ def mark_variables(variables: Arrays, gradients: Arrays, grad_reqs: str | Sequen
 
     A request is "write", "add" or "null". Give one for all the variables, or one each.
     """
-    handles, buffers = ndarray.handles_of(variables, "variables"), ndarray.handles_of(gradients, "gradients")
+    handles, buffers = handles_of(variables, "variables"), handles_of(gradients, "gradients")
     requests = [grad_reqs] * len(handles) if isinstance(grad_reqs, str) else grad_reqs
     _require_one_each("gradients", buffers, handles, "variables")
     _require_one_each("grad_reqs", requests, handles, "variables")
     check(lib.MXAutogradMarkVariables(len(handles), handles, [request_code(name) for name in requests], buffers))
-    for watcher in watching_marks:
-        watcher(handles)
+    note_marks(handles)
 
 
-def is_in_graph(array: NDArray) -> bool:
+def is_in_graph(array: Array) -> bool:
     """Whether a gradient could flow back from the array."""
     answer = ffi.new("bool *")
     check(lib.MXAGIsInGraph(array._handle, answer))
@@ -72,16 +65,18 @@ def finish(status: int) -> None:
     check(status)
 
 
-def differentiate(heads: Arrays, head_grads: HeadGradients, variables: Arrays, options: int) -> list[NDArray]:
+def differentiate(heads: Arrays, head_grads: HeadGradients, variables: Arrays, options: int) -> list[Any]:
     """Runs backward, and returns the gradients of `variables`; with none, it fills the gradient buffers."""
-    head_handles, wanted = ndarray.handles_of(heads, "heads"), ndarray.handles_of(variables, "variables")
+    head_handles, wanted = handles_of(heads, "heads"), handles_of(variables, "variables")
     seeds = NULL
     if head_grads is not None:
-        seeds = ndarray.handles_of(head_grads, "head_grads", optional=True)
+        seeds = handles_of(head_grads, "head_grads", optional=True)
         _require_one_each("head_grads", seeds, head_handles, "heads")
     results = ffi.new("NDArrayHandle **")
     raised_in_callback.pop(get_ident(), None)  # left by a backward that a ctypes client ran
     status = lib.MXAGAutogradBackward(len(head_handles), head_handles, seeds, len(wanted), wanted, options, results)
-    gradients = [] if status else ndarray.wrap_all(results[0], len(wanted))
+    made = ffi.unpack(results[0], len(wanted)) if wanted and not status else []
+    listed = [variables] if isinstance(variables, Array) else variables
+    gradients = [variable._wrap(handle) for variable, handle in zip(listed, made, strict=False)]
     finish(status)
     return gradients

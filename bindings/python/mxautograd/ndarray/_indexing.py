@@ -6,17 +6,14 @@ A selection with no axes left has shape (1,), as in MXNet.
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._handles import Array
 from .._native import lib
 from ..error import MXNetIndexError, MXNetValueError
-from . import ndarray
 from ._wrappers import wrapper
-
-if TYPE_CHECKING:
-    from .ndarray import NDArray
 
 _ALL = slice(None)
 
@@ -86,14 +83,15 @@ def _box(items: tuple[Any, ...], shape: tuple[int, ...]) -> _Box:
 
 def _host_index(item: Any) -> Any:
     """An entry of a key as NumPy wants it. An NDArray of floats counts as integers, as everywhere in MXNet."""
-    if isinstance(item, ndarray.NDArray):
-        return (item if item.dtype is np.bool_ else item.astype(np.int64)).asnumpy()
+    if isinstance(item, Array):
+        return (item if item.dtype is np.bool_ else wrapper("Cast")(item, dtype=np.int64)).asnumpy()
     return item
 
 
-def _coordinates(items: tuple[Any, ...], shape: tuple[int, ...]) -> tuple[NDArray, tuple[int, ...]]:
+def _coordinates(array: Array, items: tuple[Any, ...]) -> tuple[Any, tuple[int, ...]]:
     """For an advanced key: the `indices` of gather_nd, and the shape of the selection."""
-    if all(isinstance(item, ndarray.NDArray) and item.dtype is not np.bool_ for item in items) and (
+    shape = array.shape
+    if all(isinstance(item, Array) and item.dtype is not np.bool_ for item in items) and (
         len({(item.shape, item.dtype) for item in items}) == 1 and len(items) <= len(shape)
     ):
         # These need not be read, so they also work in a function that is being captured.
@@ -108,7 +106,7 @@ def _coordinates(items: tuple[Any, ...], shape: tuple[int, ...]) -> tuple[NDArra
         grids = [np.broadcast_to(positions, leading)[key] for positions in np.indices(leading, np.int64, sparse=True)]
     except IndexError as error:
         raise MXNetIndexError(str(error)) from None
-    coordinates = ndarray.from_numpy(np.stack(grids).reshape(len(leading), grids[0].size), None)
+    coordinates = array._from_numpy(np.stack(grids).reshape(len(leading), grids[0].size), None)
     return coordinates, grids[0].shape + shape[len(leading) :] or (1,)
 
 
@@ -117,16 +115,16 @@ def _axes_taken(item: Any) -> int:
     return values.ndim if values.dtype == np.bool_ else 1
 
 
-def get_item(array: NDArray, key: Any) -> NDArray:
+def get_item(array: Any, key: Any) -> Any:
     shape = array.shape
     if shape and _is_integer(key):
-        return ndarray.made_by(lib.MXNDArrayAt64, array._handle, _position(key, 0, shape[0]))
+        return array._made_by(lib.MXNDArrayAt64, array._handle, _position(key, 0, shape[0]))
     items = key if isinstance(key, tuple) else (key,)
     if not all(map(_is_basic, items)):
-        coordinates, selected = _coordinates(items, shape)
+        coordinates, selected = _coordinates(array, items)
         if 0 in selected:
             return _nothing(array, selected)
-        gathered: NDArray = wrapper("gather_nd")(array, coordinates)
+        gathered: Any = wrapper("gather_nd")(array, coordinates)
         return gathered.reshape(selected)
     box = _box(items, shape)
     if 0 in box.shape:
@@ -134,21 +132,21 @@ def get_item(array: NDArray, key: Any) -> NDArray:
     if all(span == range(size) for span, size in zip(box.ranges[1:], shape[1:], strict=True)) and (
         shape and box.ranges[0].step == 1
     ):
-        part = ndarray.made_by(lib.MXNDArraySlice64, array._handle, box.ranges[0].start, box.ranges[0].stop)
+        part = array._made_by(lib.MXNDArraySlice64, array._handle, box.ranges[0].start, box.ranges[0].stop)
     else:
         part = array.slice(**box.bounds) if shape else array
     return part if box.shape == box.sizes else part.reshape(box.shape)
 
 
-def _nothing(array: NDArray, shape: tuple[int, ...]) -> NDArray:
-    return ndarray.allocate(shape, array.context, array.dtype)
+def _nothing(array: Any, shape: tuple[int, ...]) -> Any:
+    return array._allocate(shape, array.context, array.dtype)
 
 
-def _fitted(value: Any, array: NDArray, shape: tuple[int, ...]) -> NDArray:
+def _fitted(value: Any, array: Any, shape: tuple[int, ...]) -> Any:
     """A value to assign, with the dtype of the array and the shape of the selection."""
-    if not isinstance(value, ndarray.NDArray):
-        value = ndarray.from_numpy(np.asarray(value, array.dtype), array.context)
-    fitted: NDArray = value.astype(array.dtype, copy=False)
+    if not isinstance(value, Array):
+        value = array._from_numpy(np.asarray(value, array.dtype), array.context)
+    fitted: Any = value if value.dtype is array.dtype else wrapper("Cast")(value, dtype=array.dtype)
     given = fitted.shape
     if given == shape:
         return fitted
@@ -159,12 +157,12 @@ def _fitted(value: Any, array: NDArray, shape: tuple[int, ...]) -> NDArray:
     return fitted if 0 in shape else fitted.reshape(aligned).broadcast_to(shape)
 
 
-def set_item(array: NDArray, key: Any, value: Any) -> None:
+def set_item(array: Any, key: Any, value: Any) -> None:
     """Writes through `out=array`, never through a view, so that the array itself gets the history of the value."""
     shape = array.shape
     items = key if isinstance(key, tuple) else (key,)
     if not all(map(_is_basic, items)):
-        coordinates, selected = _coordinates(items, shape)
+        coordinates, selected = _coordinates(array, items)
         values = _fitted(value, array, selected)
         if 0 not in selected:
             rows = coordinates.shape[1:] + shape[len(coordinates) :]

@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .. import _outline
-from . import _interop, ndarray
+from .._handles import NUMBER_TYPES, Array
+from . import _arithmetic, _interop
 from ._wrappers import wrapper
 
 _SAME_NAME = """sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh exp expm1 log log2 log10 log1p
@@ -24,8 +24,9 @@ _OPERATORS = {name: name for name in _SAME_NAME.split()} | {
     "deg2rad": "radians",
     "positive": "_copy",
 }
-_ARITHMETIC = """add subtract multiply divide true_divide power maximum minimum equal not_equal greater greater_equal"""
+_ARITHMETIC = """add subtract multiply divide power maximum minimum equal not_equal greater greater_equal"""
 _FUNCTIONS = {name: name for name in _ARITHMETIC.split()} | {
+    "true_divide": "divide",
     "less": "lesser",
     "less_equal": "lesser_equal",
     "remainder": "modulo",
@@ -34,23 +35,23 @@ _FUNCTIONS = {name: name for name in _ARITHMETIC.split()} | {
 
 def as_operands(values: Any) -> list[Any] | None:
     """NumPy's arrays become constants with the first NDArray's dtype. None if one cannot."""
-    model = next((value for value in values if isinstance(value, ndarray.NDArray)), None)
+    model = next((value for value in values if isinstance(value, Array)), None)
     if model is None:
         return None
     operands = []
     for value in values:
-        if not isinstance(value, (ndarray.NDArray, *ndarray.NUMBER_TYPES)):
+        if not isinstance(value, (Array, *NUMBER_TYPES)):
             value = np.asarray(value)
             if not np.can_cast(value.dtype, model.dtype, "same_kind"):
                 return None
-            value = ndarray.from_numpy(value.astype(model.dtype), model.context) if value.ndim else value.item()
+            value = model._from_numpy(value.astype(model.dtype), model.context) if value.ndim else value.item()
         operands.append(value)
     return operands
 
 
 def _on_arrays(function: Callable[..., Any], values: Any, **parameters: Any) -> Any:
     operands = as_operands(values)
-    if operands is None or not all(isinstance(operand, ndarray.NDArray) for operand in operands):
+    if operands is None or not all(isinstance(operand, Array) for operand in operands):
         return NotImplemented
     return function(*operands, **parameters)
 
@@ -94,7 +95,7 @@ _signature_of = functools.cache(inspect.signature)
 
 def _on_values(function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
     def values_of(leaf: Any) -> Any:
-        if not isinstance(leaf, ndarray.NDArray):
+        if not isinstance(leaf, Array):
             return leaf
         _interop.refuse_if_recorded(leaf, f"numpy.{name}")
         return _interop.view_for_reading(leaf)
@@ -110,7 +111,7 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
         if name in _OPERATORS and np.issubdtype(inputs[0].dtype, np.floating):
             result = wrapper(_OPERATORS[name])(*inputs)
         elif name in _FUNCTIONS and (operands := as_operands(inputs)):
-            result = getattr(sys.modules[__package__], _FUNCTIONS[name])(*operands)
+            result = _arithmetic.apply(_FUNCTIONS[name], *operands)
         elif name == "matmul":
             result = _product(*inputs)
     return _on_values(getattr(ufunc, method), name, inputs, kwargs) if result is NotImplemented else result

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._eager import call
+from .._handles import Array
 from .._native import CData, address_of, encode_all, ffi, lib
 from .._signature import Parameter, Signature, value_text
 from ..error import MXNetTypeError, check
-from . import ndarray
 
 # Per operator. A schedule of learning rates would otherwise grow the cache without end.
 CACHED_PARAMETER_SETS = 128
@@ -45,7 +45,7 @@ class Operator:
         self.prepared: dict[tuple[Any, ...], Prepared] = {}
 
     def _text(self, parameter: Parameter, value: Any) -> str | None:
-        if isinstance(value, ndarray.NDArray):
+        if isinstance(value, Array):
             raise MXNetTypeError(f"{self.signature.name}: {parameter.name}: expected {parameter.kind}, got an NDArray")
         if value is parameter.default:
             return None
@@ -79,11 +79,11 @@ class Operator:
     def __call__(self, inputs: Sequence[Any], values: tuple[Any, ...], out: Any, others: Mapping[str, Any]) -> Any:
         """The general path. `values` follows the signature's parameters, and `others` holds unlisted keywords."""
         for position, array in enumerate(inputs):
-            if array is not None and not isinstance(array, ndarray.NDArray):
+            if array is not None and not isinstance(array, Array):
                 raise self._refuse(self.signature.inputs[0 if self.signature.variadic else position], array)
         given = () if out is None else out if isinstance(out, list | tuple) and out else (out,)
         for array in given:
-            if not isinstance(array, ndarray.NDArray):
+            if not isinstance(array, Array):
                 raise self._refuse("out", array)
         prepared = self._parse(values, others) if others else self._prepare(values)
         result = call(prepared, len(inputs), *inputs, *given)

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._eager import call_cached
 from .._native import address_of, encode_all, ffi, lib
 from .._signature import value_text
+from .._symbol_handles import SymbolBase
 from ..error import MXNetTypeError, check
 from ._operator import Prepared
 from .ndarray import NDArray, handles_of
-
-if TYPE_CHECKING:
-    from ..symbol.symbol import Symbol
 
 
 class CachedOp:
@@ -26,7 +24,7 @@ class CachedOp:
     __slots__ = ("__weakref__", "_prepared")
 
     def __init__(
-        self, sym: Symbol, flags: Iterable[tuple[str, Any]] | Mapping[str, Any] = (), thread_safe: bool = False
+        self, sym: SymbolBase, flags: Iterable[tuple[str, Any]] | Mapping[str, Any] = (), thread_safe: bool = False
     ) -> None:
         if not hasattr(sym, "list_inputs"):
             raise MXNetTypeError(f"sym: expected a Symbol, got {type(sym).__name__}")

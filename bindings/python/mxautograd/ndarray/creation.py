@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from .._dtypes import DTYPES, dtype_code
 from ..context import Context
 from ..error import MXNetTypeError
+from . import _interop
 from ._wrappers import wrapper
 from .ndarray import NDArray, Shape, allocate, from_numpy
 
-__all__ = ["arange", "array", "empty", "eye", "full", "linspace", "ones", "zeros"]
+__all__ = ["arange", "array", "empty", "eye", "from_dlpack", "full", "linspace", "ones", "zeros"]
 
 
 def array(source_array: NDArray | ArrayLike, ctx: Context | None = None, dtype: DTypeLike | None = None) -> NDArray:
@@ -25,6 +26,14 @@ def array(source_array: NDArray | ArrayLike, ctx: Context | None = None, dtype: 
     except (TypeError, ValueError) as error:
         raise MXNetTypeError(f"source_array: expected numbers in the shape of an array: {error}") from None
     return from_numpy(values, ctx)
+
+
+def from_dlpack(source: Any) -> NDArray:
+    """An array over the elements of a NumPy array, a PyTorch tensor or a DLPack capsule. It keeps them alive.
+
+    They must be contiguous, writable and in CPU memory; `mx.nd.array` copies any others.
+    """
+    return _interop.from_dlpack(NDArray, source)
 
 
 def empty(shape: Shape, ctx: Context | None = None, dtype: DTypeLike | None = None) -> NDArray:

@@ -1,13 +1,13 @@
 """The functions of `mx.nd` that choose among operators or rearrange their arguments."""
 
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._native import lib
-from ..error import MXNetTypeError, MXNetValueError, check
+from ..error import MXNetValueError, check
+from ._arithmetic import OPERATORS, apply
 from ._wrappers import wrapper
-from .ndarray import NUMBER_TYPES, NDArray, Number, Shape, shape_tuple
+from .ndarray import NDArray, Number, Shape, shape_tuple
 
 __all__ = [
     "add",
@@ -34,44 +34,32 @@ __all__ = [
 ]
 
 
-def _elementwise(
-    name: str, stem: str, on_numbers: Callable[[Any, Any], Any], reflected_stem: str | None = None
-) -> Callable[["NDArray | Number", "NDArray | Number"], NDArray]:
-    """A function of two arrays or numbers, over the operators broadcast_STEM and _STEM_scalar."""
-
+def _elementwise(name: str) -> Callable[["NDArray | Number", "NDArray | Number"], NDArray]:
     def function(lhs: Any, rhs: Any) -> Any:
-        if isinstance(lhs, NDArray) and isinstance(rhs, NDArray):
-            return wrapper(f"broadcast_{stem}")(lhs, rhs)
-        if isinstance(lhs, NDArray) and isinstance(rhs, NUMBER_TYPES):
-            return wrapper(f"_{stem}_scalar")(lhs, scalar=rhs)
-        if isinstance(lhs, NUMBER_TYPES) and isinstance(rhs, NDArray):
-            return wrapper(f"_{reflected_stem or stem}_scalar")(rhs, scalar=lhs)
-        if isinstance(lhs, NUMBER_TYPES) and isinstance(rhs, NUMBER_TYPES):
-            return on_numbers(lhs, rhs)
-        raise MXNetTypeError(f"{name}: expected NDArrays or numbers, got {type(lhs).__name__} and {type(rhs).__name__}")
+        return apply(name, lhs, rhs)
 
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"`broadcast_{stem}`, where either side may also be a number. Two numbers give a number."
+    function.__doc__ = f"`{OPERATORS[name].arrays}`, where either side may be a number. Two numbers give a number."
     return function
 
 
-add = _elementwise("add", "plus", operator.add)
-subtract = _elementwise("subtract", "minus", operator.sub, "rminus")
-multiply = _elementwise("multiply", "mul", operator.mul)
-divide = true_divide = _elementwise("divide", "div", operator.truediv, "rdiv")
-modulo = _elementwise("modulo", "mod", operator.mod, "rmod")
-power = _elementwise("power", "power", operator.pow, "rpower")
-maximum = _elementwise("maximum", "maximum", max)
-minimum = _elementwise("minimum", "minimum", min)
-equal = _elementwise("equal", "equal", operator.eq)
-not_equal = _elementwise("not_equal", "not_equal", operator.ne)
-greater = _elementwise("greater", "greater", operator.gt, "lesser")
-greater_equal = _elementwise("greater_equal", "greater_equal", operator.ge, "lesser_equal")
-lesser = _elementwise("lesser", "lesser", operator.lt, "greater")
-lesser_equal = _elementwise("lesser_equal", "lesser_equal", operator.le, "greater_equal")
-logical_and = _elementwise("logical_and", "logical_and", lambda a, b: bool(a and b))
-logical_or = _elementwise("logical_or", "logical_or", lambda a, b: bool(a or b))
-logical_xor = _elementwise("logical_xor", "logical_xor", lambda a, b: bool(a) != bool(b))
+add = _elementwise("add")
+subtract = _elementwise("subtract")
+multiply = _elementwise("multiply")
+divide = true_divide = _elementwise("divide")
+modulo = _elementwise("modulo")
+power = _elementwise("power")
+maximum = _elementwise("maximum")
+minimum = _elementwise("minimum")
+equal = _elementwise("equal")
+not_equal = _elementwise("not_equal")
+greater = _elementwise("greater")
+greater_equal = _elementwise("greater_equal")
+lesser = _elementwise("lesser")
+lesser_equal = _elementwise("lesser_equal")
+logical_and = _elementwise("logical_and")
+logical_or = _elementwise("logical_or")
+logical_xor = _elementwise("logical_xor")
 
 
 def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> NDArray:

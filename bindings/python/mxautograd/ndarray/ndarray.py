@@ -3,29 +3,25 @@
 from __future__ import annotations
 
 import ctypes
-import functools
-import math
-import operator
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .._dtypes import DTYPES, dtype_code
-from .._eager import ArrayBase, connect
-from .._native import NULL, CData, address_of, ffi, lib
-from ..context import DEVICE_NAMES, Context, current_context
-from ..error import MXNetError, MXNetTypeError, MXNetValueError, check, last_error, raised_in_callback
-from . import _backward, _indexing, _interop, _numpy_functions, files
+from .._eager import register
+from .._handles import NUMBER_TYPES, Array
+from .._handles import Number as Number
+from .._handles import Shape as Shape
+from .._handles import handles_of as handles_of
+from .._handles import shape_tuple as shape_tuple
+from .._native import ffi, lib
+from ..context import Context
+from ..error import MXNetError, MXNetTypeError, MXNetValueError, check, raised_in_callback
+from . import _arithmetic, _backward, _indexing, _interop, _numpy_functions
 from ._fluent import FluentMethods
 from ._wrappers import wrapper
-
-Shape: TypeAlias = int | Sequence[int]
-Number: TypeAlias = "float | np.integer[Any] | np.floating[Any] | np.bool_"
-NUMBER_TYPES = (int, float, np.integer, np.floating, np.bool_)
-
-_STORAGE_TYPES = {-1: "undefined", 0: "default", 1: "row_sparse", 2: "csr"}
 
 
 def _in_place(array_operator: str, scalar_operator: str) -> Callable[[NDArray, NDArray | Number], NDArray]:
@@ -44,67 +40,20 @@ def _in_place(array_operator: str, scalar_operator: str) -> Callable[[NDArray, N
     return method
 
 
-class NDArray(ArrayBase, FluentMethods):
+class NDArray(Array, FluentMethods):
     """An array. Make one with `mx.nd.array`, `mx.nd.zeros` and their kin, or a sparse one with `mx.nd.sparse`.
 
     In arithmetic, shapes broadcast and dtypes must agree. Comparisons give 0 or 1 in the operands' dtype.
     `NDArray(handle)` takes over a handle that a ctypes client got from the library.
     """
 
-    __slots__ = ("__weakref__",)
+    __slots__ = ()
 
     def __new__(cls, handle: ctypes.c_void_p | int) -> NDArray:
         address = handle.value if isinstance(handle, ctypes.c_void_p) else handle
         if not isinstance(address, int) or not address:
             raise MXNetTypeError(f"handle: expected a C handle, got {handle!r}; mx.nd.array() makes one from values")
         return cls._from_address(address)
-
-    # ---- What it is ----
-
-    @property
-    def handle(self) -> ctypes.c_void_p:
-        """The C handle, for ctypes. It belongs to this object."""
-        return ctypes.c_void_p(address_of(self._handle))
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def dtype(self) -> type[Any]:
-        """The element type, as NumPy's scalar type."""
-        code = ffi.new("int *")
-        check(lib.MXNDArrayGetDType(self._handle, code))
-        if code[0] < 0:
-            raise MXNetValueError("expected an array, got a handle that holds none yet")
-        return DTYPES[int(code[0])]
-
-    @property
-    def stype(self) -> str:
-        """The storage type: "default", "row_sparse" or "csr"."""
-        code = ffi.new("int *")
-        check(lib.MXNDArrayGetStorageType(self._handle, code))
-        return _STORAGE_TYPES[code[0]]
-
-    @property
-    def context(self) -> Context:
-        device = ffi.new("int[2]")
-        check(lib.MXNDArrayGetContext(self._handle, device, device + 1))
-        return Context(DEVICE_NAMES[device[0]], device[1])
-
-    @property
-    def ctx(self) -> Context:
-        return self.context
-
-    def __len__(self) -> int:
-        shape = self.shape
-        if not shape:
-            raise MXNetTypeError("len() of an array with no axes")
-        return shape[0]
 
     def __repr__(self) -> str:
         title = f"{type(self).__name__} {'x'.join(map(str, self.shape))} @{self.context}"
@@ -114,12 +63,6 @@ class NDArray(ArrayBase, FluentMethods):
             return f"<{title}, no values to read>"
 
     # ---- Reading values ----
-
-    def asnumpy(self) -> np.ndarray[Any, Any]:
-        """A copy of the values."""
-        values = np.empty(self.shape, self.dtype)
-        check(lib.MXNDArraySyncCopyToCPU(self._handle, ffi.from_buffer(values), values.size))
-        return values
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         """Shares the elements, unless a copy or another dtype is asked for."""
@@ -190,7 +133,9 @@ class NDArray(ArrayBase, FluentMethods):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the shape, dtype and values."""
-        return files.from_record, (files.to_record(self),)
+        size, record = ffi.new("size_t *"), ffi.new("const char **")
+        check(lib.MXNDArraySaveRawBytes(self._handle, size, record))
+        return from_record, (ffi.unpack(record[0], size[0]),)
 
     def astype(self, dtype: DTypeLike, copy: bool = True) -> NDArray:
         """The values in another dtype. Without `copy`, the array itself if it has that dtype."""
@@ -278,10 +223,6 @@ class NDArray(ArrayBase, FluentMethods):
         check(lib.MXNDArrayGetGrad(self._handle, handle))
         return wrap(handle[0]) if handle[0] else None
 
-    def detach(self) -> NDArray:
-        """A view with no history."""
-        return made_by(lib.MXNDArrayDetach, self._handle)
-
     def backward(
         self,
         out_grad: NDArray | None = None,
@@ -323,63 +264,15 @@ class NDArray(ArrayBase, FluentMethods):
         return result
 
 
-connect(NDArray, NUMBER_TYPES, functools.partial(ffi.cast, ffi.typeof("NDArrayHandle")), last_error)
+register(NDArray, _arithmetic.OPERATORS)
+
+wrap, wrap_all, made_by = NDArray._wrap, NDArray._wrap_all, NDArray._made_by
+allocate, from_numpy = NDArray._allocate, NDArray._from_numpy
 
 
-def wrap(handle: CData) -> NDArray:
-    """The array that owns a new handle. NULL, from a narrow call that failed, raises its error."""
-    if not handle:
-        raise last_error()
-    return NDArray._from_address(address_of(handle))
+def from_record(record: bytes) -> NDArray:
+    """The array that `NDArray.__reduce__` pickled."""
+    return made_by(lib.MXNDArrayLoadFromRawBytes, record, len(record))
 
 
-def wrap_all(handles: CData, count: int) -> list[NDArray]:
-    """The arrays that own a list of new handles."""
-    return [wrap(handle) for handle in ffi.unpack(handles, count)] if count else []
-
-
-def made_by(function: Any, *arguments: Any) -> NDArray:
-    """The array that a C function returns through its last argument."""
-    handle = ffi.new("NDArrayHandle *")
-    check(function(*arguments, handle))
-    return wrap(handle[0])
-
-
-def handles_of(arrays: Any, name: str, *, optional: bool = False) -> list[CData]:
-    """The handles of an array or a list of them, which must outlive the result. If `optional`, None gives NULL."""
-    handles = []
-    for array in arrays if isinstance(arrays, list | tuple) else (arrays,):
-        if not (isinstance(array, NDArray) or (optional and array is None)):
-            raise MXNetTypeError(f"{name}: expected an NDArray or a list of them, got {type(array).__name__}")
-        handles.append(NULL if array is None else array._handle)
-    return handles
-
-
-def shape_tuple(shape: Any) -> tuple[int, ...]:
-    """A size or a sequence of sizes, as a tuple."""
-    try:
-        return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
-    except TypeError:
-        raise MXNetTypeError(f"shape: expected an int or a sequence of ints, got {shape!r}") from None
-
-
-def allocate(shape: Shape, ctx: Context | None, dtype: DTypeLike | None, stype: str = "default") -> NDArray:
-    """An array with unspecified values, or a sparse one of zeros."""
-    dims, ctx = shape_tuple(shape), current_context() if ctx is None else ctx
-    if not isinstance(ctx, Context):
-        raise MXNetTypeError(f"ctx: expected a Context, got {ctx!r}")
-    arguments = (dims, len(dims), ctx.device_typeid, ctx.device_id, 0, dtype_code(dtype))
-    if stype == "default":
-        return made_by(lib.MXNDArrayCreateEx64, *arguments)
-    if stype not in ("row_sparse", "csr"):
-        raise MXNetValueError(f"stype: expected 'default', 'row_sparse' or 'csr', got {stype!r}")
-    code, parts = (lib.MXAG_STORAGE_CSR, 2) if stype == "csr" else (lib.MXAG_STORAGE_ROW_SPARSE, 1)
-    return made_by(lib.MXNDArrayCreateSparseEx64, code, *arguments, parts, [lib.MXAG_INT64] * parts, NULL, NULL)
-
-
-def from_numpy(values: np.ndarray[Any, Any], ctx: Context | None) -> NDArray:
-    """A copy of a NumPy array, with its dtype."""
-    values = np.asarray(values, order="C")
-    result = allocate(values.shape, ctx, values.dtype)
-    check(lib.MXNDArraySyncCopyFromCPU(result._handle, ffi.from_buffer(values), values.size))
-    return result
+from_record.__module__ = f"{__package__}.files"  # the name that stored pickles hold

@@ -3,18 +3,14 @@
 from typing import TYPE_CHECKING
 
 from .._namespace import lazy_operators
-
-# The class comes first: the modules that it is built from refer back to it.
-from .symbol import Symbol as Symbol
-
-# isort: split
 from . import _internal as _internal
 from . import contrib as contrib
 from . import linalg as linalg
 from . import op as op
 from . import random as random
-from ._wrappers import wrapper
 from .functions import *  # noqa: F403
+from .symbol import Symbol as Symbol
+from .symbol import wrapper
 
 if TYPE_CHECKING:
     from .op import *  # noqa: F403

@@ -1,11 +1,7 @@
 """Operators as methods: `x.sum(axis=0)` is `mx.sym.sum(x, axis=0)`."""
 
-from .._namespace import add_fluent_methods
-from ._wrappers import wrapper
-
 
 class FluentMethods:
+    """symbol.py adds the methods. The class is apart so that a generated stub can declare them."""
+
     __slots__ = ()
-
-
-add_fluent_methods(FluentMethods, wrapper)

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from .._dtypes import DTYPES, dtype_code
+from .._handles import shape_tuple
 from .._native import NULL, CData, encode_all, ffi, lib
 from ..error import MXNetValueError, check
-from ..ndarray.ndarray import shape_tuple
 
 # For the arguments, the outputs and the auxiliary states: three lists, or three Nones.
 Inferred: TypeAlias = tuple[Any, Any, Any]

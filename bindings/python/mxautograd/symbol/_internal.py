@@ -1,6 +1,6 @@
 """The operators whose names start with an underscore."""
 
 from .._namespace import lazy_operators
-from ._wrappers import wrapper
+from .symbol import wrapper
 
 __getattr__, __dir__ = lazy_operators(globals(), wrapper, internal=True)

@@ -3,7 +3,6 @@ just those."""
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping
 from inspect import Parameter as Argument
 from inspect import Signature as Arguments
@@ -13,9 +12,9 @@ from .. import name as naming
 from .._namespace import Wrapper
 from .._native import encode_all, lib
 from .._signature import Signature, signature_of, value_text
+from .._symbol_handles import SymbolBase
 from ..attribute import with_scoped_attributes
 from ..error import MXNetTypeError
-from . import symbol
 
 
 def _by_keyword(signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -35,19 +34,20 @@ def _settings(signature: Signature, values: dict[str, Any]) -> dict[str, str]:
 
 
 def _apply(
+    symbol_class: type[SymbolBase],
     signature: Signature,
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
     name: str | None,
     attr: Mapping[str, str] | None,
-) -> symbol.Symbol:
+) -> SymbolBase:
     listed, values = (args, kwargs) if signature.variadic else ((), _by_keyword(signature, args, kwargs))
-    keys = [key for key, value in values.items() if key in signature.inputs or isinstance(value, symbol.Symbol)]
+    keys = [key for key, value in values.items() if key in signature.inputs or isinstance(value, SymbolBase)]
     named = {key: value for key in keys if (value := values.pop(key)) is not None}
     if signature.count_parameter:
         values.setdefault(signature.count_parameter, len(listed) + len(named))
     settings = with_scoped_attributes(attr) | _settings(signature, values)
-    result = symbol.made_by(
+    result = symbol_class._made_by(
         lib.MXSymbolCreateAtomicSymbol,
         signature.handle,
         len(settings),
@@ -70,13 +70,12 @@ def _arguments(signature: Signature) -> Arguments:
     return Arguments([*inputs, *rest, Argument("kwargs", Argument.VAR_KEYWORD)])
 
 
-@functools.cache
-def wrapper(operator: str) -> Wrapper:
+def make_wrapper(symbol_class: type[SymbolBase], operator: str) -> Wrapper:
     """The function for the operator with this name or alias."""
     signature = signature_of(operator)
 
     def function(*args: Any, name: str | None = None, attr: Mapping[str, str] | None = None, **kwargs: Any) -> Any:
-        return _apply(signature, args, kwargs, name, attr)
+        return _apply(symbol_class, signature, args, kwargs, name, attr)
 
     function.__name__ = function.__qualname__ = operator
     function.__module__ = f"{__package__}.{'_internal' if operator.startswith('_') else 'op'}"

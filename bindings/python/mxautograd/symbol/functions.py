@@ -8,13 +8,12 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from .._dtypes import dtype_code, dtype_name
+from .._handles import NUMBER_TYPES, Number, Shape, shape_tuple
 from .._native import PathLike, encode, encode_path, lib
 from .._signature import value_text
 from ..attribute import with_scoped_attributes
 from ..error import MXNetTypeError, MXNetValueError
-from ..ndarray.ndarray import NUMBER_TYPES, Number, Shape, shape_tuple
-from ._wrappers import wrapper
-from .symbol import Symbol, group, load_json, made_by
+from .symbol import Symbol, group, load_json, made_by, wrapper
 
 __all__ = [
     "Group",

@@ -1,6 +1,6 @@
 """The `_linalg_` operators."""
 
 from .._namespace import lazy_operators
-from ._wrappers import wrapper
+from .symbol import wrapper
 
 __getattr__, __dir__ = lazy_operators(globals(), wrapper, "_linalg_")

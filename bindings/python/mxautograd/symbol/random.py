@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .._namespace import lazy_operators
 from ..error import MXNetValueError
-from ._wrappers import wrapper
-from .symbol import Symbol
+from .symbol import Symbol, wrapper
 
 _Value: TypeAlias = float | Symbol
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import ctypes
+import functools
 import operator
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,16 +11,18 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from .. import executor
-from .._native import NULL, CData, PathLike, address_of, decode, decode_all, encode, encode_all, encode_path, ffi, lib
+from .._handles import NUMBER_TYPES, Number, Shape
+from .._namespace import Wrapper, add_fluent_methods
+from .._native import PathLike, decode, encode, encode_path, ffi, lib
+from .._symbol_handles import SymbolBase, handles_of
 from .._text import printable
 from ..context import Context, current_context
 from ..error import MXNetIndexError, MXNetTypeError, MXNetValueError, MXNetWarning, check
-from ..ndarray.ndarray import NUMBER_TYPES, NDArray, Number, Shape
+from ..ndarray.ndarray import NDArray
 from . import _inference
 from ._fluent import FluentMethods
-from ._wrappers import wrapper
+from ._wrappers import make_wrapper
 
-_ALL_INPUTS = 0
 _NAMES_IN_A_WARNING = 10
 
 
@@ -33,26 +35,15 @@ def _binary(on_symbols: str | None, on_number: str) -> Callable[[Symbol, Symbol 
     return method
 
 
-class Symbol(FluentMethods):
+class Symbol(SymbolBase, FluentMethods):
     """Some outputs of a graph of operators. Start one with `mx.sym.var`, or load one with `mx.sym.load`.
 
     Arithmetic on two Symbols does not broadcast, which lets shapes be inferred backwards through it; the `broadcast_`
     operators do. `Symbol(handle)` takes over a handle that a ctypes client got from the library.
     """
 
-    __slots__ = ("__weakref__", "_handle")
+    __slots__ = ()
     __array_ufunc__ = None
-
-    def __init__(self, handle: ctypes.c_void_p | int) -> None:
-        address = handle.value if isinstance(handle, ctypes.c_void_p) else handle
-        if not isinstance(address, int) or not address:
-            raise MXNetTypeError(f"handle: expected a C handle, got {handle!r}; mx.sym.var() makes a variable")
-        self._handle: CData = ffi.gc(ffi.cast("SymbolHandle", address), lib.MXSymbolFree)
-
-    @property
-    def handle(self) -> ctypes.c_void_p:
-        """The C handle, for ctypes. It belongs to this object."""
-        return ctypes.c_void_p(address_of(self._handle))
 
     def __repr__(self) -> str:
         name = self.name
@@ -74,11 +65,6 @@ class Symbol(FluentMethods):
         text = ffi.new("const char **")
         check(function(self._handle, text))
         return decode(text[0])
-
-    def _texts(self, function: Any, *arguments: Any, per_item: int = 1) -> list[str]:
-        count, texts = ffi.new("uint32_t *"), ffi.new("const char ***")
-        check(function(self._handle, *arguments, count, texts))
-        return decode_all(texts[0], per_item * count[0])
 
     def _pairs(self, function: Any) -> Iterator[tuple[str, str]]:
         texts = self._texts(function, per_item=2)
@@ -109,32 +95,11 @@ class Symbol(FluentMethods):
         for key, value in attributes.items():
             check(lib.MXSymbolSetAttr(self._handle, encode(key), encode(value)))
 
-    def list_inputs(self) -> list[str]:
-        """The names of all variables, in the order that a CachedOp takes them."""
-        return self._texts(lib.NNSymbolListInputNames, _ALL_INPUTS)
-
-    def list_arguments(self) -> list[str]:
-        """The names of the variables that no operator overwrites."""
-        return self._texts(lib.MXSymbolListArguments)
-
-    def list_auxiliary_states(self) -> list[str]:
-        """The names of the variables that an operator overwrites, such as BatchNorm's statistics."""
-        return self._texts(lib.MXSymbolListAuxiliaryStates)
-
-    def list_outputs(self) -> list[str]:
-        """The names of the outputs."""
-        return self._texts(lib.MXSymbolListOutputs)
-
     def debug_str(self) -> str:
         """A listing of the graph."""
         return self._text(lib.MXSymbolPrint)
 
     # ---- Parts ----
-
-    def __len__(self) -> int:
-        count = ffi.new("uint32_t *")
-        check(lib.MXSymbolGetNumOutputs(self._handle, count))
-        return int(count[0])
 
     def __iter__(self) -> Iterator[Symbol]:
         return (self[position] for position in range(len(self)))
@@ -164,13 +129,6 @@ class Symbol(FluentMethods):
         return children if len(children) else None
 
     # ---- Composing and copying ----
-
-    def _compose(self, name: str | None, listed: Sequence[Symbol], named: Mapping[str, Symbol]) -> None:
-        if listed and named:
-            raise MXNetTypeError("expected inputs by position or by keyword, got both")
-        handles = handles_of(named or {f"input {position}": value for position, value in enumerate(listed)})
-        keys = encode_all(named) if named else NULL
-        check(lib.MXSymbolCompose(self._handle, encode(name or ""), len(handles), keys, handles))
 
     def __call__(self, /, *, name: str | None = None, **replacements: Symbol) -> Symbol:
         """A copy in which Symbols replace the variables that the keywords name."""
@@ -317,21 +275,16 @@ class Symbol(FluentMethods):
         return result
 
 
-def made_by(function: Any, *arguments: Any) -> Symbol:
-    """The Symbol that a C function returns through its last argument."""
-    handle = ffi.new("SymbolHandle *")
-    check(function(*arguments, handle))
-    return Symbol(address_of(handle[0]))
+made_by = Symbol._made_by
 
 
-def handles_of(symbols: Mapping[str, object]) -> list[CData]:
-    """The handles of the values, which must outlive the result. An error names the key."""
-    handles = []
-    for name, value in symbols.items():
-        if not isinstance(value, Symbol):
-            raise MXNetTypeError(f"{name}: expected a Symbol, got {type(value).__name__}")
-        handles.append(value._handle)
-    return handles
+@functools.cache
+def wrapper(name: str) -> Wrapper:
+    """The function for the operator with this name or alias."""
+    return make_wrapper(Symbol, name)
+
+
+add_fluent_methods(FluentMethods, wrapper)
 
 
 def group(symbols: Sequence[Symbol]) -> Symbol:
