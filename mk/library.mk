@@ -4,7 +4,9 @@ LIBRARY := $(BUILD)/libmxautograd.so
 
 CFLAGS ?= -O3
 # The two -fno flags let loops with maths and comparisons vectorise; unlike -ffast-math, they change no result.
-C_DIALECT := -std=c11 -D_GNU_SOURCE -Icapi/include -Icapi/src -Wall -Wextra -Wshadow -Wvla
+ISO_DIALECT := -std=c11 -Icapi/include -Icapi/src -Wall -Wextra -Wshadow -Wvla
+# In the library only base/os/ sees the system's extensions. Tests and benchmarks see them too.
+C_DIALECT := $(ISO_DIALECT) -D_GNU_SOURCE
 C_CODEGEN := -fPIC -fvisibility=hidden -pthread -fno-math-errno -fno-trapping-math -ffp-contract=fast
 
 # -DMXAG_BASELINE_ONLY in CPPFLAGS leaves out the other instruction sets, for a variant that is quicker to build.
@@ -15,11 +17,12 @@ endif
 ISA_FLAGS_avx2 := -mavx2 -mfma
 ISA_FLAGS_avx512 := $(ISA_FLAGS_avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512
 
+OS_SOURCES := $(sort $(wildcard capi/src/base/os/posix/*.c))
 TUNED_SOURCES := $(sort $(wildcard capi/src/kernels/tuned/*.c))
-SOURCES := $(filter-out $(TUNED_SOURCES),$(sort $(wildcard capi/src/*/*.c capi/src/*/*/*.c)))
+SOURCES := $(filter-out $(TUNED_SOURCES),$(sort $(wildcard capi/src/*/*.c capi/src/*/*/*.c))) $(OS_SOURCES)
 OBJECTS := $(SOURCES:capi/src/%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/operator_families.o
 COMPILE = @mkdir -p $(@D) && echo "  CC $(@:$(BUILD)/obj/%=%)" && \
-	$(CC) $(C_DIALECT) $(C_CODEGEN) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(if $(filter $(OS_SOURCES),$<),$(C_DIALECT),$(ISO_DIALECT)) $(C_CODEGEN) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 define tuned_variant
 OBJECTS += $$(TUNED_SOURCES:capi/src/%.c=$$(BUILD)/obj/%.$(1).$(2).o)

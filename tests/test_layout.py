@@ -39,6 +39,8 @@ def test_folders_include_only_those_below_them():
 
 
 def test_only_the_allocator_asks_the_system_for_memory_and_nothing_ends_the_process():
-    banned = re.compile(r"(?<![\w.>])(malloc|calloc|realloc|strdup|posix_memalign|mmap|abort|exit|assert)\(")
-    found = {str(path.relative_to(SOURCE)) for path in sources() if banned.search(path.read_text())}
+    allocators = "malloc|calloc|realloc|strdup|posix_memalign|mmap|os_alloc_aligned|os_map_pages"
+    banned = re.compile(rf"(?<![\w.>])({allocators}|abort|exit|assert)\(")
+    wrappers = {*SOURCE.glob("base/os/**/memory.[ch]"), *SOURCE.glob("base/os/*/shared_memory.c")}
+    found = {str(path.relative_to(SOURCE)) for path in set(sources()) - wrappers if banned.search(path.read_text())}
     assert found == {"base/memory.c"}

@@ -1,14 +1,14 @@
 /* What MXNet's frontends ask at start-up, and settings that they expect to find. */
-#include <stdlib.h>
 
 #include "abi/api.h"
+#include "base/os/process.h"
 
 const char *NNGetLastError(void) { return MXGetLastError(); }
 
 int MXGetEnv(const char *name, const char **value) {
   Scope s;
   api_enter(&s, __func__);
-  if (ARG_POINTER(&s, name)) RET(&s, value, getenv(name));
+  if (ARG_POINTER(&s, name)) RET(&s, value, os_environment(name));
   return api_leave(&s);
 }
 
@@ -17,7 +17,7 @@ int MXSetEnv(const char *name, const char *value) {
   api_enter(&s, __func__);
   if (ARG_POINTER(&s, name) &&
       REQUIRE(&s, *name && !strchr(name, '='), "name: expected a name without '=', got '%.200s'", name) &&
-      (value ? setenv(name, value, true) : unsetenv(name)) != 0)
+      !os_set_environment(name, value))
     fail_out_of_memory(&s, strlen(name) + (value ? strlen(value) : 0));
   return api_leave(&s);
 }

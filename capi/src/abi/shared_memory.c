@@ -1,10 +1,10 @@
 /* Passing arrays between processes, as Gluon's DataLoader does. */
 #include "tensor/shared_memory.h"
 
-#include <unistd.h>
-
 #include "abi/api.h"
 #include "base/handle.h"
+#include "base/os/process.h"
+#include "base/os/shared_memory.h"
 
 /* Only an array whose elements no other can see may move, or the two would part unnoticed. */
 static Val in_shared_memory(NDArrayHandle handle, Val x) {
@@ -28,7 +28,7 @@ int MXNDArrayGetSharedMemHandle(NDArrayHandle handle, int *shared_pid, int *shar
   ARG_POINTER(&s, shared_pid);
   ARG_POINTER(&s, shared_id);
   Val x = in_shared_memory(handle, arg_array(&s, handle, "handle"));
-  RET(&s, shared_pid, getpid());
+  RET(&s, shared_pid, os_process_id());
   RET(&s, shared_id, shared_descriptor(x));
   return api_leave(&s);
 }
@@ -40,7 +40,7 @@ static int create(const char *call, int descriptor, const void *dims, bool is_si
   Shape shape = arg_shape(&s, ndim, dims, sizeof(int32_t), is_signed, "shape");
   s.mode.device = (Device){DEVICE_SHARED, 0};
   ret_array(&s, out, map_shared_array(&s, descriptor, &shape, arg_dtype(&s, dtype)));
-  if (!s.failed) close(descriptor);
+  if (!s.failed) os_close_shared(descriptor);
   return api_leave(&s);
 }
 

@@ -1,8 +1,7 @@
 #include "base/lock.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <time.h>
+#include "base/os/process.h"
+#include "base/os/threads.h"
 
 Lock lock_table[LOCK_RANKS][LOCKS_PER_RANK];
 
@@ -17,9 +16,9 @@ void lock_wait(Lock *lock) {
     if (tries < SPINS)
       cpu_relax();
     else if (tries < SPINS + YIELDS)
-      sched_yield();
+      os_yield();
     else
-      nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+      os_nap(NAP_NANOSECONDS);
   }
 }
 
@@ -33,4 +32,4 @@ static void unlock_all(void) {
     for (unsigned number = 0; number < LOCKS_PER_RANK; number++) unlock(&lock_table[rank][number]);
 }
 
-__attribute__((constructor)) static void guard_fork(void) { pthread_atfork(lock_all, unlock_all, unlock_all); }
+__attribute__((constructor)) static void guard_fork(void) { os_at_fork(lock_all, unlock_all, unlock_all); }

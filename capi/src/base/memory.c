@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/lock.h"
+#include "base/os/memory.h"
 
 /* A sanitizer can only see a use after free if the block really goes back to it. */
 #ifdef MXAG_NO_MEMORY_CACHE
@@ -17,9 +17,8 @@ enum {
   ALIGNMENT = 64,
   CLASSES_PER_DOUBLING = 8,
   LARGE_CLASSES = 48 * CLASSES_PER_DOUBLING,
-  PAGE_BYTES = 4096,
+  STAGGER_BYTES = 4096,     /* addresses this far apart compete for one set of the first-level cache */
   MAPPED_BYTES = 256 << 10, /* from here on, blocks bypass malloc, whose heap would keep them after we let go */
-  HUGE_PAGE_BYTES = 2 << 20,
   THREAD_CACHE_BYTES = 2 << 20,
   CACHE_SLACK_BYTES = 32 << 20,
   CACHE_LIMIT_BYTES = 1 << 30,
@@ -53,38 +52,30 @@ static size_t large_class_bytes(int size_class) {
 /* Arrays that start at the same offset in a page evict each other from the first-level cache when a loop streams
  * through several, so mapped blocks start at staggered offsets in their first page. */
 static void *map_block(size_t bytes) {
-  size_t length = bytes + PAGE_BYTES, padding = bytes >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
-  char *mapped = mmap(NULL, length + padding, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) return NULL;
-  if (padding) {
-    size_t skipped = -(uintptr_t)mapped % HUGE_PAGE_BYTES;
-    if (skipped) munmap(mapped, skipped);
-    mapped += skipped;
-    munmap(mapped + length, padding - skipped);
-#ifdef MADV_HUGEPAGE
-    madvise(mapped, length, MADV_HUGEPAGE);
-#endif
-  }
-  return mapped + atomic_load_explicit(&system_requests, memory_order_relaxed) * 5 * ALIGNMENT % PAGE_BYTES;
+  char *mapped = os_map_pages(bytes + STAGGER_BYTES);
+  if (!mapped) return NULL;
+  return mapped + atomic_load_explicit(&system_requests, memory_order_relaxed) * 5 * ALIGNMENT % STAGGER_BYTES;
 }
 
 static void *system_alloc(size_t bytes) {
-  void *block = NULL;
+  void *block;
   if (bytes <= SMALL_BYTES)
     block = malloc(bytes);
   else if (CACHING && bytes >= MAPPED_BYTES)
     block = map_block(bytes);
-  else if (posix_memalign(&block, ALIGNMENT, bytes) != 0)
-    block = NULL;
+  else
+    block = os_alloc_aligned(ALIGNMENT, bytes);
   if (block) atomic_fetch_add_explicit(&system_requests, 1, memory_order_relaxed);
   return block;
 }
 
 static void system_free(void *block, size_t bytes) {
-  if (CACHING && bytes >= MAPPED_BYTES)
-    munmap((char *)block - (uintptr_t)block % PAGE_BYTES, bytes + PAGE_BYTES);
-  else
+  if (bytes <= SMALL_BYTES)
     free(block);
+  else if (CACHING && bytes >= MAPPED_BYTES)
+    os_unmap_pages((char *)block - (uintptr_t)block % STAGGER_BYTES, bytes + STAGGER_BYTES);
+  else
+    os_free_aligned(block);
   atomic_fetch_add_explicit(&system_releases, 1, memory_order_relaxed);
 }
 
@@ -209,10 +200,3 @@ MemoryUse mem_use(void) {
   use.system_blocks = use.system_requests - atomic_load(&system_releases);
   return use;
 }
-
-void *mem_map_file(int descriptor, size_t bytes) {
-  void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-  return mapped == MAP_FAILED ? NULL : mapped;
-}
-
-void mem_unmap_file(void *mapped, size_t bytes) { munmap(mapped, bytes); }

@@ -51,10 +51,6 @@ static inline void mem_free(void *block, size_t bytes) {
 /* Moves a block to a new size. On failure it returns NULL and the old block stays. */
 void *mem_resize(void *block, size_t old_bytes, size_t new_bytes);
 
-/* The start of a file, for reading and writing. NULL, with errno set, on failure. */
-void *mem_map_file(int descriptor, size_t bytes);
-void mem_unmap_file(void *mapped, size_t bytes);
-
 /* Gives the shared cache, and the calling thread's, back to the system. */
 void mem_empty_cache(void);
 

@@ -5,15 +5,14 @@
  * whereas yielding gives away a whole time slice, so only threads that must share processors with each other yield. */
 #include "base/parallel.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <time.h>
+#include <stdlib.h>
 
 #include "base/compiler.h"
-#include "base/processors.h"
+#include "base/os/process.h"
+#include "base/os/processors.h"
+#include "base/os/threads.h"
 
 enum {
   NANOSECONDS_PER_WORKER = 8000, /* less than this does not repay handing the work over */
@@ -36,15 +35,6 @@ typedef struct {
   int workers;
 } Job;
 
-/* Where threads sleep until a counter changes. */
-typedef struct {
-  atomic_int sleepers;
-  pthread_mutex_t mutex;
-  pthread_cond_t changed;
-} Waiting;
-#define NOBODY_WAITING \
-  { 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER }
-
 static struct {
   atomic_bool busy; /* its holder alone writes `job`, `shares` and `started` */
   int started;
@@ -54,10 +44,21 @@ static struct {
   _Alignas(64) atomic_uint present; /* workers that may be reading `job` */
   atomic_int caller_processor;
   atomic_bool outnumbers_processors;
-  Waiting on_epoch, on_present;
-} pool = {.on_epoch = NOBODY_WAITING, .on_present = NOBODY_WAITING};
+  OsWaiting on_epoch, on_present;
+} pool;
 
 static atomic_int thread_limit;
+
+/* OMP_NUM_THREADS if it is set, otherwise the processors that CPU affinity and the container's quota allow. */
+static int default_thread_count(void) {
+  const char *setting = os_environment("OMP_NUM_THREADS");
+  long threads = setting ? strtol(setting, NULL, 10) : 0;
+  if (threads <= 0) {
+    long processors = os_allowed_processors(), quota = os_processor_quota();
+    threads = MIN(processors, quota);
+  }
+  return (int)MIN(threads, MAX_THREADS);
+}
 
 int parallel_thread_limit(void) {
   if (!atomic_load_explicit(&thread_limit, memory_order_relaxed)) parallel_set_thread_limit(default_thread_count());
@@ -91,42 +92,25 @@ static void work_on_job(int worker) {
   }
 }
 
-static int64_t now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 /* Returns the counter's value, once that is no longer `seen`. */
-static unsigned await_change(atomic_uint *counter, unsigned seen, Waiting *waiting) {
+static unsigned await_change(atomic_uint *counter, unsigned seen, OsWaiting *waiting) {
   unsigned value;
-  for (int64_t deadline = now() + SPIN_NANOSECONDS; now() < deadline;) {
+  for (int64_t deadline = os_clock() + SPIN_NANOSECONDS; os_clock() < deadline;) {
     for (int spin = 0; spin < SPINS_PER_CHECK; spin++, cpu_relax())
       if ((value = atomic_load(counter)) != seen) return value;
-    if (atomic_load_explicit(&pool.outnumbers_processors, memory_order_relaxed)) sched_yield();
+    if (atomic_load_explicit(&pool.outnumbers_processors, memory_order_relaxed)) os_yield();
   }
-  pthread_mutex_lock(&waiting->mutex);
-  atomic_fetch_add(&waiting->sleepers, 1);
-  while ((value = atomic_load(counter)) == seen) pthread_cond_wait(&waiting->changed, &waiting->mutex);
-  atomic_fetch_sub(&waiting->sleepers, 1);
-  pthread_mutex_unlock(&waiting->mutex);
-  return value;
-}
-
-static void announce_change(Waiting *waiting) {
-  if (!atomic_load(&waiting->sleepers)) return;
-  pthread_mutex_lock(&waiting->mutex);
-  pthread_cond_broadcast(&waiting->changed);
-  pthread_mutex_unlock(&waiting->mutex);
+  return os_sleep_until_change(waiting, counter, seen);
 }
 
 /* A scheduler may wake a worker on its waker's processor and leave the two to share it for many jobs. Moving is
  * rationed, because with more threads than processors there is nowhere better to go. */
 static void avoid_caller(int64_t *next_move) {
-  int processor = current_processor();
-  if (processor != atomic_load_explicit(&pool.caller_processor, memory_order_relaxed) || now() < *next_move) return;
-  leave_processor(processor);
-  *next_move = now() + NANOSECONDS_BETWEEN_MOVES;
+  int processor = os_current_processor();
+  if (processor != atomic_load_explicit(&pool.caller_processor, memory_order_relaxed) || os_clock() < *next_move)
+    return;
+  os_leave_processor(processor);
+  *next_move = os_clock() + NANOSECONDS_BETWEEN_MOVES;
 }
 
 static void *worker_main(void *share) {
@@ -138,27 +122,15 @@ static void *worker_main(void *share) {
     if (epoch % 2 == 0) continue;
     atomic_fetch_add(&pool.present, 1);
     if (atomic_load(&pool.epoch) == epoch && worker < pool.job.workers) work_on_job(worker);
-    if (atomic_fetch_sub(&pool.present, 1) == 1) announce_change(&pool.on_present);
+    if (atomic_fetch_sub(&pool.present, 1) == 1) os_wake_sleepers(&pool.on_present);
   }
   return NULL;
 }
 
-/* Workers block every signal, so that the host's handlers run on the host's threads. */
 static void start_workers(int helpers) {
-  pthread_attr_t attributes;
-  if (pthread_attr_init(&attributes) != 0) return;
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
-  sigset_t all, host;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &host);
-  pthread_t thread;
-  while (pool.started < helpers &&
-         pthread_create(&thread, &attributes, worker_main, &pool.shares[pool.started + 1]) == 0)
+  while (pool.started < helpers && os_start_thread(worker_main, &pool.shares[pool.started + 1], WORKER_STACK_BYTES))
     pool.started++;
-  pthread_sigmask(SIG_SETMASK, &host, NULL);
-  pthread_attr_destroy(&attributes);
-  atomic_store(&pool.outnumbers_processors, pool.started >= allowed_processors());
+  atomic_store(&pool.outnumbers_processors, pool.started >= os_allowed_processors());
 }
 
 void parallel_for(int workers, int64_t count, ParallelTask task, void *context) {
@@ -169,11 +141,11 @@ void parallel_for(int workers, int64_t count, ParallelTask task, void *context) 
   workers = (int)MIN(MIN(workers, MAX_THREADS), count);
   if (pool.started < workers - 1) start_workers(workers - 1);
   pool.job = (Job){task, context, count, workers};
-  atomic_store_explicit(&pool.caller_processor, current_processor(), memory_order_relaxed);
+  atomic_store_explicit(&pool.caller_processor, os_current_processor(), memory_order_relaxed);
   for (int share = 0; share < workers; share++)
     atomic_store_explicit(&pool.shares[share].next_piece, 0, memory_order_relaxed);
   atomic_fetch_add(&pool.epoch, 1);
-  announce_change(&pool.on_epoch);
+  os_wake_sleepers(&pool.on_epoch);
   work_on_job(0);
   atomic_fetch_add(&pool.epoch, 1);
   for (unsigned present = atomic_load(&pool.present); present > 0;)
@@ -181,14 +153,17 @@ void parallel_for(int workers, int64_t count, ParallelTask task, void *context) 
   atomic_store(&pool.busy, false);
 }
 
-/* The child has none of the workers, and whatever they held at the fork is void. */
-static void forget_workers(void) {
+/* A forked child has none of its parent's workers, and whatever they held at the fork is void. */
+static void empty_pool(void) {
   pool.started = 0;
   atomic_store(&pool.busy, false);
   atomic_store(&pool.epoch, 0);
   atomic_store(&pool.present, 0);
-  pool.on_epoch = (Waiting)NOBODY_WAITING;
-  pool.on_present = (Waiting)NOBODY_WAITING;
+  os_reset_waiting(&pool.on_epoch);
+  os_reset_waiting(&pool.on_present);
 }
 
-__attribute__((constructor)) static void guard_fork(void) { pthread_atfork(NULL, NULL, forget_workers); }
+__attribute__((constructor)) static void prepare_pool(void) {
+  empty_pool();
+  os_at_fork(NULL, NULL, empty_pool);
+}

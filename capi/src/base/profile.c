@@ -2,13 +2,11 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/index_map.h"
 #include "base/lock.h"
+#include "base/os/process.h"
 #include "base/vector.h"
-
-enum { NANOSECONDS_PER_SECOND = 1000000000 };
 
 typedef struct {
   Series series;
@@ -27,11 +25,7 @@ static struct {
 
 static Lock *lock_profile(void) { return lock_address(LOCK_OBJECT, &profile); }
 
-int64_t profile_clock(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (int64_t)now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
-}
+int64_t profile_clock(void) { return os_clock(); }
 
 static Entry *add_entry(Scope *s, EventKind kind, const char *domain, const char *prefix, const char *name) {
   size_t domain_bytes = strlen(domain) + 1, name_bytes = strlen(prefix) + strlen(name) + 1;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/os/process.h"
 #include "base/text.h"
 
 enum { SCRATCH_ALIGNMENT = 64 };
@@ -97,4 +98,4 @@ void *scope_alloc_zeroed(Scope *s, size_t count, size_t item_bytes) {
   return items ? memset(items, 0, count * item_bytes) : NULL;
 }
 
-bool fail_with_errno(Scope *s, const char *action) { return fail(s, "could not %s: %m", action); }
+bool fail_with_errno(Scope *s, const char *action) { return fail(s, "could not %s: %s", action, os_error_text()); }

@@ -1,18 +1,12 @@
 #include "base/text.h"
 
-#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/os/numbers.h"
+
 enum { ROUND_TRIP_DIGITS = 17 };
-
-static locale_t plain_locale;
-
-__attribute__((constructor)) static void open_plain_locale(void) {
-  plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-}
 
 bool text_append(Scope *s, Text *text, const char *bytes, size_t length) {
   if (s->failed || !VECTOR_RESERVE(s, text, length + 1)) return false;
@@ -57,24 +51,31 @@ const char *scope_print(Scope *s, const char *format, ...) {
   return text_finish(s, &text);
 }
 
-double parse_number(const char *text, const char **end) {
-  locale_t host = uselocale(plain_locale);
-  char *stop;
-  double value = strtod(text, &stop);
-  uselocale(host);
-  *end = stop;
-  return value;
-}
+double parse_number(const char *text, const char **end) { return os_parse_number(text, end); }
 
 NumberText number_text(double value) {
   NumberText number;
-  locale_t host = uselocale(plain_locale);
+  const char *end;
   for (int digits = ROUND_TRIP_DIGITS - 2; digits <= ROUND_TRIP_DIGITS; digits++) {
-    snprintf(number.text, sizeof number.text, "%.*g", digits, value);
-    if (strtod(number.text, NULL) == value) break;
+    os_print_number(number.text, sizeof number.text, digits, value);
+    if (os_parse_number(number.text, &end) == value) break;
   }
-  uselocale(host);
   return number;
+}
+
+const char *store_text(char **room, const char *text) {
+  size_t bytes = strlen(text) + 1;
+  const char *copy = memcpy(*room, text, bytes);
+  *room += bytes;
+  return copy;
+}
+
+static int lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; }
+
+bool equal_ignoring_case(const char *a, const char *b) {
+  for (; lower_case(*a) == lower_case(*b); a++, b++)
+    if (!*a) return true;
+  return false;
 }
 
 /* The length of the UTF-8 character at `bytes`, or 0 if it is malformed, overlong or a surrogate. */

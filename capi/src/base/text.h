@@ -23,6 +23,12 @@ typedef struct {
 } NumberText;
 NumberText number_text(double value);
 
+/* Copies `text` and its NUL to `*room`, moves that past them, and returns the copy. */
+const char *store_text(char **room, const char *text);
+
+/* Only the ASCII letters have a case here, whatever the locale. */
+bool equal_ignoring_case(const char *a, const char *b);
+
 bool is_utf8(const char *text);
 
 /* Replaces control characters and whatever is not UTF-8 with '?', so that any binding can decode a message. */

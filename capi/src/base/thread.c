@@ -1,14 +1,14 @@
 #include "base/thread.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
+
+#include "base/os/threads.h"
 
 _Thread_local ThreadState this_thread;
 
-static pthread_key_t exit_key;
-static bool has_exit_key;
+static bool exits_are_watched;
 
-/* A hook that registers another sets the key again, so the C library calls this once more. */
+/* A hook that registers another sets the exit value again, so the system calls this once more. */
 static void run_hooks(void *first) {
   for (ThreadExit *hook = first, *next; hook; hook = next) {
     next = hook->next;
@@ -17,14 +17,12 @@ static void run_hooks(void *first) {
   }
 }
 
-__attribute__((constructor)) static void create_exit_key(void) {
-  has_exit_key = pthread_key_create(&exit_key, run_hooks) == 0;
-}
+__attribute__((constructor)) static void watch_exits(void) { exits_are_watched = os_watch_thread_exits(run_hooks); }
 
 void thread_at_exit(ThreadExit *hook) {
-  if (hook->registered || !has_exit_key) return;
-  hook->next = pthread_getspecific(exit_key);
-  hook->registered = pthread_setspecific(exit_key, hook) == 0;
+  if (hook->registered || !exits_are_watched) return;
+  hook->next = os_exit_value();
+  hook->registered = os_set_exit_value(hook);
 }
 
 unsigned thread_number(void) {

@@ -41,7 +41,7 @@ static _Thread_local bool is_kept;
 
 void keep_warning(const char *message) {
   if (!message) return;
-  size_t length = strnlen(message, sizeof kept - 1);
+  size_t whole = strlen(message), length = MIN(whole, sizeof kept - 1);
   memmove(kept, message, length);
   kept[length] = '\0';
   is_kept = true;

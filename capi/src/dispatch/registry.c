@@ -1,6 +1,5 @@
 #include "dispatch/registry.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -34,9 +33,7 @@ static int compare_names(const void *a, const void *b) {
   return strcmp(((const Name *)a)->name, ((const Name *)b)->name);
 }
 
-static void index_operators(void) {
-  num_ops = num_names = 0; /* a forked child starts over if another thread was in here */
-  name_bytes_used = 0;
+__attribute__((constructor)) static void index_operators(void) {
   for (const Op *const *const *family = operator_families; *family; family++)
     for (const Op *const *op = *family; *op && num_ops < MAX_OPS; op++) {
       add_names((*op)->name);
@@ -47,16 +44,11 @@ static void index_operators(void) {
   for (int i = 0; i < num_names; i++) sorted_names[i] = names[i].name;
 }
 
-int op_count(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, index_operators);
-  return num_ops;
-}
+int op_count(void) { return num_ops; }
 
 const Op *op_at(int index) { return ops[index]; }
 
 static const Name *find_name(const char *name) {
-  op_count();
   return bsearch(&(Name){name, 0}, names, (size_t)num_names, sizeof(Name), compare_names);
 }
 
@@ -66,7 +58,6 @@ const Op *find_op(const char *name) {
 }
 
 const char *const *op_names(int *count) {
-  op_count();
   *count = num_names;
   return sorted_names;
 }

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/os/process.h"
 #include "base/profile.h"
 #include "formats/json.h"
 #include "formats/save.h"
@@ -137,7 +137,7 @@ typedef struct {
 static void write_trace(Sink *sink, const void *content) {
   Scope *s = sink->scope;
   const Timeline *timeline = content;
-  long process = getpid();
+  long process = os_process_id();
   Text line = {0};
   text_print(s, &line, "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n");
   for (size_t i = 0; i < timeline->count && !s->failed; i++) {

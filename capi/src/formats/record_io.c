@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "formats/pipe_guard.h"
+#include "base/os/files.h"
 
 static const uint32_t MAGIC = 0xCED7230A;
 enum { WORD = sizeof(uint32_t), LENGTH_BITS = 29, CHUNK_BYTES = 4096 };
@@ -23,7 +23,8 @@ RecordFile *open_record_file(Scope *s, const char *path, const ObjectType *type)
   RecordFile *opened = scope_new_object(s, type, sizeof *opened);
   if (!opened) return NULL;
   s->subject = path;
-  if (!(opened->file = fopen(path, type == &record_writer_type ? "wbe" : "rbe"))) fail_with_errno(s, "open the file");
+  if (!(opened->file = type == &record_writer_type ? os_open_to_write(path) : os_open_to_read(path)))
+    fail_with_errno(s, "open the file");
   /* A forked child that closed a buffered reader would move the position that it shares with its parent. */
   if (opened->file && type == &record_reader_type) (void)setvbuf(opened->file, NULL, _IONBF, 0);
   return s->failed ? NULL : opened;
@@ -36,19 +37,26 @@ static void write_part(Sink *sink, uint32_t kind, const char *bytes, size_t size
   sink_write(sink, &(uint32_t){0}, -size % WORD);
 }
 
-void write_record(Scope *s, RecordFile *writer, const char *bytes, size_t size) {
-  if (!REQUIRE(s, size >> LENGTH_BITS == 0, "size: expected less than 2^%d bytes, got %zu", LENGTH_BITS, size)) return;
-  Sink sink = {s, .file = writer->file};
-  PipeGuard guard = begin_pipe_guard(fileno(writer->file));
-  size_t start = 0;
+typedef struct {
+  const char *bytes;
+  size_t size;
+} Record;
+
+static void write_parts(Scope *s, FILE *file, const void *record) {
+  Sink sink = {s, .file = file};
+  const char *bytes = ((const Record *)record)->bytes;
+  size_t size = ((const Record *)record)->size, start = 0;
   for (size_t at = 0; at + WORD <= size; at += WORD) {
     if (memcmp(bytes + at, &MAGIC, WORD) != 0) continue;
     write_part(&sink, start ? MIDDLE : FIRST, bytes + start, at - start);
     start = at + WORD;
   }
   write_part(&sink, start ? LAST : WHOLE, bytes + start, size - start);
-  if (fflush(writer->file) != 0) fail_with_errno(s, "write");
-  end_pipe_guard(s, &guard);
+}
+
+void write_record(Scope *s, RecordFile *writer, const char *bytes, size_t size) {
+  if (REQUIRE(s, size >> LENGTH_BITS == 0, "size: expected less than 2^%d bytes, got %zu", LENGTH_BITS, size))
+    os_write_and_flush(s, writer->file, write_parts, &(Record){bytes, size});
 }
 
 static bool read_exactly(Scope *s, FILE *file, void *to, size_t size) {
@@ -86,11 +94,11 @@ bool read_record(Scope *s, RecordFile *reader, Text *record) {
 }
 
 size_t record_position(Scope *s, const RecordFile *file) {
-  off_t position = s->failed ? 0 : ftello(file->file);
+  int64_t position = s->failed ? 0 : os_tell(file->file);
   if (position < 0) fail_with_errno(s, "tell the position");
   return (size_t)position;
 }
 
 void seek_record(Scope *s, RecordFile *reader, size_t position) {
-  if (!s->failed && fseeko(reader->file, (off_t)position, SEEK_SET) != 0) fail_with_errno(s, "seek");
+  if (!s->failed && !os_seek(reader->file, position)) fail_with_errno(s, "seek");
 }

@@ -5,6 +5,5 @@
 
 typedef void (*WriteContent)(Sink *sink, const void *content);
 
-/* Writes a temporary file beside the target, flushes it to the disk and renames it. The old file's permissions carry
- * over, and a symbolic link stays one. A device or a pipe is simply written to. Makes `path` the scope's subject. */
+/* Saves as os_save_file() does, and makes `path` the scope's subject. */
 void save_file(Scope *s, const char *path, WriteContent write_content, const void *content);

@@ -1,9 +1,8 @@
 #include "formats/stream.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include "base/os/files.h"
 
 typedef struct {
   Object object;
@@ -34,28 +33,13 @@ Source *memory_source(Scope *s, const void *memory, size_t size) {
   return source;
 }
 
-/* Without O_NONBLOCK, opening a pipe would wait for a writer. */
-static FILE *open_for_reading(const char *path) {
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  FILE *file = descriptor >= 0 ? fdopen(descriptor, "rb") : NULL;
-  if (descriptor >= 0 && !file) close(descriptor);
-  return file;
-}
-
 Source *file_source(Scope *s, const char *path) {
   Source *source = new_source(s);
   if (!source) return NULL;
   s->subject = path;
-  struct stat status;
-  if (!(source->file = open_for_reading(path)) || fstat(fileno(source->file), &status) != 0) {
-    fail_with_errno(s, "open the file");
-    return NULL;
-  }
-  if (!REQUIRE(s, S_ISREG(status.st_mode), "expected a file, got %s",
-               S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device; read it into memory and load that"))
-    return NULL;
-  source->size = (uint64_t)status.st_size;
-  if (pread(fileno(source->file), source->opening, OPENING_BYTES, 0) < 0) fail_with_errno(s, "read the file");
+  if (!(source->file = os_open_regular_file(s, path, &source->size))) return NULL;
+  bool is_short = fread(source->opening, 1, OPENING_BYTES, source->file) < OPENING_BYTES;
+  if ((is_short && ferror(source->file)) || !os_seek(source->file, 0)) fail_with_errno(s, "read the file");
   return s->failed ? NULL : source;
 }
 

@@ -1,11 +1,12 @@
 #include "kernels/isa.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
+
+#include "base/os/process.h"
 
 int active_isa;
 
@@ -36,7 +37,7 @@ int best_isa(void) {
 /* A request for a set that the processor lacks is ignored: honouring it would kill the host. */
 __attribute__((constructor)) static void choose_isa(void) {
   active_isa = best_isa();
-  const char *wanted = getenv("MXAUTOGRAD_ISA");
+  const char *wanted = os_environment("MXAUTOGRAD_ISA");
   for (int isa = 0; wanted && isa < active_isa; isa++)
     if (strcmp(wanted, isa_name(isa)) == 0) active_isa = isa;
 }

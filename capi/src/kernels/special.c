@@ -3,12 +3,10 @@
 #include <math.h>
 
 #include "base/compiler.h"
+#include "base/constants.h"
+#include "base/os/numbers.h"
 
-/* lgamma() would write the sign to a global. */
-double log_gamma(double x) {
-  int sign;
-  return lgamma_r(x, &sign);
-}
+double log_gamma(double x) { return os_log_gamma(x); }
 
 /* B(2k) / (2k)!, for k = 1, 2... */
 static const double BERNOULLI_TERMS[] = {

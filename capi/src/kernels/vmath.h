@@ -16,6 +16,7 @@
 #include <string.h>
 
 #include "base/compiler.h"
+#include "base/constants.h"
 #include "kernels/math/coefficients.h"
 
 /* The files in math/ are written once, over `Real`, and included once per type. T(name) is name_32 or name_64. */

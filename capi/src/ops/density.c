@@ -2,6 +2,7 @@
  */
 #include <math.h>
 
+#include "base/constants.h"
 #include "dispatch/registry.h"
 #include "ops/arithmetic.h"
 #include "ops/comparison.h"

@@ -1,5 +1,6 @@
 #include "ops/exponential.h"
 
+#include "base/constants.h"
 #include "dispatch/registry.h"
 #include "fuse/elementwise.h"
 #include "kernels/vmath.h"

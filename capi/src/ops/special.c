@@ -1,5 +1,6 @@
 #include "ops/special.h"
 
+#include "base/constants.h"
 #include "dispatch/registry.h"
 #include "fuse/elementwise.h"
 #include "kernels/branching_loops.h"

@@ -1,4 +1,5 @@
 /* Trigonometric functions, their inverses, and units of angle. */
+#include "base/constants.h"
 #include "dispatch/registry.h"
 #include "fuse/elementwise.h"
 #include "kernels/branching_loops.h"

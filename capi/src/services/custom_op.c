@@ -178,12 +178,6 @@ static void custom_body(const Call *c) {
   record_custom_function(s, &call, c->out);
 }
 
-static const char *store(char **room, const char *text) {
-  char *copy = *room;
-  *room = stpcpy(copy, text) + 1;
-  return copy;
-}
-
 static const Op *choose_variant(Scope *s, int count, const char *const *keys, const char *const *values);
 
 typedef struct {
@@ -216,9 +210,9 @@ static const Op *add_variant(Scope *s, Registration *registration, const CustomP
   char *room = (char *)(variant->parameters + given->count);
   for (int i = 0; i < given->count; i++)
     variant->parameters[i] =
-        (Attr){store(&room, given->keys[i]), ATTR_TEXT, (size_t)i * sizeof(char *), REQUIRED, .doc = ""};
+        (Attr){store_text(&room, given->keys[i]), ATTR_TEXT, (size_t)i * sizeof(char *), REQUIRED, .doc = ""};
   variant->type = &registration->type;
-  variant->signature = store(&room, signature);
+  variant->signature = store_text(&room, signature);
   variant->table = (AttrTable){(size_t)given->count * sizeof(char *), given->count, variant->parameters};
   variant->op = (Op){op_custom.name,
                      .doc = op_custom.doc,
@@ -231,8 +225,8 @@ static const Op *add_variant(Scope *s, Registration *registration, const CustomP
                      .calls_client = true,
                      .mutates = *property->states ? ALL_POSITIONS << layout.outputs : 0,
                      .ignores_head_gradient = property->reads_head_gradients ? NULL : always_ignored};
-  variant->op.inputs = store(&room, inputs);
-  variant->op.outputs = store(&room, property->outputs);
+  variant->op.inputs = store_text(&room, inputs);
+  variant->op.outputs = store_text(&room, property->outputs);
   publish(&registration->variants, &variant->link);
   return &variant->op;
 }

@@ -1,8 +1,7 @@
 #include "services/kvstore.h"
 
-#include <strings.h>
-
 #include "base/lock.h"
+#include "base/text.h"
 #include "ops/arithmetic.h"
 #include "ops/copy.h"
 #include "ops/storage.h"
@@ -42,7 +41,7 @@ const ObjectType kvstore_type = {"a KVStore", kvstore_destroy};
 
 KVStore *new_kvstore(Scope *s, const char *type) {
   int known = 0;
-  while (known < COUNT_OF(TYPES) && strcasecmp(type, TYPES[known]) != 0) known++;
+  while (known < COUNT_OF(TYPES) && !equal_ignoring_case(type, TYPES[known])) known++;
   if (!REQUIRE(s, known < COUNT_OF(TYPES),
                "type: expected 'local' or 'device', got '%.100s'; a KVStore across processes or GPUs is not supported",
                type))

@@ -82,12 +82,6 @@ static size_t text_bytes(Scope *s, const char *text) {
   return strlen(text) + 1;
 }
 
-static const char *store(char **room, const char *text) {
-  char *copy = *room;
-  *room = stpcpy(copy, text) + 1;
-  return copy;
-}
-
 static Label *seal(Scope *s, const char *name, const Setting *sorted, int count, ParsedAttrs *parsed) {
   size_t bytes = sizeof(Label) + (size_t)count * sizeof(Setting) + text_bytes(s, name);
   for (int i = 0; i < count; i++) bytes += text_bytes(s, sorted[i].key) + text_bytes(s, sorted[i].value);
@@ -95,12 +89,12 @@ static Label *seal(Scope *s, const char *name, const Setting *sorted, int count,
   if (!label) return NULL;
   char *room = (char *)(label->settings + count);
   label->bytes = bytes;
-  label->name = store(&room, name);
+  label->name = store_text(&room, name);
   label->parsed = object_retain(parsed);
   label->count = count;
   for (int i = 0; i < count; i++) {
-    label->settings[i].key = store(&room, sorted[i].key);
-    label->settings[i].value = store(&room, sorted[i].value);
+    label->settings[i].key = store_text(&room, sorted[i].key);
+    label->settings[i].value = store_text(&room, sorted[i].value);
   }
   return label;
 }

@@ -1,12 +1,7 @@
 #include "tensor/shared_memory.h"
 
-#include <fcntl.h>
-#include <linux/memfd.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "base/memory.h"
+#include "base/os/shared_memory.h"
 
 typedef struct {
   Object object;
@@ -17,8 +12,8 @@ typedef struct {
 
 static void segment_destroy(void *self) {
   Segment *segment = self;
-  if (segment->data) mem_unmap_file(segment->data, segment->bytes);
-  if (segment->descriptor >= 0) close(segment->descriptor);
+  if (segment->data) os_unmap_shared(segment->data, segment->bytes);
+  if (segment->descriptor >= 0) os_close_shared(segment->descriptor);
   mem_free(segment, sizeof *segment);
 }
 
@@ -34,7 +29,7 @@ static Segment *new_segment(Scope *s, const Shape *shape, DType dtype) {
 }
 
 static Val array_in(Scope *s, Segment *segment, const Shape *shape, DType dtype) {
-  if (!s->failed && !(segment->data = mem_map_file(segment->descriptor, segment->bytes)))
+  if (!s->failed && !(segment->data = os_map_shared(segment->descriptor, segment->bytes)))
     fail_with_errno(s, "map shared memory");
   Storage *storage = s->failed ? NULL : scope_own(s, storage_borrow(s, segment->data, segment->bytes, segment));
   if (!storage || !storage_share_outside(s, storage)) return poison(s);
@@ -44,21 +39,18 @@ static Val array_in(Scope *s, Segment *segment, const Shape *shape, DType dtype)
 Val new_shared_array(Scope *s, const Shape *shape, DType dtype) {
   Segment *segment = new_segment(s, shape, dtype);
   if (!segment) return poison(s);
-  segment->descriptor = (int)syscall(SYS_memfd_create, "mxautograd", MFD_CLOEXEC);
-  if (segment->descriptor < 0 || ftruncate(segment->descriptor, (off_t)segment->bytes) != 0)
-    fail_with_errno(s, "create shared memory");
+  if ((segment->descriptor = os_create_shared(segment->bytes)) < 0) fail_with_errno(s, "create shared memory");
   return array_in(s, segment, shape, dtype);
 }
 
 Val map_shared_array(Scope *s, int descriptor, const Shape *shape, DType dtype) {
   Segment *segment = new_segment(s, shape, dtype);
   if (!segment) return poison(s);
-  struct stat file;
-  if (fstat(descriptor, &file) != 0 || (segment->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) < 0)
+  int64_t bytes = os_shared_bytes(descriptor);
+  if (bytes < 0 || (segment->descriptor = os_duplicate_shared(descriptor)) < 0)
     fail_with_errno(s, "use the descriptor of the shared memory");
-  else if ((uint64_t)file.st_size < segment->bytes)
-    fail(s, "shape: expected one that fits the %lld shared bytes, got %s", (long long)file.st_size,
-         shape_text(shape).text);
+  else if ((uint64_t)bytes < segment->bytes)
+    fail(s, "shape: expected one that fits the %lld shared bytes, got %s", (long long)bytes, shape_text(shape).text);
   return array_in(s, segment, shape, dtype);
 }
 

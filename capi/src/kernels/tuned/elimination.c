@@ -1,6 +1,7 @@
 /* Gaussian elimination in its forms. Each works on FACTOR_BLOCK rows at a time and leaves the rest to gemm. */
 #include <math.h>
 
+#include "base/constants.h"
 #include "kernels/linalg.h"
 #include "kernels/tuned/rows.h"
 

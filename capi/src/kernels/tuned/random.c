@@ -1,5 +1,6 @@
 #include "kernels/random.h"
 
+#include "base/constants.h"
 #include "kernels/tuned/real.h"
 #include "kernels/vmath.h"
 

@@ -1,4 +1,4 @@
-#include "base/processors.h"
+#include "base/os/processors.h"
 
 #include <limits.h>
 #include <sched.h>
@@ -20,7 +20,7 @@ static long read_number(const char *path, int index) {
   return index == 0 ? first : strtol(rest, NULL, 10);
 }
 
-static long container_quota(void) {
+long os_processor_quota(void) {
   long quota = read_number("/sys/fs/cgroup/cpu.max", 0), period = read_number("/sys/fs/cgroup/cpu.max", 1);
   if (quota <= 0) {
     quota = read_number("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", 0);
@@ -29,7 +29,7 @@ static long container_quota(void) {
   return quota > 0 && period > 0 ? CEIL_DIV(quota, period) : INT_MAX;
 }
 
-long allowed_processors(void) {
+long os_allowed_processors(void) {
 #ifdef CPU_COUNT
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
@@ -37,20 +37,10 @@ long allowed_processors(void) {
   return sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-int default_thread_count(void) {
-  const char *setting = getenv("OMP_NUM_THREADS");
-  long threads = setting ? strtol(setting, NULL, 10) : 0;
-  if (threads <= 0) {
-    long processors = allowed_processors(), quota = container_quota();
-    threads = MIN(processors, quota);
-  }
-  return (int)MAX(1, MIN(threads, INT_MAX));
-}
-
 #ifdef CPU_COUNT
-int current_processor(void) { return sched_getcpu(); }
+int os_current_processor(void) { return sched_getcpu(); }
 
-void leave_processor(int processor) {
+void os_leave_processor(int processor) {
   cpu_set_t allowed;
   if (processor < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
   cpu_set_t others = allowed;
@@ -58,6 +48,6 @@ void leave_processor(int processor) {
   if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
 }
 #else
-int current_processor(void) { return -1; }
-void leave_processor(int processor) { (void)processor; }
+int os_current_processor(void) { return -1; }
+void os_leave_processor(int processor) { (void)processor; }
 #endif

@@ -1,0 +1,14 @@
+/* How many processors the process may use, and which one a thread is on. */
+#pragma once
+
+/* The number of processors in the calling thread's affinity mask. */
+long os_allowed_processors(void);
+
+/* How many processors' worth of time the process's container may use, rounded up. INT_MAX if there is no quota. */
+long os_processor_quota(void);
+
+/* The processor that runs the calling thread, or -1 if that is unknown. */
+int os_current_processor(void);
+
+/* Moves the calling thread to another processor that it may use, if there is one. Its affinity ends up unchanged. */
+void os_leave_processor(int processor);
