@@ -5,4 +5,4 @@ docs: python ## Regenerate the pages that come from the library's tables
 
 # Apart from `test`, because it needs a package index on every run.
 test-commands: test-environment ## Run the manual's shell commands in a new virtual environment
-	$(VENV_PYTHON) -m pytest -q tests/check_commands.py $(PYTEST_FLAGS)
+	$(VENV_PYTHON) -m pytest -q tests/project/check_commands.py $(PYTEST_FLAGS)

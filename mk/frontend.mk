@@ -1,4 +1,4 @@
-# MXNet's own Python frontend, for tests/test_compat.py. Its pins would downgrade NumPy, so it goes in a folder of its
+# MXNet's own Python frontend, for tests/frontend/test_compat.py. Its pins would downgrade NumPy, so it goes in a folder of its
 # own, without its dependencies.
 FRONTEND := build/frontend
 

@@ -58,7 +58,7 @@ test-robustness: $(BUILD)/lifetimes_test $(THREAD_SANITIZED)/threads_test $(SANI
 
 .PHONY: fuzz fuzz-seeds
 fuzz-seeds: test-environment
-	@PYTHONPATH=tests; export PYTHONPATH; $(RUN_PYTHON) tests/fuzz/write_seeds.py $(BUILD)/seeds
+	@PYTHONPATH=tests/support:tests/operators; export PYTHONPATH; $(RUN_PYTHON) tests/fuzz/write_seeds.py $(BUILD)/seeds
 
 # A finding lands in tests/fuzz/findings/, where `make test` replays it.
 fuzz: $(FUZZ_TARGETS:%=fuzz-%) ## Run each fuzzer for FUZZ_SECONDS (needs Clang)

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "dispatch/node.h"
 #include "dispatch/random_stream.h"
-#include "ops/copy.h"
+#include "ops/primitive/copy.h"
 
 enum { MAX_NESTED_CALLBACKS = 64 };
 

@@ -1,7 +1,7 @@
 /* Views: new handles over an array's own storage. */
 #include "abi/api.h"
-#include "ops/reshape.h"
-#include "ops/slicing.h"
+#include "ops/array/reshape.h"
+#include "ops/array/slicing.h"
 
 static Val arg_viewed(Scope *s, NDArrayHandle handle) {
   Val x = arg_array(s, handle, "handle");

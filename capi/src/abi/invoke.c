@@ -6,7 +6,7 @@
 #include "dispatch/attr_text.h"
 #include "dispatch/node.h"
 #include "fuse/elementwise.h"
-#include "ops/copy.h"
+#include "ops/primitive/copy.h"
 #include "tensor/overlap.h"
 
 enum { FEW = 4 };

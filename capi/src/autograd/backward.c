@@ -1,9 +1,9 @@
 #include "autograd/sweep.h"
 #include "autograd/variable.h"
 #include "dispatch/watch.h"
-#include "ops/arithmetic.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/primitive/broadcast.h"
+#include "ops/primitive/copy.h"
 #include "tensor/sparse.h"
 
 enum { FEW = 6 };

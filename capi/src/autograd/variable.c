@@ -3,8 +3,8 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "dispatch/trace.h"
-#include "ops/arithmetic.h"
-#include "ops/broadcast.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/primitive/broadcast.h"
 
 typedef struct {
   Object object;

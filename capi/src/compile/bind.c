@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "compile/replay.h"
-#include "ops/indexing.h"
-#include "ops/matmul.h"
+#include "ops/array/indexing.h"
+#include "ops/linalg/matmul.h"
 #include "symbol/infer.h"
 
 static int input_value(const SymbolGraph *graph, int input) { return input_node(graph, input)->first_out; }

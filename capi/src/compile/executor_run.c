@@ -1,6 +1,6 @@
 #include "compile/executor.h"
 #include "compile/replay.h"
-#include "ops/arithmetic.h"
+#include "ops/elementwise/arithmetic.h"
 #include "tensor/overlap.h"
 
 /* An executor's record of a forward pass. Its saved values are in the workspace, unless a later pass has taken that. */

@@ -5,7 +5,7 @@
 #include "dispatch/apply.h"
 #include "dispatch/attr_text.h"
 #include "dispatch/registry.h"
-#include "ops/loss_head.h"
+#include "ops/loss/loss_head.h"
 #include "symbol/infer.h"
 
 #define TYPE_KEY "op_type"

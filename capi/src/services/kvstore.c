@@ -2,9 +2,9 @@
 
 #include "base/lock.h"
 #include "base/text.h"
-#include "ops/arithmetic.h"
-#include "ops/copy.h"
-#include "ops/storage.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/primitive/copy.h"
+#include "ops/sparse/cast_storage.h"
 
 /* In one process these all mean the same. */
 static const char *const TYPES[] = {"local", "device", "local_update_cpu", "local_allreduce_cpu",

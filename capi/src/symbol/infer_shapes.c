@@ -1,6 +1,6 @@
 #include "dispatch/intrinsics.h"
 #include "dispatch/trace.h"
-#include "ops/creation.h"
+#include "ops/primitive/range.h"
 #include "symbol/agenda.h"
 #include "symbol/infer.h"
 

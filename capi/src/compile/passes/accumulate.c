@@ -1,5 +1,5 @@
 #include "compile/passes.h"
-#include "ops/arithmetic.h"
+#include "ops/elementwise/arithmetic.h"
 
 /* What computes an operand that only this sum reads, and reads whole; otherwise NULL. */
 static Instruction *private_producer(const Plan *plan, const int32_t *readers, const Instruction *sum, int k) {

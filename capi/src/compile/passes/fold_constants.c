@@ -1,6 +1,6 @@
 #include "compile/passes.h"
 #include "dispatch/kernel.h"
-#include "ops/broadcast.h"
+#include "ops/primitive/broadcast.h"
 
 enum { MAX_FOLDED_BYTES = 64 << 10 }; /* every cached plan keeps its own constants */
 

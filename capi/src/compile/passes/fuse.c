@@ -2,7 +2,7 @@
  * emitted as a program. Since nothing depends on an open group, any two can be joined without making a cycle. */
 #include "compile/passes.h"
 #include "fuse/elementwise.h"
-#include "ops/broadcast.h"
+#include "ops/primitive/broadcast.h"
 
 enum {
   NO_GROUP = -1,

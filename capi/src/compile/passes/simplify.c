@@ -1,10 +1,10 @@
 #include "compile/passes.h"
 #include "fuse/elementwise.h"
-#include "ops/arithmetic.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
-#include "ops/creation.h"
-#include "ops/reduction.h"
+#include "ops/array/creation.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/primitive/broadcast.h"
+#include "ops/primitive/copy.h"
+#include "ops/primitive/reduction.h"
 
 /* Makes `out`, a root, the broadcast of `source`. */
 static void broadcast_into(Scope *s, Plan *plan, const Instruction *like, ValueId source, ValueId out) {

@@ -1,10 +1,10 @@
 /* Factorisations, inverses and determinants. The gradient of a symmetric input is symmetric. */
 #include "dispatch/registry.h"
-#include "ops/arithmetic.h"
+#include "ops/array/reshape.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/where.h"
+#include "ops/linalg/matmul.h"
 #include "ops/linalg/matrices.h"
-#include "ops/matmul.h"
-#include "ops/reshape.h"
-#include "ops/selection.h"
 
 static const EliminationKernels *elimination(const Call *c) { return elimination_kernels(dtype_of(c->in[0])); }
 static Val times(Val a, Val b) { return BatchMatmul(a, b, false, false); }

@@ -1,8 +1,8 @@
 #include "ops/linalg/matrices.h"
 
 #include "base/parallel.h"
-#include "ops/arithmetic.h"
-#include "ops/layout.h"
+#include "ops/array/transpose.h"
+#include "ops/elementwise/arithmetic.h"
 
 enum { SLOWER_THAN_GEMM = 4, NANOSECONDS_PER_ELEMENT = 4 };
 

@@ -3,7 +3,7 @@
 
 #include "dispatch/intrinsics.h"
 #include "kernels/linalg.h"
-#include "ops/reduction.h"
+#include "ops/primitive/reduction.h"
 
 #define LINALG_NAMES(name) "_linalg_" name, .aliases = "linalg_" name
 

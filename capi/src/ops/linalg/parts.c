@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "dispatch/registry.h"
-#include "ops/exponential.h"
+#include "ops/elementwise/exponential.h"
 #include "ops/linalg/matrices.h"
-#include "ops/window.h"
+#include "ops/primitive/window.h"
 
 typedef struct {
   int64_t offset;

@@ -1,9 +1,10 @@
 /* Products of general and triangular matrices, and triangular solves. */
 #include "dispatch/registry.h"
-#include "ops/arithmetic.h"
-#include "ops/layout.h"
+#include "ops/array/reshape.h"
+#include "ops/array/transpose.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/linalg/matmul.h"
 #include "ops/linalg/matrices.h"
-#include "ops/matmul.h"
 
 typedef struct {
   bool transpose_a, transpose_b;
@@ -146,4 +147,24 @@ static const Op op_trsm = {LINALG_NAMES("trsm"),
 
 Val SolveTriangular(Val a, Val b, TriangularAttrs how) { return APPLY(&op_trsm, &how, a, b); }
 
-OPERATORS(matrix_products, &op_gemm, &op_gemm2, &op_syrk, &op_trmm, &op_trsm);
+typedef struct {
+  int64_t num_args;
+} KhatriRaoAttrs;
+static ATTRS(khatri_rao_attrs, KhatriRaoAttrs, ATTR(KhatriRaoAttrs, num_args, INT, "0", "How many inputs there are."));
+
+static void khatri_rao_body(const Call *c) {
+  Val product = c->in[0];
+  int64_t columns = dim_of(product, 1);
+  for (int k = 0; k < c->num_in && require_shape(c, k, &SHAPE(dim_of(c->in[k], 0), columns)); k++) {
+    if (k == 0) continue;
+    Val pairs = Mul(ExpandDims(product, 1), c->in[k]);
+    product = Reshape(pairs, &SHAPE(shape_product(shape_of(pairs), 0, 2), columns));
+  }
+  c->out[0] = product;
+}
+
+static const Op op_khatri_rao = {
+    "khatri_rao",     .attrs = &khatri_rao_attrs, .inputs = "args",
+    .variadic = true, .body = khatri_rao_body,    .doc = "The Kronecker product of matrices, column by column."};
+
+OPERATORS(matrix_products, &op_gemm, &op_gemm2, &op_syrk, &op_trmm, &op_trsm, &op_khatri_rao);

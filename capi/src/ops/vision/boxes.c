@@ -2,17 +2,17 @@
 #include "ops/vision/boxes.h"
 
 #include "dispatch/registry.h"
-#include "ops/arithmetic.h"
-#include "ops/broadcast.h"
-#include "ops/comparison.h"
-#include "ops/copy.h"
-#include "ops/creation.h"
-#include "ops/exponential.h"
-#include "ops/indexing.h"
-#include "ops/joining.h"
-#include "ops/reshape.h"
-#include "ops/selection.h"
-#include "ops/slicing.h"
+#include "ops/array/indexing.h"
+#include "ops/array/joining.h"
+#include "ops/array/reshape.h"
+#include "ops/array/slicing.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/comparison.h"
+#include "ops/elementwise/exponential.h"
+#include "ops/elementwise/where.h"
+#include "ops/primitive/broadcast.h"
+#include "ops/primitive/copy.h"
+#include "ops/primitive/range.h"
 
 /* Two corners, or a centre and a size. */
 typedef struct {

@@ -1,15 +1,15 @@
 /* Changes of colour, for augmenting data. An image has shape (height, width, channels), perhaps after a batch axis, and
  * has one channel or red, green and blue. All images of a batch get the same change. */
 #include "dispatch/registry.h"
-#include "ops/arithmetic.h"
-#include "ops/comparison.h"
-#include "ops/copy.h"
-#include "ops/draw.h"
-#include "ops/joining.h"
-#include "ops/reduction.h"
-#include "ops/rounding.h"
-#include "ops/selection.h"
-#include "ops/slicing.h"
+#include "ops/array/joining.h"
+#include "ops/array/slicing.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/comparison.h"
+#include "ops/elementwise/rounding.h"
+#include "ops/elementwise/where.h"
+#include "ops/primitive/copy.h"
+#include "ops/primitive/draw.h"
+#include "ops/primitive/reduction.h"
 
 enum { RED, GREEN, BLUE, COLORS, SECTORS = 6 };
 

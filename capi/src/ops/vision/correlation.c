@@ -1,12 +1,12 @@
 /* FlowNet's comparison of patches between two images. */
 #include "dispatch/registry.h"
-#include "ops/arithmetic.h"
-#include "ops/joining.h"
-#include "ops/padding.h"
-#include "ops/reduction.h"
-#include "ops/selection.h"
+#include "ops/array/joining.h"
+#include "ops/array/padding.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/where.h"
+#include "ops/primitive/reduction.h"
+#include "ops/primitive/window.h"
 #include "ops/vision/images.h"
-#include "ops/window.h"
 
 typedef struct {
   int64_t kernel_size, max_displacement, stride1, stride2, pad_size;

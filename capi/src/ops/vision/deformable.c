@@ -1,11 +1,11 @@
 /* Convolutions whose taps move: interpolate at the taps, then convolve pointwise. */
 #include "dispatch/registry.h"
-#include "ops/arithmetic.h"
-#include "ops/comparison.h"
-#include "ops/convolution.h"
-#include "ops/creation.h"
-#include "ops/selection.h"
-#include "ops/slicing.h"
+#include "ops/array/slicing.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/comparison.h"
+#include "ops/elementwise/where.h"
+#include "ops/nn/convolution.h"
+#include "ops/primitive/range.h"
 #include "ops/vision/images.h"
 
 typedef struct {

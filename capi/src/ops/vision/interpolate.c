@@ -2,8 +2,8 @@
 #include "base/parallel.h"
 #include "dispatch/registry.h"
 #include "kernels/resample.h"
-#include "ops/arithmetic.h"
-#include "ops/reduction.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/primitive/reduction.h"
 #include "ops/vision/images.h"
 
 enum { VALUES, ROWS, COLUMNS, NANOSECONDS_PER_VALUE = 2 };

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "dispatch/registry.h"
-#include "ops/arithmetic.h"
-#include "ops/indexing.h"
-#include "ops/joining.h"
-#include "ops/reshape.h"
-#include "ops/selection.h"
-#include "ops/slicing.h"
+#include "ops/array/indexing.h"
+#include "ops/array/joining.h"
+#include "ops/array/reshape.h"
+#include "ops/array/slicing.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/where.h"
 #include "ops/vision/boxes.h"
 
 static int compare_ranked(const void *first, const void *second) {

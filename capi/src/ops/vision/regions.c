@@ -3,9 +3,9 @@
 
 #include "base/parallel.h"
 #include "dispatch/registry.h"
-#include "ops/arithmetic.h"
-#include "ops/indexing.h"
-#include "ops/selection.h"
+#include "ops/array/indexing.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/where.h"
 #include "ops/vision/images.h"
 
 typedef struct {

@@ -1,12 +1,12 @@
 /* Flipping, cropping and resizing. Here an image has shape (height, width, channels), perhaps after a batch axis. */
 #include "dispatch/registry.h"
-#include "ops/comparison.h"
-#include "ops/copy.h"
-#include "ops/draw.h"
-#include "ops/layout.h"
-#include "ops/rounding.h"
-#include "ops/selection.h"
-#include "ops/slicing.h"
+#include "ops/array/slicing.h"
+#include "ops/array/transpose.h"
+#include "ops/elementwise/comparison.h"
+#include "ops/elementwise/rounding.h"
+#include "ops/elementwise/where.h"
+#include "ops/primitive/copy.h"
+#include "ops/primitive/draw.h"
 #include "ops/vision/images.h"
 
 enum { HEIGHT = -3, WIDTH = -2, CHANNELS = -1 };

@@ -1,12 +1,12 @@
 /* Sampling grids, and images warped by them. A grid has shape (batch, 2, height, width) and holds x, then y, each
  * running from -1 at the centre of the first pixel to 1 at that of the last. */
 #include "dispatch/registry.h"
-#include "ops/arithmetic.h"
-#include "ops/broadcast.h"
-#include "ops/creation.h"
-#include "ops/joining.h"
-#include "ops/matmul.h"
-#include "ops/slicing.h"
+#include "ops/array/joining.h"
+#include "ops/array/slicing.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/linalg/matmul.h"
+#include "ops/primitive/broadcast.h"
+#include "ops/primitive/range.h"
 #include "ops/vision/images.h"
 
 enum { AFFINE, WARP };

@@ -1,0 +1,158 @@
+/* Sorting, and picking the largest or smallest elements. */
+#include "base/parallel.h"
+#include "dispatch/registry.h"
+#include "kernels/sort.h"
+#include "ops/primitive/copy.h"
+#include "ops/primitive/gather.h"
+
+static const double NANOSECONDS_PER_ELEMENT = 2, NANOSECONDS_PER_RESULT = 15;
+
+enum { RETURN_INDICES, RETURN_VALUES, RETURN_MASK, RETURN_BOTH };
+
+typedef struct {
+  int64_t axis, k;
+  int ret_typ;
+  bool is_ascend;
+  DType dtype;
+} OrderAttrs;
+#define AXIS_ATTR ATTR(OrderAttrs, axis, OPTIONAL_INT, "-1", "The axis to sort along; None flattens the array.")
+#define COUNT_ATTR ATTR(OrderAttrs, k, INT, "1", "How many elements to keep; 0 for all.")
+#define DIRECTION_ATTR(fallback) ATTR(OrderAttrs, is_ascend, BOOL, fallback, "Whether the smallest comes first.")
+#define INDEX_DTYPE_ATTR ATTR(OrderAttrs, dtype, DTYPE, "float32", "The type of the indices.")
+
+static ATTRS(order_attrs, OrderAttrs, ATTR(OrderAttrs, axis, INT, "-1", "The axis to sort along."), COUNT_ATTR,
+             DIRECTION_ATTR("True"));
+static ATTRS(sort_attrs, OrderAttrs, AXIS_ATTR, DIRECTION_ATTR("True"));
+static ATTRS(argsort_attrs, OrderAttrs, AXIS_ATTR, DIRECTION_ATTR("True"), INDEX_DTYPE_ATTR);
+static ATTRS(topk_attrs, OrderAttrs, AXIS_ATTR, COUNT_ATTR,
+             CHOICE_ATTR(OrderAttrs, ret_typ, "indices,value,mask,both", "indices",
+                         "What to return: their indices, their values, ones in their places, or values and indices."),
+             DIRECTION_ATTR("False"), INDEX_DTYPE_ATTR);
+
+static void order_shape(const Call *c, Shape *out) {
+  const OrderAttrs *a = c->attrs;
+  out[0] = *shape_of(c->in[0]);
+  int64_t *length = &out[0].dim[resolve_axis(c->scope, "axis", a->axis, out[0].ndim)];
+  if (REQUIRE(c->scope, a->k <= *length, "k: expected at most the %lld elements of the axis, got %lld",
+              (long long)*length, (long long)a->k) &&
+      a->k > 0)
+    *length = a->k;
+}
+
+typedef struct {
+  Line first;
+  int64_t k, room_each, *positions;
+  Ranked *room;
+} Ranking;
+
+static void rank_lines(void *context, int64_t begin, int64_t end, int worker) {
+  const Ranking *r = context;
+  Line line = r->first;
+  int64_t lanes = line.stride, k = r->k;
+  for (int64_t i = begin; i < end; i++) {
+    int64_t block = i / lanes, lane = i % lanes, *positions = r->positions + block * k * lanes + lane;
+    line.elements =
+        (const char *)r->first.elements + (size_t)(block * line.length * lanes + lane) * dtype_bytes(line.dtype);
+    const Ranked *ranked = rank_line(&line, k, r->room + worker * r->room_each);
+    for (int64_t j = 0; j < k; j++) positions[j * lanes] = ranked[j].position;
+  }
+}
+
+static void order_kernel(const Call *c) {
+  const OrderAttrs *a = c->attrs;
+  Val x = c->in[0], out = c->out[0];
+  int axis = resolve_axis(c->scope, "axis", a->axis, ndim_of(x));
+  int64_t length = dim_of(x, axis), k = dim_of(out, axis), lines = size_of(out) / k;
+  Line first = {
+      .length = length, .stride = shape_product(shape_of(x), axis + 1, ndim_of(x)), .descending = !a->is_ascend};
+  int workers =
+      parallel_workers((double)size_of(x) * NANOSECONDS_PER_ELEMENT + (double)size_of(out) * NANOSECONDS_PER_RESULT);
+  workers = (int)MIN(workers, lines);
+  if (!dtype_is_real(dtype_of(x)) && dtype_of(x) != INT64) x = converted_copy(x, FLOAT64);
+  first.elements = data_of(x);
+  first.dtype = dtype_of(x);
+  int64_t room_each = ranking_room(length, k);
+  Ranking ranking = {first, k, room_each, data_of(out), SCRATCH(c->scope, Ranked, workers * room_each)};
+  if (!c->scope->failed) parallel_for(workers, lines, rank_lines, &ranking);
+}
+
+static const Op op_order = {"_order",
+                            .attrs = &order_attrs,
+                            .inputs = "data",
+                            .shape = order_shape,
+                            .output_dtype = always_int64,
+                            .kernel = order_kernel,
+                            .any_dtype = true,
+                            .doc = "The positions of the first k elements in sorted order, as int64."};
+
+static Val Order(Val x, int axis, int64_t k, bool ascending) {
+  return APPLY(&op_order, (&(OrderAttrs){axis, k, .is_ascend = ascending}), x);
+}
+
+/* The largest count whose positions a dtype holds exactly. */
+static int64_t position_limit(DType dtype) {
+  static const int bits[DTYPE_COUNT] = {
+      [FLOAT32] = 24, [FLOAT64] = 53, [FLOAT16] = 11, [UINT8] = 8, [INT32] = 31, [INT8] = 7, [INT64] = 62, [BOOL] = 1};
+  return (int64_t)1 << bits[dtype];
+}
+
+static Val positions_as(Val positions, DType dtype, int64_t length) {
+  if (dtype == DTYPE_UNKNOWN) dtype = FLOAT32;
+  if (length > position_limit(dtype))
+    fail(positions.scope, "dtype: expected a type that holds indices up to %lld, got %s", (long long)length - 1,
+         dtype_name(dtype));
+  return Cast(positions, dtype);
+}
+
+static void select_in_order(const Call *c, int64_t k, int wanted) {
+  const OrderAttrs *a = c->attrs;
+  Val x = a->axis == NONE ? Reshape(c->in[0], &SHAPE(size_of(c->in[0]))) : c->in[0];
+  int axis = a->axis == NONE ? 0 : resolve_axis(c->scope, "axis", a->axis, ndim_of(x));
+  Val positions = Order(x, axis, k, a->is_ascend);
+  if (c->scope->failed) return;
+  Lookup lookup = line_lookup(shape_of(x), axis, shape_of(positions), INDEX_CLIP);
+  if (wanted == RETURN_MASK)
+    c->out[0] =
+        Reshape(ScatterAdd(literal(c->scope, &lookup.values, dtype_of(x), 1), positions, &lookup), shape_of(c->in[0]));
+  if (wanted == RETURN_VALUES || wanted == RETURN_BOTH) c->out[0] = Gather(x, positions, &lookup);
+  if (wanted == RETURN_INDICES || wanted == RETURN_BOTH)
+    c->out[c->num_out - 1] = positions_as(positions, a->dtype, lookup.length);
+}
+
+static void sort_body(const Call *c) { select_in_order(c, 0, RETURN_VALUES); }
+static void argsort_body(const Call *c) { select_in_order(c, 0, RETURN_INDICES); }
+
+static void topk_body(const Call *c) {
+  const OrderAttrs *a = c->attrs;
+  select_in_order(c, a->k, a->ret_typ);
+}
+
+static DType topk_dtype(const Op *op, const void *attrs, DType input, int output) {
+  int wanted = ((const OrderAttrs *)attrs)->ret_typ;
+  bool holds_indices = wanted == RETURN_INDICES || (wanted == RETURN_BOTH && output == 1);
+  return holds_indices ? dtype_from_attr(op, attrs, input, output) : input;
+}
+
+static int topk_outputs(const void *attrs) { return ((const OrderAttrs *)attrs)->ret_typ == RETURN_BOTH ? 2 : 1; }
+
+static const Op op_sort = {
+    "sort",           "_npi_sort",       .attrs = &sort_attrs,
+    .inputs = "data", .body = sort_body, .doc = "Sorts along an axis. NaN is above every number."};
+static const Op op_argsort = {"argsort",
+                              "_npi_argsort",
+                              .attrs = &argsort_attrs,
+                              .inputs = "data",
+                              .output_dtype = dtype_from_attr,
+                              .body = argsort_body,
+                              .doc = "The indices that sort along an axis. Equal elements keep their order."};
+static const Op op_topk = {"topk",
+                           "_npx_topk",
+                           .attrs = &topk_attrs,
+                           .inputs = "data",
+                           .outputs = "output0",
+                           .count_outputs = topk_outputs,
+                           .output_dtype = topk_dtype,
+                           .body = topk_body,
+                           .doc = "The k largest or smallest elements along an axis, in order."};
+
+OPERATORS(sorting, &op_order, &op_sort, &op_argsort, &op_topk);

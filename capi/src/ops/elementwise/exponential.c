@@ -1,0 +1,39 @@
+#include "ops/elementwise/exponential.h"
+
+#include "base/constants.h"
+#include "dispatch/registry.h"
+#include "fuse/elementwise.h"
+#include "kernels/vmath.h"
+#include "ops/elementwise/arithmetic.h"
+
+UNARY_LOOPS(exp_loops, COST_POLYNOMIAL, v_exp(x));
+static Val exp_vjp(Val g, Val x UNUSED, Val y) { return Mul(g, y); }
+static const Op op_exp = {"exp", "_sparse_exp", UNARY(exp_loops, exp_vjp), .doc = "e to the power x."};
+
+UNARY_LOOPS(expm1_loops, COST_POLYNOMIAL, v_expm1(x));
+/* y + 1 would cancel for negative x. */
+static Val expm1_vjp(Val g, Val x, Val y UNUSED) { return Mul(g, Exp(x)); }
+static const Op op_expm1 = {"expm1", "_sparse_expm1", UNARY(expm1_loops, expm1_vjp),
+                            .doc = "exp(x) - 1, accurate near zero."};
+
+UNARY_LOOPS(log_loops, COST_POLYNOMIAL, v_log(x));
+static Val log_vjp(Val g, Val x, Val y UNUSED) { return Div(g, x); }
+static const Op op_log = {"log", "_sparse_log", UNARY(log_loops, log_vjp), .doc = "Natural logarithm."};
+
+UNARY_LOOPS(log1p_loops, COST_POLYNOMIAL, v_log1p(x));
+static Val log1p_vjp(Val g, Val x, Val y UNUSED) { return Div(g, Add(x, Like(x, 1))); }
+static const Op op_log1p = {"log1p", "_sparse_log1p", UNARY(log1p_loops, log1p_vjp),
+                            .doc = "log(1 + x), accurate near zero."};
+
+UNARY_LOOPS(log2_loops, COST_POLYNOMIAL, v_log2(x));
+static Val log2_vjp(Val g, Val x, Val y UNUSED) { return Div(g, Mul(x, Like(x, M_LN2))); }
+static const Op op_log2 = {"log2", "_sparse_log2", UNARY(log2_loops, log2_vjp), .doc = "Logarithm to base 2."};
+
+UNARY_LOOPS(log10_loops, COST_POLYNOMIAL, v_log10(x));
+static Val log10_vjp(Val g, Val x, Val y UNUSED) { return Div(g, Mul(x, Like(x, M_LN10))); }
+static const Op op_log10 = {"log10", "_sparse_log10", UNARY(log10_loops, log10_vjp), .doc = "Logarithm to base 10."};
+
+Val Exp(Val x) { return APPLY(&op_exp, NULL, x); }
+Val Log(Val x) { return APPLY(&op_log, NULL, x); }
+
+OPERATORS(exponential, &op_exp, &op_expm1, &op_log, &op_log1p, &op_log2, &op_log10);

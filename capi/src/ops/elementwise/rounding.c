@@ -1,0 +1,95 @@
+#include "ops/elementwise/rounding.h"
+
+#include <float.h>
+
+#include "dispatch/registry.h"
+#include "fuse/elementwise.h"
+#include "kernels/branching_loops.h"
+#include "kernels/vmath.h"
+#include "ops/elementwise/arithmetic.h"
+
+EXACT_UNARY_LOOPS(abs_loops, v_abs(x), x < 0 ? 0 - (uint64_t)x : (uint64_t)x);
+static Val abs_vjp(Val g, Val x, Val y UNUSED) { return Mul(g, Sign(x)); }
+static const Op op_abs = {"abs", "_sparse_abs", UNARY(abs_loops, abs_vjp), .doc = "Absolute value."};
+
+EXACT_UNARY_LOOPS(sign_loops, v_sign(x), (x > 0) - (x < 0));
+static const Op op_sign = {"sign", "_sparse_sign", UNARY(sign_loops, NULL),
+                           .doc = "1 if positive, -1 if negative, else 0."};
+
+EXACT_UNARY_LOOPS(floor_loops, v_floor(x), x);
+static const Op op_floor = {"floor", "_sparse_floor", UNARY(floor_loops, NULL), .doc = "Rounds down."};
+
+EXACT_UNARY_LOOPS(ceil_loops, v_ceil(x), x);
+static const Op op_ceil = {"ceil", "_sparse_ceil", UNARY(ceil_loops, NULL), .doc = "Rounds up."};
+
+EXACT_UNARY_LOOPS(trunc_loops, v_trunc(x), x);
+static const Op op_trunc = {"trunc", "_sparse_trunc", UNARY(trunc_loops, NULL), .doc = "Rounds towards zero."};
+static const Op op_fix = {"fix", "_sparse_fix", UNARY(trunc_loops, NULL), .doc = "Rounds towards zero, like trunc."};
+
+EXACT_UNARY_LOOPS(round_loops, v_round(x), x);
+static const Op op_round = {"round", "_sparse_round", UNARY(round_loops, NULL),
+                            .doc = "Rounds to the nearest integer; halves go away from zero."};
+
+EXACT_UNARY_LOOPS(rint_loops, v_round_halves_down(x), x);
+static const Op op_rint = {"rint", "_sparse_rint", UNARY(rint_loops, NULL),
+                           .doc = "Rounds to the nearest integer; halves go down."};
+
+static Val straight_through(Val g, Val x UNUSED, Val y UNUSED) { return g; }
+static const Op op_round_ste = {"_contrib_round_ste", "_sparse__contrib_round_ste",
+                                UNARY(round_loops, straight_through),
+                                .doc = "round, with the gradient passed straight through."};
+static const Op op_sign_ste = {"_contrib_sign_ste", "_sparse__contrib_sign_ste", UNARY(sign_loops, straight_through),
+                               .doc = "sign, with the gradient passed straight through."};
+
+/* ---- mod ---- */
+
+/* Below this, a quotient times either half of the divisor is exact. */
+enum { SHORT_QUOTIENT = 1 << 24 };
+
+ALWAYS_INLINE bool needs_long_division(double a, double b) {
+  return (fabs(a) > fabs(b) * SHORT_QUOTIENT) | (fabs(a) + fabs(b) > DBL_MAX / 2);
+}
+
+/* fmod(), exactly, unless needs_long_division(). */
+ALWAYS_INLINE double short_fmod(double a, double b) {
+  double dividend = fabs(a), divisor = fabs(b), head = leading_64(divisor, DBL_MANT_DIG / 2);
+  double quotient = nearest_whole_64(dividend / divisor);
+  double rest = (dividend - quotient * head) - quotient * (divisor - head);
+  return copysign(dividend < divisor ? dividend : rest + (rest < 0 ? divisor : 0), a);
+}
+
+ALWAYS_INLINE double with_divisor_sign(double rest, double b) {
+  double moved = rest * copysign(1, b) < 0 ? rest + b : rest;
+  return b == 0 ? 0 : copysign(moved, b);
+}
+
+static int64_t integer_mod(int64_t a, int64_t b) {
+  if (b == 0 || b == -1) return 0; /* INT64_MIN % -1 traps too */
+  int64_t rest = a % b;
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+SCALAR_LOOP(integer_mod_loop, int64_t, BINARY_OPERANDS, integer_mod(a, b))
+GUARDED_LOOPS(mod_loops, BINARY, 2, needs_long_division(a, b), with_divisor_sign(short_fmod(a, b), b),
+              with_divisor_sign(fmod(a, b), b), integer_mod_loop);
+
+static Val mod_dividend_vjp(Val g, Val a UNUSED, Val b UNUSED, Val y UNUSED) { return g; }
+static Val mod_divisor_vjp(Val g, Val a, Val b, Val y UNUSED) { return Mul(g, Neg(Floor(Div(a, b)))); }
+
+#define MOD_DOC(dividend, divisor) \
+  "The remainder of " dividend " / " divisor ", with the divisor's sign; 0 if the divisor is 0."
+static const ElementFunction mod = {&mod_loops, .binary_vjp = {mod_dividend_vjp, mod_divisor_vjp}};
+static const Op op_mod = {"_mod", "_Mod", SAME_SHAPES(&mod), .doc = MOD_DOC("lhs", "rhs")};
+static const Op op_broadcast_mod = {"broadcast_mod", BROADCASTING(&mod), .doc = MOD_DOC("lhs", "rhs") " Broadcasts."};
+static const Op op_mod_scalar = {"_mod_scalar", "_ModScalar", WITH_SCALAR(&mod), .doc = MOD_DOC("data", "scalar")};
+static const Op op_rmod_scalar = {"_rmod_scalar", "_RModScalar", WITH_SCALAR_FIRST(&mod),
+                                  .doc = MOD_DOC("scalar", "data")};
+
+Val Abs(Val x) { return APPLY(&op_abs, NULL, x); }
+Val Sign(Val x) { return APPLY(&op_sign, NULL, x); }
+Val Floor(Val x) { return APPLY(&op_floor, NULL, x); }
+Val Round(Val x) { return APPLY(&op_round, NULL, x); }
+Val Mod(Val a, Val b) { return APPLY(&op_broadcast_mod, NULL, a, b); }
+
+OPERATORS(rounding, &op_abs, &op_sign, &op_floor, &op_ceil, &op_trunc, &op_fix, &op_round, &op_rint, &op_round_ste,
+          &op_sign_ste, &op_mod, &op_broadcast_mod, &op_mod_scalar, &op_rmod_scalar);

@@ -1,0 +1,167 @@
+#include "ops/primitive/window.h"
+
+#include "dispatch/registry.h"
+
+Window whole_window(const Shape *whole) {
+  Window window = {*whole, *whole, *whole, 0};
+  shape_strides(whole, window.stride.dim);
+  return window;
+}
+
+Window diagonal_window(Scope *s, const Shape *whole, int rows, int columns, int64_t k) {
+  Window window = whole_window(whole);
+  int64_t first_row = MAX(-k, 0), first_column = MAX(k, 0);
+  int64_t length = MAX(0, MIN(whole->dim[rows] - first_row, whole->dim[columns] - first_column));
+  narrow_window(&window, rows, first_row, length, 1);
+  narrow_window(&window, columns, first_column, length, 1);
+  int64_t stride = window.stride.dim[rows] + window.stride.dim[columns];
+  Shape *lists[] = {&window.extent, &window.stride};
+  for (int i = 0; i < COUNT_OF(lists); i++) {
+    shape_remove(lists[i], MAX(rows, columns));
+    shape_remove(lists[i], MIN(rows, columns));
+    shape_append(s, lists[i], i == 0 ? length : stride);
+  }
+  return window;
+}
+
+/* A walk between the window, on the given side, and a dense array of its extent. */
+static StridedWalk window_walk(const Window *window, bool into_window) {
+  StridedWalk walk = {.ndim = window->extent.ndim};
+  memcpy(walk.extent, window->extent.dim, sizeof walk.extent);
+  memcpy(into_window ? walk.to_stride : walk.from_stride, window->stride.dim, sizeof walk.extent);
+  shape_strides(&window->extent, into_window ? walk.from_stride : walk.to_stride);
+  return walk;
+}
+
+static char *first_element(Val whole, const Window *window) {
+  return (char *)data_of(whole) + (size_t)window->offset * dtype_bytes(dtype_of(whole));
+}
+
+void write_window(Val whole, const Window *window, Val part) {
+  if (whole.scope->failed || shape_size(&window->extent) == 0) return;
+  StridedWalk walk = window_walk(window, true);
+  if (size_of(part) == 1) memset(walk.from_stride, 0, sizeof walk.from_stride);
+  copy_strided(walk, first_element(whole, window), data_of(part), dtype_of(whole));
+}
+
+void copy_within(Val whole, const Window *to, const Window *from) {
+  if (whole.scope->failed || shape_size(&to->extent) == 0) return;
+  StridedWalk walk = window_walk(to, true);
+  memcpy(walk.from_stride, from->stride.dim, sizeof walk.from_stride);
+  copy_strided(walk, first_element(whole, to), first_element(whole, from), dtype_of(whole));
+}
+
+static Window locate(const Op *op, const Val *in, const void *attrs) {
+  return ((const WindowOp *)op)->locate(in, attrs);
+}
+
+void window_shape(const Call *c, Shape *out) { out[0] = locate(c->op, c->in, c->attrs).extent; }
+
+int64_t window_view(const Call *c) {
+  Window window = locate(c->op, c->in, c->attrs);
+  if (shape_size(&window.extent) == 0) return 0;
+  int64_t run = 1;
+  for (int axis = window.extent.ndim - 1; axis >= 0; run *= window.extent.dim[axis--])
+    if (window.extent.dim[axis] > 1 && window.stride.dim[axis] != run) return NOT_A_VIEW;
+  return window.offset;
+}
+
+void window_kernel(const Call *c) {
+  Window window = locate(c->op, c->in, c->attrs);
+  copy_strided(window_walk(&window, false), data_of(c->out[0]), first_element(c->in[0], &window), dtype_of(c->in[0]));
+}
+
+typedef struct {
+  Window window;
+  double background;
+} EmbedAttrs;
+
+#define WINDOW_ATTRS(Struct, prefix)                                                                   \
+  NAMED_ATTR("whole", Struct, prefix whole, TUPLE, REQUIRED, "The shape of the whole array."),         \
+      NAMED_ATTR("extent", Struct, prefix extent, TUPLE, REQUIRED, "The shape of the window."),        \
+      NAMED_ATTR("stride", Struct, prefix stride, TUPLE, REQUIRED, "Its step per axis, in elements."), \
+      NAMED_ATTR("offset", Struct, prefix offset, INT, "0", "Where its first element is in the whole array.")
+
+static ATTRS(window_attrs, Window, WINDOW_ATTRS(Window, ));
+static ATTRS(embed_attrs, EmbedAttrs, WINDOW_ATTRS(EmbedAttrs, window.),
+             ATTR(EmbedAttrs, background, FLOAT, "0", "The value outside the window."));
+
+/* In doubles, which hold every sum exactly until it is far out of range. */
+static bool stays_inside(const Window *window) {
+  double lowest = (double)window->offset, highest = lowest;
+  for (int axis = 0; axis < window->extent.ndim; axis++) {
+    double reach = (double)(window->extent.dim[axis] - 1) * (double)window->stride.dim[axis];
+    *(reach < 0 ? &lowest : &highest) += reach;
+  }
+  return lowest >= 0 && highest < (double)shape_size(&window->whole);
+}
+
+static bool check_window(Scope *s, const Window *window) {
+  return check_shape(s, &window->whole) && check_shape(s, &window->extent) &&
+         REQUIRE(
+             s,
+             window->stride.ndim == window->extent.ndim && (shape_size(&window->extent) == 0 || stays_inside(window)),
+             "expected a window inside shape %s, got extent %s with stride %s from offset %lld",
+             shape_text(&window->whole).text, shape_text(&window->extent).text, shape_text(&window->stride).text,
+             (long long)window->offset);
+}
+
+static void require_size_of(Val x, const Shape *shape) {
+  if (size_of(x) != shape_size(shape))
+    fail(x.scope, "data: expected as many elements as shape %s, got shape %s", shape_text(shape).text,
+         shape_text(shape_of(x)).text);
+}
+
+static Window given_window(const Val *in, const void *attrs) {
+  const Window *window = attrs;
+  if (check_window(in[0].scope, window)) require_size_of(in[0], &window->whole);
+  return *window;
+}
+
+static const WindowOp op_window = {{"_window", .attrs = &window_attrs, .inputs = "data", READS_WINDOW,
+                                    .doc = "A box of evenly spaced elements of the input."},
+                                   given_window};
+
+static void embed_shape(const Call *c, Shape *out) {
+  const Window *window = &((const EmbedAttrs *)c->attrs)->window;
+  if (check_window(c->scope, window)) require_size_of(c->in[0], &window->extent);
+  out[0] = window->whole;
+}
+
+/* Only gradients accumulate, and their background is 0. */
+static void embed_kernel(const Call *c) {
+  const EmbedAttrs *a = c->attrs;
+  Val part = c->in[0], whole = c->out[0];
+  StridedWalk walk = window_walk(&a->window, true);
+  bool overwrites = !c->accumulate && size_of(part) > 0 && writes_each_once(&walk);
+  if (!c->accumulate && !(overwrites && size_of(part) == size_of(whole))) fill_values(whole, a->background);
+  if (size_of(part) > 0)
+    (overwrites ? copy_strided : add_strided)(walk, first_element(whole, &a->window), data_of(part), dtype_of(part));
+}
+
+static void embed_vjp(const Backward *b) {
+  Val gradient = ReadWindow(b->out_grad[0], &((const EmbedAttrs *)b->attrs)->window);
+  b->in_grad[0] = Reshape(gradient, shape_of(b->in[0]));
+}
+
+static const Op op_embed = {"_embed",
+                            .attrs = &embed_attrs,
+                            .inputs = "data",
+                            .shape = embed_shape,
+                            .kernel = embed_kernel,
+                            .any_dtype = true,
+                            .can_accumulate = true,
+                            .vjp = embed_vjp,
+                            .doc = "Places the input in a window of a larger array, summing values that meet."};
+
+void window_vjp(const Backward *b) {
+  apply_as_gradient(b, 0, &op_embed, &(EmbedAttrs){locate(b->op, b->in, b->attrs), 0}, b->out_grad, 1);
+}
+
+Val ReadWindow(Val x, const Window *window) { return APPLY(&op_window.op, window, x); }
+
+Val Embed(Val part, const Window *window, double background) {
+  return APPLY(&op_embed, (&(EmbedAttrs){*window, background}), part);
+}
+
+OPERATORS(window, &op_window.op, &op_embed);
