@@ -3,6 +3,12 @@ VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+# Make expands a rule's prerequisites as it reads the rule, so what several files of mk/ depend on is set here.
+# PYTHON makes the virtual environment; the one in VENV does the rest.
+PYTHON ?= python3
+VENV ?= .venv
+VENV_PYTHON ?= $(VENV)/bin/python
+MXNET_PYTHON ?= $(BUILD)/peers/mxnet/bin/python
 
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(JOBS)

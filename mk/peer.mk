@@ -1,6 +1,4 @@
 # Comparisons with real MXNet. It needs old versions of NumPy and SciPy, so it gets an environment of its own.
-MXNET_PYTHON ?= $(BUILD)/peers/mxnet/bin/python
-
 $(BUILD)/peers/mxnet/bin/python:
 	$(PYTHON) -m venv $(BUILD)/peers/mxnet
 	$@ -m pip install --quiet mxnet==1.9.1 numpy==1.23.5 scipy==1.10.1 || { rm -r $(BUILD)/peers/mxnet; false; }

@@ -1,7 +1,4 @@
-# The Python package, built in place. PYTHON makes the virtual environment; the one in VENV does the rest.
-PYTHON ?= python3
-VENV ?= .venv
-VENV_PYTHON ?= $(VENV)/bin/python
+# The Python package, built in place.
 PACKAGE := bindings/python/mxautograd
 
 # $(call require,MODULES): installs those that are missing, and touches nothing otherwise.
