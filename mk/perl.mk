@@ -26,7 +26,7 @@ test: test-perl test-perl-dist
 test-perl: perl python
 	@$(PERL_ENV); $(PERL_REQUIRE) --install $(PLATYPUS) || exit 0; \
 		$(RUN_PYTHON) tests/conformance/optimizer_state.py $(PERL) tests/conformance/optimizer_state.pl && \
-		cd $(PERL_ROOT) && prove $(PROVE_FLAGS) t
+		$(call api_baseline,check,perl) && cd $(PERL_ROOT) && prove $(PROVE_FLAGS) t
 
 test-perl-dist: dist-perl | test-perl ## Install the Perl tarball outside the checkout, and run its README
 	@$(PERL_ENV); $(PERL_REQUIRE) $(PLATYPUS) || exit 0; sh $(PERL_ROOT)/tools/try_tarball.sh dist/$(PERL_DIST).tar.gz

@@ -66,7 +66,3 @@ $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(FUZZED)/fuzz_% fuzz-seeds
 	@mkdir -p $(FUZZED)/corpus/$* tests/fuzz/findings/$*
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=120 -malloc_limit_mb=512 -max_len=4096 -print_final_stats=1 \
 		-artifact_prefix=tests/fuzz/findings/$*/ $(FUZZED)/corpus/$* $(BUILD)/seeds/$*
-
-.PHONY: abi-baseline
-abi-baseline: python ## Record the present ABI as the one that later versions must keep
-	@$(RUN_PYTHON) tests/robustness/abi_baseline.py

@@ -165,7 +165,8 @@ class NDArray(Array, FluentMethods):
 
     def __getitem__(self, key: Any) -> NDArray:
         """Indexes as NumPy does. A whole row or a run of rows is a view, and any other selection a copy."""
-        return _indexing.get_item(self, key)
+        item: NDArray = _indexing.get_item(self, key)
+        return item
 
     def __setitem__(self, key: Any, value: NDArray | ArrayLike) -> None:
         _indexing.set_item(self, key, value)
