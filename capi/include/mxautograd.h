@@ -40,6 +40,7 @@ typedef void *DLManagedTensorHandle;
 typedef void *OpHandle;
 typedef void *AtomicSymbolCreator;
 typedef void *MXAGPreparedHandle;
+typedef void *MXAGOptimizerHandle;
 typedef void *ProfileHandle;
 
 /** Element types. */
@@ -805,6 +806,66 @@ int MXKVStoreBarrier(KVStoreHandle handle);
 
 /** Likewise. */
 int MXKVStoreSetBarrierBeforeExit(KVStoreHandle handle, int barrier_before_exit);
+
+/* ---- Optimizers: update named arrays in place from their gradients. Nothing here is recorded ---- */
+
+/** An optimizer with no parameters yet. `rule` is "sgd", "adam", "adamw" or "custom". `slots` is NULL, unless the
+ * client will update each parameter itself (see MXAGOptimizerBeginStep): then it names the arrays, at most 16, to keep
+ * for each parameter. */
+int MXAGOptimizerCreate(const char *rule, int num_slots, const char **slots, MXAGOptimizerHandle *out);
+
+/** Frees the optimizer and its state. NULL is accepted. */
+int MXAGOptimizerFree(MXAGOptimizerHandle optimizer);
+
+/** Changes a setting. None may be negative, and a rule ignores those that it has no use for.
+ *   learning_rate           0.01 for "sgd", otherwise 0.001
+ *   weight_decay            0.01 for "adamw", otherwise 0
+ *   clip_norm, clip_value   bounds on the gradients' joint norm, and then on each element; infinity at first
+ *   momentum                0; below 1. "sgd" keeps velocities if it is not 0 when the parameters are set.
+ *   beta1, beta2, epsilon   0.9, 0.999 and 1e-8; the first two below 1
+ *   step                    how many steps have been taken */
+int MXAGOptimizerSet(MXAGOptimizerHandle optimizer, const char *name, double value);
+
+/** Reads a setting. */
+int MXAGOptimizerGet(MXAGOptimizerHandle optimizer, const char *name, double *out);
+
+/** Lists the arrays to update, in place of any earlier list. A name keeps the state that it had, even while it is not
+ * listed. The handles stay the caller's: each step looks them up, so it sees later marking, and fails if one is freed.
+ */
+int MXAGOptimizerSetParameters(MXAGOptimizerHandle optimizer, int num_parameters, const char **names,
+                               NDArrayHandle *parameters);
+
+/** Takes one step. `gradients` has one for each parameter, or is NULL for their gradient buffers. The gradients stay
+ * as they are. */
+int MXAGOptimizerStep(MXAGOptimizerHandle optimizer, int num_gradients, NDArrayHandle *gradients);
+
+/** Clears the gradient buffers of the parameters that have one. */
+int MXAGOptimizerZeroGrad(MXAGOptimizerHandle optimizer);
+
+/** The state, ready for MXNDArraySave: "step", "learning_rate", and views of the arrays kept for each parameter, as
+ * "SLOT:NAME". `labels` is NULL, or has a name to use for each parameter instead of its own. */
+int MXAGOptimizerGetState(MXAGOptimizerHandle optimizer, int num_labels, const char **labels, int *out_size,
+                          const char ***out_keys, NDArrayHandle **out_arr);
+
+/** Copies such a state in. With the same settings and weights, training then goes on bit for bit. */
+int MXAGOptimizerSetState(MXAGOptimizerHandle optimizer, int num_labels, const char **labels, int num_arrays,
+                          const char **keys, NDArrayHandle *arrays);
+
+/** Starts and counts a step in which the client updates each parameter. Gives the factor that clip_norm calls for, and
+ * for each parameter in turn its gradient and then its slots. */
+int MXAGOptimizerBeginStep(MXAGOptimizerHandle optimizer, double *rescale_grad, int *out_size, NDArrayHandle **out_arr);
+
+/** Ends that step. Unless it is `complete`, it no longer counts. */
+int MXAGOptimizerEndStep(MXAGOptimizerHandle optimizer, int complete);
+
+/** Within such a step, applies the optimizer's own rule to `arrays`: a weight, its gradient and its slots. The new
+ * weight goes to `out`. The other arguments are those of the operator sgd_update. */
+int MXAGOptimizerUpdate(MXAGOptimizerHandle optimizer, int num_arrays, NDArrayHandle *arrays, double wd,
+                        double rescale_grad, double clip_gradient, int lazy_update, NDArrayHandle out);
+
+/** Within such a step, the `lr` and `epsilon` with which the operator adam_update takes a step of size `rate`, with
+ * the bias of its averages corrected. */
+int MXAGOptimizerCorrectBias(MXAGOptimizerHandle optimizer, double rate, double *out_lr, double *out_epsilon);
 
 /* ---- Prediction: a saved model, served through plain buffers. A predictor is for one thread at a time ---- */
 

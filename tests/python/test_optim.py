@@ -59,3 +59,65 @@ def test_the_layout_of_the_state_and_what_does_not_fit():
     assert adam.learning_rate == 0.001
     with pytest.raises(ValueError, match="beta1"):
         optim.Adam([nd.ones(2)], beta1=1)
+
+
+def test_a_refused_step_changes_nothing_and_does_not_count():
+    w, counts = nd.ones(2), nd.ones(2, dtype="int32")
+    sgd = optim.SGD({"w": w, "counts": counts}, RATE)
+    w.grad[:] = counts.grad[:] = 1
+    with pytest.raises(mx.MXNetError, match="parameter counts: expected floats, got int32"):
+        sgd.step()
+    assert sgd.steps == 0
+    assert_values(w, [1, 1])
+
+
+def test_attributes_may_change_between_steps():
+    a, b = nd.ones(1), nd.ones(1)
+    sgd = optim.SGD({"a": a, "b": b}, 0.5, momentum=0.5)
+
+    def step():
+        a.grad[:] = b.grad[:] = 1
+        sgd.step()
+
+    step()
+    sgd.learning_rate, sgd.momentum, sgd.clip_value, sgd.steps = 1, 0.25, 0.5, 10
+    del sgd.parameters["b"]
+    step()
+    sgd.parameters["b"] = b
+    a.attach_grad()
+    step()
+    assert (a.item(), b.item(), sgd.steps) == (0.5 - 0.625 - 0.65625, 0.5 - 0.625, 12)
+    with pytest.raises(ValueError, match="learning_rate"):
+        sgd.learning_rate = np.nan
+    assert sgd.learning_rate == 1
+
+
+class Adagrad(optim.Optimizer):
+    slots = ("history",)
+
+    def _update(self, weight, gradient, history, *, out, rescale_grad, **_):
+        if self.steps == 3:
+            raise KeyError
+        history += (gradient * rescale_grad) ** 2
+        out -= self.learning_rate * rescale_grad * gradient / history.sqrt()
+
+
+def test_a_subclass_with_a_rule_of_its_own():
+    w = nd.zeros(1)
+    adagrad = Adagrad([w], 1, clip_norm=4)
+    for gradient in (3, 8):
+        w.grad[:] = gradient
+        adagrad.step()
+    with pytest.raises(KeyError):
+        adagrad.step()
+    assert_values(w, [-3 / 3 - 4 / 5])
+    assert (adagrad.steps, adagrad.state_dict()["history:0"].item()) == (2, 25)
+
+
+def test_a_subclass_that_adjusts_the_rule():
+    class WithoutDecay(optim.AdamW):
+        def _update(self, *arrays, **settings):
+            super()._update(*arrays, **settings | {"wd": 0})
+
+    adjusted, plain = WithoutDecay([nd.array(START)], RATE), optim.AdamW([nd.array(START)], RATE, weight_decay=0)
+    np.testing.assert_array_equal(run(adjusted, 3), run(plain, 3))

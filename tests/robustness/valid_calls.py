@@ -89,6 +89,21 @@ def new_store():
     return result_of(lib.MXKVStoreCreate, b"local")
 
 
+def new_optimizer():
+    """With a slot of the client's, so that both kinds of step are valid."""
+    optimizer, weight = result_of(lib.MXAGOptimizerCreate, b"sgd", 1, encode_all(["velocity"])), new_array()
+    must(lib.MXAutogradMarkVariables(1, [weight], [lib.MXAG_GRAD_WRITE], [new_array()]))
+    must(lib.MXAGOptimizerSetParameters(optimizer, 1, encode_all(["x"]), [weight]))
+    return optimizer
+
+
+def optimizer_state(optimizer):
+    count, keys, arrays = ffi.new("int *"), ffi.new("const char ***"), ffi.new("NDArrayHandle **")
+    must(lib.MXAGOptimizerGetState(optimizer, 0, NULL, count, keys, arrays))
+    names = [ffi.string(key) for key in ffi.unpack(keys[0], count[0])]
+    return {"num_arrays": count[0], "keys": names, "arrays": ffi.unpack(arrays[0], count[0])}
+
+
 def json_of(symbol):
     return ffi.string(result_of(lib.MXSymbolSaveToJSON, symbol, kind="char *"))
 
@@ -124,6 +139,7 @@ KINDS = {
     "ExecutorHandle": (new_executor, lib.MXExecutorFree),
     "MXAGPreparedHandle": (new_prepared, lib.MXAGFreePreparedOp),
     "KVStoreHandle": (new_store, lib.MXKVStoreFree),
+    "MXAGOptimizerHandle": (new_optimizer, lib.MXAGOptimizerFree),
     "PredictorHandle": (new_predictor, lib.MXPredFree),
     "NDListHandle": (new_list, lib.MXNDListFree),
     "ProfileHandle": (lambda: result_of(lib.MXProfileCreateDomain, b"domain"), lib.MXProfileDestroyHandle),
@@ -280,6 +296,16 @@ def special_arguments(world, function):
         r"MXNDArraySyncCopyFromNDArray": lambda: {"handle_dst": new_array(), "i": -1},
         r"MXKVStore\w+": lambda: store_arguments(function),
         r"MXKVStoreCreate": lambda: {"type": b"local"},
+        r"MXAGOptimizer\w+": lambda: {
+            **dict.fromkeys(["num_slots", "num_parameters", "num_gradients", "num_labels"], 1),
+            **{name: [b"x"] for name in ("slots", "names", "labels")},
+            **{name: [new_array()] for name in ("parameters", "gradients")},
+            "rule": b"sgd",
+            "name": b"learning_rate",
+        },
+        r"MXAGOptimizerGetState": lambda: {"out_keys": ...},
+        r"MXAGOptimizerSetState": lambda: optimizer_state(world.handles["MXAGOptimizerHandle"]),
+        r"MXAGOptimizerUpdate": lambda: {"num_arrays": 2, "arrays": [new_array(), new_array()], "out": new_array()},
         r"MXPredCreate\w*": lambda: {
             "symbol_json_str": world.json(),
             "param_bytes": params_of(world.x),

@@ -78,6 +78,22 @@ internal static class OptimizerTests
         Expect.Throws<ArgumentException>("2 different names", () => new Adam(weights).SaveState("unused", ["w", "w"]));
     }
 
+    public static void EpsilonIsChecked() =>
+        Expect.Throws<ArgumentException>("epsilon", () => _ = new Adam([Vector(1)], epsilon: -1));
+
+    public static void ZeroGradClearsWhatHasAddedUp()
+    {
+        NDArray w = Vector(2).AttachGrad(OpGradReq.Add);
+        var sgd = new Sgd([w], learningRate: 0.25);
+        Recorded(() => w * w).Backward();
+        sgd.Step();
+        sgd.ZeroGrad();
+        Expect.Values([1, 0], ND.Concat([w, w.Grad], dim: 0));
+        sgd.Dispose();
+        Expect.Equal((1L, 0.25), (sgd.Steps, sgd.LearningRate));
+        Expect.Throws<InvalidOperationException>("AttachGrad", () => new Sgd([Vector(1)]).Step());
+    }
+
     public static void ARefusedStepChangesNothing()
     {
         NDArray a = Vector(1), b = Vector(2);

@@ -102,4 +102,22 @@ fails(sub { optimizer(SGD  => [$w], learning_rate => -1) }, qr/at least 0/);
 fails(sub { optimizer(SGD  => [$w], lr            => 1) },  qr/unknown option 'lr'/);
 fails(sub { optimizer(SGD => [1]) }, qr/parameter 0/);
 
+package Halving {
+    use parent -norequire, 'AI::MXAutograd::Optimizer::Adam';
+
+    sub update ($self, $arrays, %settings) {
+        die "no third step\n" if $self->{steps} == 3;
+        local $self->{learning_rate} = $self->{learning_rate} / 2;
+        return $self->SUPER::update($arrays, %settings);
+    }
+}
+
+my ($own, $usual) = map { nd->array(\@START) } 1, 2;
+my $halving = Halving->new([$own], learning_rate => RATE);
+my $adam    = AI::MXAutograd::Optimizer::Adam->new([$usual]);
+$adam->{learning_rate} = RATE / 2;
+is train($halving, 2, $own)->to_bytes, train($adam, 2, $usual)->to_bytes, 'a subclass adjusts the rule';
+is eval { train($halving, 1, $own) } // $@, "no third step\n", 'its error comes through';
+is $halving->steps, 2, 'and that step does not count';
+
 done_testing;

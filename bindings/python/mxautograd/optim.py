@@ -1,4 +1,4 @@
-"""Optimizers over the library's update operators. Perl's and C#'s read and write the same state files."""
+"""The library's optimizers. Perl's and C#'s are the same ones, and read and write the same state files."""
 
 import abc
 import math
@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from . import ndarray as nd
-from ._native import PathLike
+from ._handles import handles_of
+from ._native import NULL, PathLike, decode_all, encode, encode_all, ffi, lib
 from .autograd import pause
-from .error import MXNetValueError
+from .error import MXNetValueError, check
 from .ndarray import NDArray
-from .ndarray._wrappers import wrapper
-from .ndarray.ndarray import handles_of
+from .ndarray.ndarray import wrap, wrap_all
 
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer", "named"]
 
@@ -28,25 +28,19 @@ def named(parameters: Parameters) -> dict[str, NDArray]:
     return result
 
 
-def _setting(name: str, value: float, below: float = math.inf) -> float:
-    if not 0 <= value < below:
-        raise MXNetValueError(f"{name}: expected a number that is at least 0 and below {below}, got {value}")
-    return value
-
-
-def _layout(state: Mapping[str, NDArray]) -> dict[str, str]:
-    return {name: f"{array.dtype.__name__} {array.shape}" for name, array in state.items()}
-
-
 class Optimizer(abc.ABC):
     """Updates a list or a dict of arrays from their gradient buffers. An array that has no buffer gets one.
 
     `clip_norm` scales the gradients down to that joint Euclidean norm, and `clip_value` then bounds each element.
-    `learning_rate` may be changed between steps.
+    The settings and `parameters` may be changed between steps.
     """
 
     # The arrays that it keeps for each parameter.
     slots: tuple[str, ...] = ()
+
+    # The library's name for the rule, and the attributes that are its settings there.
+    _rule = "custom"
+    _setting_names: tuple[str, ...] = ("learning_rate", "weight_decay", "clip_norm", "clip_value")
 
     def __init__(
         self,
@@ -56,64 +50,116 @@ class Optimizer(abc.ABC):
         clip_norm: float | None = None,
         clip_value: float | None = None,
     ) -> None:
-        self.learning_rate = _setting("learning_rate", learning_rate)
-        self.weight_decay = _setting("weight_decay", weight_decay)
-        self.clip_norm = None if clip_norm is None else _setting("clip_norm", clip_norm)
-        self.clip_value = None if clip_value is None else _setting("clip_value", clip_value)
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.clip_norm = clip_norm
+        self.clip_value = clip_value
         self.parameters = named(parameters)
-        self.steps = 0
-        self._state: dict[str, NDArray] = {}
-        for name, parameter in self.parameters.items():
+        self._create()
+
+    def _create(self) -> None:
+        slots = encode_all(self.slots) if self._has_own_update() else None
+        handle = ffi.new("MXAGOptimizerHandle *")
+        check(lib.MXAGOptimizerCreate(encode(self._rule), len(slots or ()), NULL if slots is None else slots, handle))
+        self._optimizer_handle = ffi.gc(handle[0], lib.MXAGOptimizerFree)
+        self._send_attributes()
+        for parameter in self.parameters.values():
             if parameter.grad is None:
                 parameter.attach_grad()
-            self._state |= {f"{slot}:{name}": parameter.detach().zeros_like() for slot in self.slots}
+
+    def _has_own_update(self) -> bool:
+        """Whether a subclass has replaced the library's rule, or the names of its slots."""
+        is_inherited = getattr(self._update, "__func__", None) is _BuiltIn._update
+        return not is_inherited or type(self).slots not in (Optimizer.slots, Adam.slots)
+
+    def _send(self, name: str, value: float | None) -> None:
+        number: Any = math.inf if value is None and name.startswith("clip_") else value
+        check(lib.MXAGOptimizerSet(self._optimizer_handle, encode(name), number))
+
+    def _send_attributes(self) -> None:
+        """Assignment is not the only way to change them: `parameters` is a dict, and a setting may be a property."""
+        for name in self._setting_names:
+            self._send(name, getattr(self, name))
+        handles = handles_of(list(self.parameters.values()), "parameters")
+        names = encode_all(map(str, self.parameters))
+        check(lib.MXAGOptimizerSetParameters(self._optimizer_handle, len(handles), names, handles))
+
+    def _read(self, name: str) -> float:
+        value = ffi.new("double *")
+        check(lib.MXAGOptimizerGet(self._optimizer_handle, encode(name), value))
+        return float(value[0])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._setting_names and "_optimizer_handle" in vars(self):
+            self._send(name, value)
+        super().__setattr__(name, value)
+
+    @property
+    def steps(self) -> int:
+        """How many steps have been taken."""
+        return int(self._read("step"))
+
+    @steps.setter
+    def steps(self, count: int) -> None:
+        self._send("step", count)
 
     @abc.abstractmethod
     def _update(self, *arrays: NDArray, **settings: Any) -> None:
         """Takes a weight, its gradient and its slots, and the parameters that all update operators share."""
 
-    def _clipping_factor(self, gradients: list[NDArray]) -> float:
-        if self.clip_norm is None:
-            return 1
-        norm = math.hypot(*(float(gradient.astype("float64", copy=False).norm()) for gradient in gradients))
-        return self.clip_norm / norm if norm > self.clip_norm else 1
-
     def step(self) -> None:
         """Updates the parameters in place, and leaves their gradients as they are. It is never recorded."""
-        with pause():
-            gradients = [parameter.grad for parameter in self.parameters.values()]
+        self._send_attributes()
+        if self._has_own_update():
+            self._step_with_own_update()
+        else:
+            check(lib.MXAGOptimizerStep(self._optimizer_handle, 0, NULL))
+
+    def _step_with_own_update(self) -> None:
+        rescale, count, handles = ffi.new("double *"), ffi.new("int *"), ffi.new("NDArrayHandle **")
+        check(lib.MXAGOptimizerBeginStep(self._optimizer_handle, rescale, count, handles))
+        complete = False
+        try:
+            arrays = [wrap(handle) if handle else None for handle in ffi.unpack(handles[0], count[0])]
             bound = _NO_CLIPPING if self.clip_value is None else self.clip_value
-            shared = {"wd": self.weight_decay, "rescale_grad": self._clipping_factor(gradients), "clip_gradient": bound}
-            self.steps += 1
-            for (name, weight), gradient in zip(self.parameters.items(), gradients, strict=True):
-                state = [self._state[f"{slot}:{name}"] for slot in self.slots]
-                self._update(weight, gradient, *state, out=weight, **shared)
+            shared = {"wd": self.weight_decay, "rescale_grad": rescale[0], "clip_gradient": bound}
+            width = 1 + len(self.slots)
+            with pause():
+                for position, weight in enumerate(self.parameters.values()):
+                    if given := [x for x in arrays[position * width : (position + 1) * width] if x is not None]:
+                        self._update(weight, *given, out=weight, **shared)
+            complete = True
+        finally:
+            check(lib.MXAGOptimizerEndStep(self._optimizer_handle, complete))
 
     def zero_grad(self) -> None:
         """Clears the gradient buffers. Only those with the request "add" need it."""
-        with pause():
-            for parameter in self.parameters.values():
-                parameter.grad[:] = 0
+        self._send_attributes()
+        check(lib.MXAGOptimizerZeroGrad(self._optimizer_handle))
+
+    @property
+    def _state(self) -> dict[str, NDArray]:
+        """The saved layout, in which the slots are views of the library's own."""
+        self._send_attributes()
+        count, keys, handles = ffi.new("int *"), ffi.new("const char ***"), ffi.new("NDArrayHandle **")
+        check(lib.MXAGOptimizerGetState(self._optimizer_handle, 0, NULL, count, keys, handles))
+        return dict(zip(decode_all(keys[0], count[0]), wrap_all(handles[0], count[0]), strict=True))
 
     def state_dict(self) -> dict[str, NDArray]:
         """Copies of "step", "learning_rate" and, as "SLOT:NAME", the running averages."""
-        return {name: array.copy() for name, array in self._state.items()} | {
-            "step": nd.array([self.steps], dtype="int64"),
-            "learning_rate": nd.array([self.learning_rate], dtype="float64"),
-        }
+        return {name: array.copy() for name, array in self._state.items()}
+
+    def _load_state(self, state: dict[str, NDArray]) -> None:
+        self._send_attributes()
+        handles = handles_of(list(state.values()), "state")
+        check(lib.MXAGOptimizerSetState(self._optimizer_handle, 0, NULL, len(state), encode_all(state), handles))
 
     def load_state_dict(self, state: Mapping[str, NDArray]) -> None:
         """With the same settings and weights, training then goes on bit for bit. What does not fit changes nothing."""
         if not isinstance(state, Mapping):
             raise MXNetValueError(f"state: expected named arrays, got a {type(state).__name__}")
-        expected, found = _layout(self.state_dict()), _layout(named(state))
-        for name in expected | found:
-            if expected.get(name) != found.get(name):
-                wanted, given = expected.get(name, "nothing"), found.get(name, "nothing")
-                raise MXNetValueError(f"state: {name}: expected {wanted}, got {given}")
-        steps, rate = (_setting(name, state[name].item()) for name in ("step", "learning_rate"))
-        self._state = {name: state[name].detach().copy() for name in self._state}
-        self.steps, self.learning_rate = int(steps), rate
+        self._load_state(named(state))
+        self.learning_rate = self._read("learning_rate")
 
     def save(self, fname: PathLike) -> None:
         """Saves `state_dict()` as a .params file, atomically."""
@@ -123,28 +169,58 @@ class Optimizer(abc.ABC):
         """The inverse of `save`."""
         self.load_state_dict(nd.load(fname))
 
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = {name: value for name, value in vars(self).items() if name != "_optimizer_handle"}
+        return attributes | {"steps": self.steps, "_state": self._state}
 
-class SGD(Optimizer):
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Pickles exist whose "_state" holds the slots alone, so the new optimizer supplies what is missing."""
+        vars(self).update(attributes)
+        steps, state = vars(self).pop("steps"), vars(self).pop("_state")
+        self._create()
+        self.steps = steps
+        self._load_state({key: state.get(key, own) for key, own in self._state.items()})
+
+
+class _BuiltIn(Optimizer):
+    """An optimizer whose rule is in the library. A step calls `_update` only if a subclass has replaced it."""
+
+    def _update(self, *arrays: NDArray, **settings: Any) -> None:
+        self._apply_rule(arrays, **settings)
+
+    def _apply_rule(
+        self,
+        arrays: tuple[NDArray, ...],
+        out: NDArray,
+        wd: float = 0,
+        rescale_grad: float = 1,
+        clip_gradient: float = _NO_CLIPPING,
+        lazy_update: bool = True,
+    ) -> None:
+        terms = (wd, rescale_grad, clip_gradient, lazy_update, *handles_of(out, "out"))
+        check(lib.MXAGOptimizerUpdate(self._optimizer_handle, len(arrays), handles_of(arrays, "arrays"), *terms))
+
+
+class SGD(_BuiltIn):
     """Gradient descent. With momentum, `velocity = momentum * velocity - learning_rate * gradient` is the step."""
+
+    _rule = "sgd"
+    _setting_names = (*Optimizer._setting_names, "momentum")
 
     def __init__(
         self, parameters: Parameters, learning_rate: float = 0.01, momentum: float = 0, **options: Any
     ) -> None:
-        self.momentum = _setting("momentum", momentum, below=1)
+        self.momentum = momentum
         self.slots = ("velocity",) if momentum else ()
         super().__init__(parameters, learning_rate, **options)
 
-    def _update(self, *arrays: NDArray, **settings: Any) -> None:
-        if self.slots:
-            wrapper("sgd_mom_update")(*arrays, lr=self.learning_rate, momentum=self.momentum, **settings)
-        else:
-            wrapper("sgd_update")(*arrays, lr=self.learning_rate, **settings)
 
-
-class Adam(Optimizer):
+class Adam(_BuiltIn):
     """Adam (Kingma and Ba, 2015). Weight decay is added to the gradient, before `clip_value` applies."""
 
     slots = ("mean", "variance")
+    _rule = "adam"
+    _setting_names = (*Optimizer._setting_names, "beta1", "beta2", "epsilon")
 
     def __init__(
         self,
@@ -155,26 +231,20 @@ class Adam(Optimizer):
         epsilon: float = 1e-8,
         **options: Any,
     ) -> None:
-        self.beta1, self.beta2 = _setting("beta1", beta1, below=1), _setting("beta2", beta2, below=1)
-        self.epsilon = _setting("epsilon", epsilon)
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
         super().__init__(parameters, learning_rate, **options)
 
     def _corrected(self, rate: float) -> dict[str, Any]:
-        """The operators take the averages' bias correction as a part of `lr` and `epsilon`."""
-        root = math.sqrt(1 - self.beta2**self.steps)
-        lr = rate * root / (1 - self.beta1**self.steps)
-        return {"lr": lr, "epsilon": self.epsilon * root, "beta1": self.beta1, "beta2": self.beta2}
-
-    def _update(self, *arrays: NDArray, **settings: Any) -> None:
-        wrapper("adam_update")(*arrays, **self._corrected(self.learning_rate), **settings)
+        """For a subclass that calls `adam_update` itself: its parameters, with the averages' bias corrected."""
+        numbers = ffi.new("double[2]")
+        check(lib.MXAGOptimizerCorrectBias(self._optimizer_handle, rate, numbers, numbers + 1))
+        return {"lr": numbers[0], "epsilon": numbers[1], "beta1": self.beta1, "beta2": self.beta2}
 
 
 class AdamW(Adam):
     """Adam whose weight decay shrinks the weights and stays out of the averages (Loshchilov and Hutter, 2019)."""
 
+    _rule = "adamw"
+
     def __init__(self, parameters: Parameters, *args: float, weight_decay: float = 0.01, **options: Any) -> None:
         super().__init__(parameters, *args, weight_decay=weight_decay, **options)
-
-    def _update(self, *arrays: NDArray, **settings: Any) -> None:
-        rescale = nd.full(1, settings.pop("rescale_grad"), dtype=arrays[0].dtype)
-        wrapper("_adamw_update")(*arrays, rescale, eta=self.learning_rate, **self._corrected(1), **settings)

@@ -1,43 +1,55 @@
 using System.Runtime.CompilerServices;
+using static MxAutograd.Native;
 
 namespace MxAutograd;
 
 /// <summary>Updates parameters in place from their gradients.</summary>
-public abstract class Optimizer : IDisposable
+public abstract unsafe class Optimizer : IDisposable
 {
-    private const string StepsKey = "step", RateKey = "learning_rate";
-    private readonly NDArray[] parameters;
-    private readonly string[] slotNames;
-    private readonly NDArray[][] slots;
-    private readonly double? clipNorm, clipValue;
-    private readonly double weightDecay;
-    private double learningRate;
+    private const string BadValue = "ValueError";
+    private static readonly string[] PropertySettings =
+        ["learning_rate", "weight_decay", "clip_norm", "clip_value", "step"];
 
-    /// <summary>Keeps an array of zeros for each parameter and each of <paramref name="slotNames"/>.</summary>
-    private protected Optimizer(IEnumerable<NDArray> parameters, double learningRate, params string[] slotNames)
+    private readonly NDArray[] parameters;
+    private readonly Handle handle;
+
+    // The properties can still be read once the optimizer is disposed.
+    private Dictionary<string, double>? finalSettings;
+
+    /// <summary>Makes the library's optimizer for <paramref name="rule"/>, with positions as the parameters' names.
+    /// </summary>
+    private protected Optimizer(
+        string rule, IEnumerable<NDArray> parameters, double learningRate, params (string, double)[] settings)
     {
         this.parameters = [.. parameters];
-        this.slotNames = slotNames;
+        Check(MXAGOptimizerCreate(rule, 0, null, out nint created));
+        handle = new(created, &MXAGOptimizerFree);
         LearningRate = learningRate;
-        slots = Array.ConvertAll(this.parameters, parameter =>
-            Array.ConvertAll(slotNames, _ => DisposeScope.Exempt(NDArray.Zeros(parameter.Shape, parameter.DType))));
+        foreach (var (name, value) in settings) Set(name, value, name);
+        using var list = new HandleList(this.parameters, nameof(parameters));
+        string[] names = [.. this.parameters.Select((_, position) => $"{position}")];
+        Check(MXAGOptimizerSetParameters(handle, list.Count, names, list.Values));
     }
 
     /// <summary>The size of a step. A schedule may change it between steps.</summary>
-    public double LearningRate { get => learningRate; set => learningRate = Setting(value); }
+    public double LearningRate { get => Get("learning_rate"); set => Set("learning_rate", value); }
 
     /// <summary>How strongly the parameters are pulled towards zero.</summary>
-    public double WeightDecay { get => weightDecay; init => weightDecay = Setting(value); }
+    public double WeightDecay { get => Get("weight_decay"); init => Set("weight_decay", value); }
 
     /// <summary>If set, a step scales the gradients down to this joint Euclidean norm. Their buffers stay as they are.
     /// </summary>
-    public double? ClipNorm { get => clipNorm; init => clipNorm = value is { } bound ? Setting(bound) : null; }
+    public double? ClipNorm { get => Bound("clip_norm"); init => Set("clip_norm", value ?? double.PositiveInfinity); }
 
     /// <summary>If set, a step then limits each element of a gradient to this magnitude.</summary>
-    public double? ClipValue { get => clipValue; init => clipValue = value is { } bound ? Setting(bound) : null; }
+    public double? ClipValue
+    {
+        get => Bound("clip_value");
+        init => Set("clip_value", value ?? double.PositiveInfinity);
+    }
 
     /// <summary>How many steps have been taken.</summary>
-    public long Steps { get; private set; }
+    public long Steps => (long)Get("step");
 
     /// <summary>Takes one step.</summary>
     /// <param name="gradients">One for each parameter. The default is their <see cref="NDArray.Grad"/>.</param>
@@ -45,19 +57,28 @@ public abstract class Optimizer : IDisposable
     {
         using var temporaries = new DisposeScope();
         using var paused = Autograd.Pause();
-        NDArray[] given = [.. gradients ?? parameters.Select(parameter => parameter.Grad)];
-        if (given.Length != parameters.Length || !given.Zip(parameters, AreAlike).All(alike => alike))
+        NDArray[]? given = gradients?.ToArray();
+        using var weights = new HandleList(parameters, nameof(parameters));
+        using var list = new HandleList(given, nameof(gradients), optional: true);
+        try
         {
+            Check(MXAGOptimizerStep(handle, list.Count, list.Values));
+        }
+        catch (MxAutogradException error)
+        {
+            // Grad throws its own exception for a parameter that has no buffer.
+            given ??= Array.ConvertAll(parameters, parameter => parameter.Grad);
+            if (error.Kind != BadValue) throw;
             throw new ArgumentException(
-                $"Expected gradients of [{Describe(parameters)}], got [{Describe(given)}].", nameof(gradients));
+                $"Expected gradients of [{Describe(parameters)}], got [{Describe(given)}].", nameof(gradients), error);
         }
-        double scale = ClipNorm is { } limit && NormOf(given) is var norm && norm > limit ? limit / norm : 1;
-        using Operator update = UpdateFor(Steps + 1, scale, [("wd", WeightDecay), ("clip_gradient", ClipValue)]);
-        for (int i = 0; i < parameters.Length; i++)
-        {
-            update.Call([parameters[i], given[i], .. slots[i], .. ExtraInputs(parameters[i], scale)], parameters[i]);
-        }
-        Steps++;
+    }
+
+    /// <summary>Clears the parameters' gradient buffers. Only those with <see cref="OpGradReq.Add"/> need it.</summary>
+    public void ZeroGrad()
+    {
+        using var weights = new HandleList(parameters, nameof(parameters));
+        Check(MXAGOptimizerZeroGrad(handle));
     }
 
     /// <summary>Writes the count of steps, the learning rate and the running averages to a .params file. The
@@ -67,7 +88,7 @@ public abstract class Optimizer : IDisposable
     public void SaveState(string path, IEnumerable<string>? names = null)
     {
         using var temporaries = new DisposeScope();
-        NDArray.Save(path, State(names));
+        NDArray.Save(path, State(names?.ToArray()));
     }
 
     /// <summary>Reads such a file. With the same parameters and settings, training then goes on bit for bit.</summary>
@@ -77,48 +98,27 @@ public abstract class Optimizer : IDisposable
     public void LoadState(string path, IEnumerable<string>? names = null)
     {
         using var temporaries = new DisposeScope();
-        using var paused = Autograd.Pause();
-        Dictionary<string, NDArray> state = State(names), stored = NDArray.Load(path);
-        if (stored.Count != state.Count || !state.All(pair => AreAlike(stored.GetValueOrDefault(pair.Key), pair.Value)))
+        string[]? labels = names?.ToArray();
+        Dictionary<string, NDArray> state = State(labels), stored = NDArray.Load(path);
+        using var arrays = new HandleList(stored.Values, nameof(path));
+        try
         {
-            throw new InvalidDataException($"Expected {path} to hold [{Describe(state)}], got [{Describe(stored)}].");
+            Check(MXAGOptimizerSetState(
+                handle, labels?.Length ?? 0, labels, arrays.Count, [.. stored.Keys], arrays.Values));
         }
-        var (steps, rate) = (stored[StepsKey].ToArray<long>()[0], stored[RateKey].ToScalar());
-        if (steps < 0 || rate is not >= 0)
+        catch (MxAutogradException error) when (error.Kind == BadValue)
         {
-            throw new InvalidDataException($"Expected a step and a rate of at least 0 in {path}, got {steps}, {rate}.");
+            throw new InvalidDataException($"Expected {path} to hold [{Describe(state)}]. {error.Message}", error);
         }
-        foreach (var (name, array) in state) array.CopyFrom(stored[name]);
-        (Steps, LearningRate) = (steps, rate);
     }
 
     /// <summary>Frees the running averages. The parameters stay the caller's.</summary>
     public void Dispose()
     {
-        foreach (NDArray slot in slots.SelectMany(arrays => arrays)) slot.Dispose();
+        finalSettings ??= PropertySettings.ToDictionary(setting => setting, Get);
+        handle.Dispose();
         GC.SuppressFinalize(this);
     }
-
-    /// <summary>The operator for a step, counted from 1. It takes a parameter, its gradient, and then its slots.
-    /// </summary>
-    private protected abstract Operator UpdateFor(long step, double gradientScale, (string, object?)[] settings);
-
-    /// <summary>What the operator takes after the slots.</summary>
-    private protected virtual NDArray[] ExtraInputs(NDArray parameter, double gradientScale) => [];
-
-    /// <summary>Checks the share of a running average that a step keeps.</summary>
-    private protected static double Decay(double value, string name) => value is >= 0 and < 1
-        ? value
-        : throw new ArgumentOutOfRangeException(name, value, "Expected a number from 0 to below 1.");
-
-    private static double Setting(double value, [CallerMemberName] string name = "") =>
-        value >= 0 ? value : throw new ArgumentOutOfRangeException(name, value, "Expected a number of at least 0.");
-
-    private static double NormOf(NDArray[] gradients) =>
-        Math.Sqrt(gradients.Sum(gradient => Math.Pow(gradient.Cast(DType.Float64).Norm().ToScalar(), 2)));
-
-    private static bool AreAlike(NDArray? array, NDArray model) =>
-        array?.Shape == model.Shape && array.DType == model.DType;
 
     private static string Describe(params NDArray?[] arrays) =>
         string.Join(", ", arrays.Select(array => $"{array?.Shape} {array?.DType}"));
@@ -126,23 +126,34 @@ public abstract class Optimizer : IDisposable
     private static string Describe(Dictionary<string, NDArray> arrays) =>
         string.Join(", ", arrays.Select(pair => $"{pair.Key} {Describe(pair.Value)}"));
 
-    private Dictionary<string, NDArray> State(IEnumerable<string>? names)
+    private double Get(string setting)
     {
-        string[] labels = [.. names ?? parameters.Select((_, position) => $"{position}")];
-        if (labels.Length != parameters.Length || labels.Distinct().Count() != labels.Length)
+        if (finalSettings is not null) return finalSettings[setting];
+        Check(MXAGOptimizerGet(handle, setting, out double value));
+        return value;
+    }
+
+    private double? Bound(string setting) => Get(setting) is var bound && double.IsFinite(bound) ? bound : null;
+
+    private void Set(string setting, double value, [CallerMemberName] string name = "")
+    {
+        if (MXAGOptimizerSet(handle, setting, value) != Success)
         {
-            throw new ArgumentException(
-                $"Expected {parameters.Length} different names, got [{string.Join(", ", labels)}].", nameof(names));
+            throw new ArgumentOutOfRangeException(name, value, Text(MXGetLastError()));
         }
-        var state = new Dictionary<string, NDArray>
+    }
+
+    private Dictionary<string, NDArray> State(string[]? names)
+    {
+        try
         {
-            [StepsKey] = NDArray.FromArray([Steps]),
-            [RateKey] = NDArray.FromArray([LearningRate]),
-        };
-        for (int i = 0; i < slots.Length; i++)
-        {
-            foreach (var (name, slot) in slotNames.Zip(slots[i])) state[$"{name}:{labels[i]}"] = slot;
+            Check(MXAGOptimizerGetState(
+                handle, names?.Length ?? 0, names, out int count, out byte** keys, out nint* arrays));
+            return Texts(keys, count).Zip(NDArray.OwnAll(arrays, count)).ToDictionary();
         }
-        return state;
+        catch (MxAutogradException error) when (error.Kind == BadValue)
+        {
+            throw new ArgumentException(error.Message, nameof(names), error);
+        }
     }
 }

@@ -4,87 +4,145 @@ use v5.24;
 use warnings;
 use experimental 'signatures';
 
-use Carp       qw(croak);
-use List::Util qw(sum0);
+use Carp qw(croak);
 
 use AI::MXAutograd::Arithmetic qw(number);
 use AI::MXAutograd::AutoGrad;
-use AI::MXAutograd::Handle qw(handles_of list_of);
-use AI::MXAutograd::Native qw(checked_options);
+use AI::MXAutograd::Handle qw(adopt adopt_list handle_of handles_of list_of);
+use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::NDArray;
 
-use constant {NDARRAY => 'AI::MXAutograd::NDArray', NO_CLIPPING => -1};
+use constant {NDARRAY => 'AI::MXAutograd::NDArray', NO_CLIPPING => -1, INFINITY => 9**9**9};
 
-# A subclass has defaults(), slots(), which names the arrays that it keeps for each parameter, and update().
+my @SETTINGS = qw(learning_rate weight_decay clip_norm clip_value momentum beta1 beta2 epsilon);
 
-sub _setting ($name, $value) {
-    my $is_decay = $name =~ /\A(?:momentum|beta[12])\z/;
-    return $value if number($name, $value) >= 0 && (!$is_decay || $value < 1);
-    croak "$name: expected a number that is at least 0" . ($is_decay ? ' and below 1' : q{}) . ", got $value";
+package AI::MXAutograd::Optimizer::Handle {
+    use parent -norequire, 'AI::MXAutograd::Handle';
+
+    sub _free ($self) {    ## no critic (ProhibitUnusedPrivateSubroutines)
+        return AI::MXAutograd::Native::MXAGOptimizerFree($self->$*);
+    }
+}
+
+# The library's name for the rule.
+sub rule ($class) { return 'custom' }
+
+# Whether a subclass has replaced the library's rule, or the names of its slots.
+sub _has_own_update ($self) {
+    return 1 if $self->can('update') != \&update;
+    return join(q{ }, $self->slots) !~ /\A(?:|velocity|mean[ ]variance)\z/;
 }
 
 sub new ($class, $parameters, %options) {
     my $self =
       checked_options($class, \%options, weight_decay => 0, clip_norm => undef, clip_value => undef, $class->defaults);
-    _setting($_, $self->{$_}) for grep { defined $self->{$_} || !/\Aclip_/ } sort keys $self->%*;
+    number($_, $self->{$_}) for grep { defined $self->{$_} || !/\Aclip_/ } sort keys $self->%*;
     bless $self, $class;
 
     my @list = ref $parameters eq 'HASH' ? () : list_of($parameters);
     $self->{parameters} = ref $parameters eq 'HASH' ? {$parameters->%*} : {map { $_ => $list[$_] } keys @list};
     $self->{names}      = [ref $parameters eq 'HASH' ? sort keys $parameters->%* : keys @list];
-    $self->{steps}      = 0;
-    $self->{slots}      = {};
-    for my $name ($self->{names}->@*) {
-        my $parameter = $self->{parameters}{$name};
-        handles_of(NDARRAY, "parameter $name", $parameter);
-        $parameter->attach_grad if !defined $parameter->grad;
-        $self->{slots}{"$_:$name"} = $parameter->detach->zeros_like for $self->slots;
-    }
+    $self->{steps}      = $self->{_steps_read} = 0;
+
+    # The extra entry keeps the list from being NULL when there are no slots.
+    my @slots = map { c_text($_) } $self->slots;
+    $self->{_handle} = adopt(__PACKAGE__ . '::Handle',
+        \&MXAGOptimizerCreate, $self->rule, $self->_has_own_update ? (scalar @slots, [@slots, q{}]) : (0, undef));
+    $self->{slots} = $self->_state;
+    delete $self->{slots}->@{qw(step learning_rate)};
+    $_->attach_grad for grep { !defined $_->grad } values $self->{parameters}->%*;
     return $self;
 }
 
+sub _send ($self, $name, $value) {
+    $value //= INFINITY if $name =~ /\Aclip_/;
+    return check(MXAGOptimizerSet($self->{_handle}->$*, $name, number($name, $value)));
+}
+
+sub _send_settings ($self) {
+    $self->_send($_, $self->{$_}) for grep { exists $self->{$_} } @SETTINGS;
+    $self->_send(step => $self->{_steps_read} = $self->{steps}) if $self->{steps} != $self->{_steps_read};
+    return $self->{_handle}->$*;
+}
+
+# A program may have changed the object's fields, so each call sends them. Returns the library's handle.
+sub _send_fields ($self) {
+    my $handle  = $self->_send_settings;
+    my @names   = $self->{names}->@*;
+    my @handles = map { handle_of(NDARRAY, "parameter $_", $self->{parameters}{$_}) } @names;
+    check(MXAGOptimizerSetParameters($handle, scalar @names, [map { c_text($_) } @names], \@handles));
+    return $handle;
+}
+
+sub _read ($self, $name) {
+    check(MXAGOptimizerGet($self->{_handle}->$*, $name, \my $value));
+    return $value;
+}
+
+sub _read_steps ($self) { return $self->{steps} = $self->{_steps_read} = $self->_read('step') }
+
 sub learning_rate ($self, $rate = $self->{learning_rate}) {
-    return $self->{learning_rate} = _setting(learning_rate => $rate);
+    $self->_send(learning_rate => $rate);
+    return $self->{learning_rate} = $rate;
 }
 
-sub steps ($self) { return $self->{steps} }
+sub steps ($self) { return $self->{steps} != $self->{_steps_read} ? $self->{steps} : $self->_read_steps }
 
-sub _clipping_factor ($self, @gradients) {
-    return 1 if !defined $self->{clip_norm};
-    my $norm = sqrt sum0 map { $_->astype('float64')->norm->asscalar**2 } @gradients;
-    return $norm > $self->{clip_norm} ? $self->{clip_norm} / $norm : 1;
+sub update ($self, $arrays, %settings) {
+    my %defaults = (out => undef, wd => 0, rescale_grad => 1, clip_gradient => NO_CLIPPING, lazy_update => 1);
+    my $terms    = checked_options('update', \%settings, %defaults);
+    my @arrays   = (scalar $arrays->@*, handles_of(NDARRAY, 'arrays', $arrays->@*));
+    my @numbers  = map { number($_, $terms->{$_}) } qw(wd rescale_grad clip_gradient lazy_update);
+    check(MXAGOptimizerUpdate($self->_send_settings, @arrays, @numbers, handle_of(NDARRAY, 'out', $terms->{out})));
+    return $terms->{out};
 }
 
-sub _step ($self) {
-    my %gradients = map { $_ => $self->{parameters}{$_}->grad } $self->{names}->@*;
-    my %settings  = (
-        wd            => $self->{weight_decay},
-        rescale_grad  => $self->_clipping_factor(@gradients{$self->{names}->@*}),
-        clip_gradient => $self->{clip_value} // NO_CLIPPING,
-    );
-    $self->{steps}++;
-    for my $name ($self->{names}->@*) {
-        my $weight = $self->{parameters}{$name};
-        $self->update([$weight, $gradients{$name}, map { $self->{slots}{"$_:$name"} } $self->slots],
-            %settings, out => $weight);
+sub _update_each ($self, $rescale, @arrays) {
+    my %settings =
+      (wd => $self->{weight_decay}, rescale_grad => $rescale, clip_gradient => $self->{clip_value} // NO_CLIPPING);
+    my $width = 1 + (() = $self->slots);
+    for my $weight (map { $self->{parameters}{$_} } $self->{names}->@*) {
+        my @given = splice @arrays, 0, $width;
+        $self->update([$weight, @given], %settings, out => $weight) if defined $given[0];
     }
+    return 1;
+}
+
+sub _step_with_own_update ($self, $handle) {
+    check(MXAGOptimizerBeginStep($handle, \my $rescale, \my $count, \my $handles));
+    my @arrays = adopt_list(NDARRAY, $handles, $count);
+    $self->_read_steps;
+    local $@ = undef;
+    my $complete = eval {
+        AI::MXAutograd::AutoGrad->pause(sub { $self->_update_each($rescale, @arrays) });
+    };
+    my $error = $@;
+    check(MXAGOptimizerEndStep($handle, $complete ? 1 : 0));
+    $self->_read_steps;
+    die $error if !$complete;    ## no critic (RequireCarping)
     return;
 }
 
 sub step ($self) {
-    return AI::MXAutograd::AutoGrad->pause(sub { $self->_step });
+    my $handle = $self->_send_fields;
+    return $self->_step_with_own_update($handle) if $self->_has_own_update;
+    check(MXAGOptimizerStep($handle, 0, undef));
+    $self->_read_steps;
+    return;
 }
 
-sub zero_grad ($self) {
-    return AI::MXAutograd::AutoGrad->pause(sub { $_->grad->assign(0) for values $self->{parameters}->%*; return });
+sub zero_grad ($self) { return check(MXAGOptimizerZeroGrad($self->_send_fields)) }
+
+# The saved layout, in which the slots are views of the library's own.
+sub _state ($self) {
+    check(MXAGOptimizerGetState($self->_send_fields, 0, undef, \my $count, \my $keys, \my $handles));
+    my @arrays = adopt_list(NDARRAY, $handles, $count);
+    return {map { $_ => shift @arrays } texts_at($keys, $count)};
 }
 
 sub state_dict ($self) {
-    return {
-        (map { $_ => $self->{slots}{$_}->copy } keys $self->{slots}->%*),
-        step          => NDARRAY->array($self->{steps},         dtype => 'int64'),
-        learning_rate => NDARRAY->array($self->{learning_rate}, dtype => 'float64'),
-    };
+    my $state = $self->_state;
+    return {map { $_ => $state->{$_}->copy } keys $state->%*};
 }
 
 sub _layout ($state) {
@@ -94,13 +152,14 @@ sub _layout ($state) {
 
 sub load_state_dict ($self, $state) {
     croak 'state: expected named arrays' if ref $state ne 'HASH';
-    handles_of(NDARRAY, 'state', values $state->%*);
-    my ($expected, $found) = map { _layout($_) } $self->state_dict, $state;
-    croak "state: expected $expected; got $found" if $found ne $expected;
-    my $steps = _setting(step => $state->{step}->asscalar);
-    $self->learning_rate($state->{learning_rate}->asscalar);
-    $self->{steps} = $steps;
-    $self->{slots}{$_} = $state->{$_}->detach->copy for keys $self->{slots}->%*;
+    my @keys   = sort keys $state->%*;
+    my @stored = (scalar @keys, [map { c_text($_) } @keys], handles_of(NDARRAY, 'state', $state->@{@keys}));
+    if (MXAGOptimizerSetState($self->_send_fields, 0, undef, @stored)) {
+        utf8::decode(my $reason = MXGetLastError());
+        croak 'state: expected ' . _layout($self->_state) . "; $reason";
+    }
+    $self->{learning_rate} = $self->_read('learning_rate');
+    $self->_read_steps;
     return;
 }
 
@@ -165,5 +224,12 @@ The step count, the learning rate and the running averages, as a hash of arrays 
 the same options and weights then goes on bit for bit. State that does not fit is refused, and changes nothing.
 
 =back
+
+=head1 A RULE OF YOUR OWN
+
+A subclass defines C<defaults>, which lists its options and their values, C<slots>, which names the arrays to keep for
+each parameter, and C<update([$weight, $gradient, @slots], %settings)>. The settings are C<out>, C<wd>, C<rescale_grad>
+and C<clip_gradient>, as the update operators take them. Under C<SGD>, C<Adam> or C<AdamW>, C<SUPER::update> applies the
+library's rule.
 
 =cut

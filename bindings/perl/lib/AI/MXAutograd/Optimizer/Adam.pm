@@ -8,24 +8,18 @@ use experimental 'signatures';
 
 use parent 'AI::MXAutograd::Optimizer';
 
-use AI::MXAutograd::NDArray::Invoke qw(invoke);
+use AI::MXAutograd::Native qw(MXAGOptimizerCorrectBias check);
+
+sub rule ($class) { return 'adam' }
 
 sub defaults ($class) { return learning_rate => 0.001, beta1 => 0.9, beta2 => 0.999, epsilon => 1e-8 }
 
 sub slots ($self) { return qw(mean variance) }
 
-# The library's operators take the averages' bias correction as part of lr and epsilon.
+# For a subclass that calls adam_update itself: its parameters, with the averages' bias corrected.
 sub corrected_settings ($self, $rate) {
-    my $root = sqrt 1 - $self->{beta2}**$self->{steps};
-    return (
-        lr      => $rate * $root / (1 - $self->{beta1}**$self->{steps}),
-        epsilon => $self->{epsilon} * $root,
-        $self->%{qw(beta1 beta2)},
-    );
-}
-
-sub update ($self, $arrays, %settings) {
-    return invoke('adam_update', $arrays->@*, %settings, $self->corrected_settings($self->{learning_rate}));
+    check(MXAGOptimizerCorrectBias($self->_send_settings, $rate, \my $lr, \my $epsilon));
+    return lr => $lr, epsilon => $epsilon, $self->%{qw(beta1 beta2)};
 }
 
 1;

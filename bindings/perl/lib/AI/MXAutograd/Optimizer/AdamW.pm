@@ -8,17 +8,8 @@ use experimental 'signatures';
 
 use parent 'AI::MXAutograd::Optimizer::Adam';
 
-use AI::MXAutograd::NDArray::Invoke qw(invoke);
+sub rule ($class) { return 'adamw' }
 
 sub defaults ($class) { return $class->SUPER::defaults, weight_decay => 0.01 }
-
-sub update ($self, $arrays, %settings) {
-    my $rescale = AI::MXAutograd::NDArray->full(1, delete $settings{rescale_grad}, dtype => $arrays->[0]->dtype);
-    return invoke(
-        '_adamw_update', $arrays->@*, $rescale, %settings,
-        $self->corrected_settings(1),
-        eta => $self->{learning_rate}
-    );
-}
 
 1;

@@ -8,16 +8,10 @@ use experimental 'signatures';
 
 use parent 'AI::MXAutograd::Optimizer';
 
-use AI::MXAutograd::NDArray::Invoke qw(invoke);
+sub rule ($class) { return 'sgd' }
 
 sub defaults ($class) { return learning_rate => 0.01, momentum => 0 }
 
 sub slots ($self) { return $self->{momentum} ? 'velocity' : () }
-
-sub update ($self, $arrays, %settings) {
-    my @arguments = ($arrays->@*, %settings, lr => $self->{learning_rate});
-    return invoke('sgd_update', @arguments) if !$self->{momentum};
-    return invoke('sgd_mom_update', @arguments, momentum => $self->{momentum});
-}
 
 1;

@@ -1,0 +1,158 @@
+#include "services/optimizer.h"
+
+#include "abi/api.h"
+#include "base/handle.h"
+
+static Optimizer *arg_optimizer(Scope *s, MXAGOptimizerHandle handle) {
+  return handle_pin(s, handle, &optimizer_type, "optimizer", -1);
+}
+
+/* Looks up the handles of the listed parameters. Returns whether the scope is still sound. */
+static bool arg_parameters(Scope *s, MXAGOptimizerHandle handle, Parameters *parameters) {
+  Optimizer *optimizer = arg_optimizer(s, handle);
+  const Roster *roster = optimizer ? shared_get(s, &optimizer->roster) : NULL;
+  Val *weights = roster ? SCRATCH(s, Val, roster->num_listed) : NULL;
+  for (int i = 0; weights && i < roster->num_listed; i++)
+    weights[i] = (Val){s, handle_pin(s, roster->members[i].handle, &tensor_type, "parameters", i)};
+  *parameters = (Parameters){optimizer, roster, weights};
+  return weights && !s->failed;
+}
+
+int MXAGOptimizerCreate(const char *rule, int num_slots, const char **slots, MXAGOptimizerHandle *out) {
+  Scope s;
+  api_enter(&s, __func__);
+  int count = arg_strings(&s, num_slots, slots, "slots");
+  if (ARG_POINTER(&s, rule)) ret_handle(&s, out, new_optimizer(&s, rule, count, slots));
+  return api_leave(&s);
+}
+
+int MXAGOptimizerFree(MXAGOptimizerHandle optimizer) { return api_free(__func__, optimizer, &optimizer_type); }
+
+int MXAGOptimizerSet(MXAGOptimizerHandle optimizer, const char *name, double value) {
+  Scope s;
+  api_enter(&s, __func__);
+  Optimizer *self = arg_optimizer(&s, optimizer);
+  Setting setting = ARG_POINTER(&s, name) ? find_setting(&s, name) : LEARNING_RATE;
+  if (check_setting(&s, setting, value)) self->settings[setting] = value;
+  return api_leave(&s);
+}
+
+int MXAGOptimizerGet(MXAGOptimizerHandle optimizer, const char *name, double *out) {
+  Scope s;
+  api_enter(&s, __func__);
+  const Optimizer *self = arg_optimizer(&s, optimizer);
+  Setting setting = ARG_POINTER(&s, name) ? find_setting(&s, name) : LEARNING_RATE;
+  RET(&s, out, self->settings[setting]);
+  return api_leave(&s);
+}
+
+int MXAGOptimizerSetParameters(MXAGOptimizerHandle optimizer, int num_parameters, const char **names,
+                               NDArrayHandle *parameters) {
+  Scope s;
+  api_enter(&s, __func__);
+  Optimizer *self = arg_optimizer(&s, optimizer);
+  int count = arg_count(&s, arg_strings(&s, num_parameters, names, "names"), parameters, "parameters");
+  const Val *weights = arg_arrays(&s, count, parameters, "parameters");
+  if (!s.failed) set_parameters(&s, self, count, names, weights, parameters);
+  return api_leave(&s);
+}
+
+int MXAGOptimizerStep(MXAGOptimizerHandle optimizer, int num_gradients, NDArrayHandle *gradients) {
+  Scope s;
+  api_enter(&s, __func__);
+  Parameters parameters;
+  int count = arg_count(&s, num_gradients, gradients, "gradients");
+  if (!arg_parameters(&s, optimizer, &parameters)) return api_leave(&s);
+  if (gradients && count != parameters.roster->num_listed)
+    fail_as(&s, "ValueError", "gradients: expected one for each of the %d parameters, got %d",
+            parameters.roster->num_listed, count);
+  optimizer_step(&s, &parameters, gradients ? arg_arrays(&s, count, gradients, "gradients") : NULL);
+  return api_leave(&s);
+}
+
+int MXAGOptimizerZeroGrad(MXAGOptimizerHandle optimizer) {
+  Scope s;
+  api_enter(&s, __func__);
+  Parameters parameters;
+  if (arg_parameters(&s, optimizer, &parameters)) zero_gradients(&s, &parameters);
+  return api_leave(&s);
+}
+
+int MXAGOptimizerGetState(MXAGOptimizerHandle optimizer, int num_labels, const char **labels, int *out_size,
+                          const char ***out_keys, NDArrayHandle **out_arr) {
+  Scope s;
+  api_enter(&s, __func__);
+  Optimizer *self = arg_optimizer(&s, optimizer);
+  int count = arg_strings(&s, num_labels, labels, "labels");
+  if (!ARG_POINTER(&s, out_size) || !ARG_POINTER(&s, out_keys) || !ARG_POINTER(&s, out_arr)) return api_leave(&s);
+  NamedArrays state = optimizer_state(&s, self, count, labels);
+  const char **keys = ret_texts(&s, state.keys, (size_t)state.count);
+  NDArrayHandle *arrays = ret_arrays(&s, state.arrays, state.count);
+  RET(&s, out_size, state.count);
+  RET(&s, out_keys, keys);
+  RET(&s, out_arr, arrays);
+  return api_leave(&s);
+}
+
+int MXAGOptimizerSetState(MXAGOptimizerHandle optimizer, int num_labels, const char **labels, int num_arrays,
+                          const char **keys, NDArrayHandle *arrays) {
+  Scope s;
+  api_enter(&s, __func__);
+  Optimizer *self = arg_optimizer(&s, optimizer);
+  int label_count = arg_strings(&s, num_labels, labels, "labels");
+  int count = arg_count(&s, arg_strings(&s, num_arrays, keys, "keys"), arrays, "arrays");
+  NamedArrays stored = {count, keys, arg_arrays(&s, count, arrays, "arrays")};
+  if (!s.failed) load_optimizer_state(&s, self, label_count, labels, &stored);
+  return api_leave(&s);
+}
+
+int MXAGOptimizerBeginStep(MXAGOptimizerHandle optimizer, double *rescale_grad, int *out_size,
+                           NDArrayHandle **out_arr) {
+  Scope s;
+  api_enter(&s, __func__);
+  Parameters parameters;
+  if (!arg_parameters(&s, optimizer, &parameters) || !ARG_POINTER(&s, rescale_grad) || !ARG_POINTER(&s, out_size) ||
+      !ARG_POINTER(&s, out_arr))
+    return api_leave(&s);
+  double factor = 1;
+  int count = parameters.roster->num_listed * (1 + parameters.optimizer->num_client_slots);
+  NDArrayHandle *arrays = ret_arrays(&s, begin_client_step(&s, &parameters, &factor), count);
+  if (s.failed) return api_leave(&s);
+  parameters.optimizer->settings[STEP] = parameters.optimizer->settings[STEP] + 1;
+  *rescale_grad = factor;
+  *out_size = count;
+  *out_arr = arrays;
+  return api_leave(&s);
+}
+
+int MXAGOptimizerEndStep(MXAGOptimizerHandle optimizer, int complete) {
+  Scope s;
+  api_enter(&s, __func__);
+  Parameters parameters;
+  if (arg_parameters(&s, optimizer, &parameters)) end_client_step(&s, &parameters, complete);
+  return api_leave(&s);
+}
+
+int MXAGOptimizerUpdate(MXAGOptimizerHandle optimizer, int num_arrays, NDArrayHandle *arrays, double wd,
+                        double rescale_grad, double clip_gradient, int lazy_update, NDArrayHandle out) {
+  Scope s;
+  api_enter(&s, __func__);
+  Optimizer *self = arg_optimizer(&s, optimizer);
+  int count = arg_count(&s, num_arrays, arrays, "arrays");
+  const Val *in = arg_arrays(&s, count, arrays, "arrays");
+  Val target = arg_array(&s, out, "out");
+  if (!s.failed)
+    update_arrays(&s, self, in, count, target, (UpdateTerms){wd, rescale_grad, clip_gradient, lazy_update});
+  return api_leave(&s);
+}
+
+int MXAGOptimizerCorrectBias(MXAGOptimizerHandle optimizer, double rate, double *out_lr, double *out_epsilon) {
+  Scope s;
+  api_enter(&s, __func__);
+  const Optimizer *self = arg_optimizer(&s, optimizer);
+  if (!ARG_POINTER(&s, out_lr) || !ARG_POINTER(&s, out_epsilon)) return api_leave(&s);
+  Corrected corrected = bias_corrected(self, rate, MAX(self->settings[STEP], 1));
+  *out_lr = corrected.lr;
+  *out_epsilon = corrected.epsilon;
+  return api_leave(&s);
+}
