@@ -6,7 +6,7 @@ import pytest
 import mxautograd as mx
 from mxautograd import autograd
 from sample_calls import array, assert_close, on_threads
-from samples.convolution import Windows
+from samples.nn.convolution import Windows
 
 TOLERANCE = {"float32": 1e-5, "float64": 1e-13}
 

@@ -6,7 +6,7 @@ import pytest
 import mxautograd as mx
 from mxautograd import autograd, nd, sym
 from sample_calls import array, assert_close
-from samples.softmax import softmax
+from samples.nn.softmax import softmax
 
 X, V = np.array([[0.5, -1, 2], [0, 1, -0.25]]), np.array([[1, 2, 3], [-1, 0.5, 2]])
 P, S = softmax(X), 1 / (1 + np.exp(-X))

@@ -1,7 +1,9 @@
 """Every operator's tests, derived from its rows in the sample table (samples/)."""
 
 import ctypes
+import re
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ import pytest
 import mxautograd as mx
 from mxautograd import autograd
 from sample_calls import TOLERANCE, array, as_list, assert_close, call, float_outputs, marked
-from samples import all_samples
+from samples import all_samples, samples_by_file
 
 SAMPLES = all_samples()
 STEP, DIFFERENCE_TOLERANCE = 1e-6, 1e-5
@@ -62,6 +64,33 @@ def test_every_operator_has_a_row():
     operators, names = library_operators()
     canonical = dict(names)
     assert set(operators) - {canonical[sample.operator] for sample in SAMPLES.values()} == RUN_A_CLIENTS_CODE
+
+
+def operator_files():
+    """The text of each file that lists operators, by its path under ops/, or by its bare name if it lies elsewhere."""
+    sources = Path(__file__).parents[2] / "capi" / "src"
+    texts = {path.relative_to(sources).with_suffix(""): path.read_text() for path in sources.rglob("*.c")}
+    return {
+        path.as_posix().removeprefix("ops/") if path.parts[0] == "ops" else path.name: text
+        for path, text in texts.items()
+        if re.search(r"^OPERATORS\(", text, re.MULTILINE) and path.name != "custom_op"
+    }
+
+
+def test_sample_files_mirror_operator_files():
+    assert set(samples_by_file()) == set(operator_files())
+
+
+def test_rows_lie_in_the_file_named_after_their_operators():
+    """A name that a macro pastes together is in no file's text. Its rows must still keep to one file."""
+    canonical, texts, homes = dict(library_operators()[1]), operator_files(), {}
+    defined_in = {}
+    for file, text in texts.items():
+        for name in re.findall(r'\bOp op_\w+ = \{\s*"(\w+)"', text):
+            defined_in[name] = file
+    for file, samples in samples_by_file().items():
+        for name in {canonical[sample.operator] for sample in samples}:
+            assert file == homes.setdefault(name, defined_in.get(name, file)), name
 
 
 def test_no_name_is_listed_twice():

@@ -6,7 +6,7 @@ import pytest
 import mxautograd as mx
 from mxautograd import autograd
 from sample_calls import array, assert_close, on_threads
-from samples.pooling import pool
+from samples.helpers.pooling import pool
 
 
 def random_pooling(rng):

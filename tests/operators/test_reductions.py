@@ -9,8 +9,9 @@ import pytest
 import mxautograd as mx
 from mxautograd import autograd, nd
 from sample_calls import array, assert_close, on_threads
-from samples.normalizations import layer_norm, moments, other_axes, standardize
-from samples.softmax import log_softmax, softmax
+from samples.helpers.normalizations import moments, other_axes, standardize
+from samples.nn.example_norms import layer_norm
+from samples.nn.softmax import log_softmax, softmax
 
 SHAPES = [(3, 5, 7), (2, 1, 67, 3), (300, 2, 17), (2, 4100), (4100, 2), (33, 16, 64)]
 REALS = pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -5,7 +5,7 @@ import pytest
 
 import mxautograd as mx
 from sample_calls import array, assert_close, on_threads
-from samples import updates
+from samples.helpers import updates
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,12 @@ from sample_calls import array, assert_close, call, float_outputs, marked, on_th
 from samples import all_samples
 
 WILD = [np.nan, np.inf, -np.inf, 1e300, -1e300, 1e18, -1e9, 1e9, -1, 0]
-SAMPLES = {name: sample for name, sample in all_samples().items() if name.startswith(("spatial-", "boxes-"))}
+CHANNELS_LAST = ("vision.colors-", "vision.to_tensor-", "vision.transforms-")
+SAMPLES = {
+    name: sample
+    for name, sample in all_samples().items()
+    if name.startswith("vision.") and not name.startswith(CHANNELS_LAST)
+}
 
 
 @pytest.mark.parametrize("sample", SAMPLES.values(), ids=SAMPLES.keys())

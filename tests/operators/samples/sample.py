@@ -16,7 +16,8 @@ import numpy as np
 
 FLOATS = ("float64", "float32", "float16")
 INTEGERS = ("int32", "int64", "int8", "uint8")
-EVERY_DTYPE = (*FLOATS, *INTEGERS, "bool")
+NUMBERS = FLOATS + INTEGERS
+EVERY_DTYPE = (*NUMBERS, "bool")
 
 
 @dataclass
