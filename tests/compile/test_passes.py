@@ -98,3 +98,8 @@ def test_a_warm_call_asks_the_system_for_no_memory():
 
 def test_unknown_passes_are_refused():
     assert lib.MXAGSetPasses(lib.MXAG_ALL_PASSES + 1, ffi.new("int *")) == -1
+
+
+def test_a_graph_with_an_optimizer_step_has_a_plan():
+    step = sym.sgd_mom_update(sym.var("weight"), sym.var("gradient"), sym.var("velocity"), lr=0.1, momentum=0.9)
+    assert "_assign" in Plan(step, "null", weight=(3,)).forward

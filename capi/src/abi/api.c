@@ -2,13 +2,10 @@
 
 #include <stdio.h>
 
-#include "abi/old_clients.h"
 #include "abi/shape_mode.h"
 #include "base/handle.h"
 #include "base/memory.h"
-#include "dispatch/node.h"
 #include "dispatch/random_stream.h"
-#include "ops/primitive/copy.h"
 
 enum { MAX_NESTED_CALLBACKS = 64 };
 
@@ -23,7 +20,7 @@ typedef struct Returned {
 } Returned;
 
 typedef struct {
-  Mode mode;
+  ClientMode flags;
   int nested_callbacks;
   Returned *shelves[SHELF_COUNT];
   ThreadExit exit;
@@ -31,7 +28,7 @@ typedef struct {
 } ClientThread;
 
 static void clear_shelves(void);
-static _Thread_local ClientThread client = {.mode.device = {DEVICE_CPU, 0}, .exit.run = clear_shelves};
+static _Thread_local ClientThread client = {.flags.mode.device = {DEVICE_CPU, 0}, .exit.run = clear_shelves};
 
 static void clear_shelves(void) {
   for (int shelf = 0; shelf < SHELF_COUNT; shelf++) {
@@ -48,10 +45,9 @@ static void returned_destroy(void *self) {
 
 static const ObjectType returned_type = {"a returned buffer", returned_destroy};
 
-Mode *thread_mode(void) {
-  Mode *mode = &client.mode;
-  if (UNLIKELY(mode->recording_is_implied)) review_implied_recording(mode);
-  return mode;
+ClientMode *client_mode(void) {
+  if (UNLIKELY(client.flags.recording_is_implied)) review_implied_recording(&client.flags);
+  return &client.flags;
 }
 
 void api_enter(Scope *s, const char *call) {
@@ -94,29 +90,29 @@ int api_free(const char *call, const void *handle, const ObjectType *type) {
 
 const char *MXGetLastError(void) { return client.last_error; }
 
-bool enter_callback(Scope *s, Mode mode, Mode *outer) {
+bool enter_callback(Scope *s, Mode mode, ClientMode *outer) {
   if (!REQUIRE(s, client.nested_callbacks < MAX_NESTED_CALLBACKS, "expected at most %d nested callbacks, got more",
                MAX_NESTED_CALLBACKS))
     return false;
   client.nested_callbacks++;
-  *outer = client.mode;
-  client.mode.recording = mode.recording;
-  client.mode.training = mode.training;
-  client.mode.replaying |= mode.replaying;
-  client.mode.recording_is_implied = false;
+  *outer = client.flags;
+  client.flags.mode.recording = mode.recording;
+  client.flags.mode.training = mode.training;
+  client.flags.mode.replaying |= mode.replaying;
+  client.flags.recording_is_implied = false;
   return true;
 }
 
-void leave_callback(Mode outer) {
+void leave_callback(ClientMode outer) {
   client.nested_callbacks--;
-  client.mode = outer;
+  client.flags = outer;
 }
 
 void free_handles(Scope *s, const NDArrayHandle *handles, int count) {
   for (int i = 0; i < count; i++) handle_free(s, handles[i], &tensor_type);
 }
 
-NDArrayHandle *enter_with_handles(Scope *s, Mode mode, const Val *values, int count, Mode *outer) {
+NDArrayHandle *enter_with_handles(Scope *s, Mode mode, const Val *values, int count, ClientMode *outer) {
   NDArrayHandle *handles = ZEROED_SCRATCH(s, NDArrayHandle, count);
   if (!handles) return NULL;
   for (int i = 0; i < count; i++) ret_array(s, &handles[i], values[i]);
@@ -179,14 +175,4 @@ const int *ret_storage_types(Scope *s, const Val *values, int count) {
   int *types = ret_buffer(s, SHELF_CODES, (size_t)count, sizeof(int));
   for (int i = 0; types && i < count; i++) types[i] = storage_type_code(values[i]);
   return types;
-}
-
-Val owned_copy(Val x) {
-  Scope *s = x.scope;
-  if (s->mode.trace || is_unshared(x.t)) return x;
-  bool recording = s->mode.recording;
-  s->mode.recording = true;
-  Val copy = Copy(x);
-  s->mode.recording = recording;
-  return copy;
 }

@@ -8,6 +8,7 @@
  * All of these do nothing once the scope has failed, and none writes through a pointer that it has not checked. */
 #pragma once
 
+#include "abi/old_clients.h"
 #include "dispatch/op.h"
 #include "mxautograd.h"
 #include "tensor/sparse.h"
@@ -18,16 +19,17 @@ void api_enter(Scope *s, const char *call);
 int api_leave(Scope *s);
 
 /* The calling thread's flags, which each of its calls starts from. */
-Mode *thread_mode(void);
+ClientMode *client_mode(void);
+static inline Mode *thread_mode(void) { return &client_mode()->mode; }
 
 /* Runs the whole body of a *Free function. */
 int api_free(const char *call, const void *handle, const ObjectType *type);
 
 /* Brackets a call into a client, which sees `mode`. Fails if callbacks are nested too deeply. */
-bool enter_callback(Scope *s, Mode mode, Mode *outer);
-void leave_callback(Mode outer);
+bool enter_callback(Scope *s, Mode mode, ClientMode *outer);
+void leave_callback(ClientMode outer);
 /* Makes handles that the callback will own, and enters it. NULL, with none made, on failure. */
-NDArrayHandle *enter_with_handles(Scope *s, Mode mode, const Val *values, int count, Mode *outer);
+NDArrayHandle *enter_with_handles(Scope *s, Mode mode, const Val *values, int count, ClientMode *outer);
 /* Frees handles to arrays, also in a failed scope. */
 void free_handles(Scope *s, const NDArrayHandle *handles, int count);
 
@@ -69,6 +71,3 @@ NDArrayHandle *ret_arrays(Scope *s, const Val *values, int count);
 void **ret_handles(Scope *s, const ObjectType *type, void *const *objects, int count);
 static inline int storage_type_code(Val x) { return is_unset(x) ? MXAG_STORAGE_UNDEFINED : (int)storage_type_of(x); }
 const int *ret_storage_types(Scope *s, const Val *values, int count);
-
-/* `x` as a user may have it: copied if anything else can see its elements. The copy is recorded if `x` is tracked. */
-Val owned_copy(Val x);

@@ -2,6 +2,7 @@
 #include "autograd/backward.h"
 #include "autograd/variable.h"
 #include "base/handle.h"
+#include "services/results.h"
 
 int MXAutogradMarkVariables(uint32_t num_var, NDArrayHandle *var_handles, uint32_t *reqs_array,
                             NDArrayHandle *grad_handles) {

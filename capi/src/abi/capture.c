@@ -14,8 +14,9 @@ static _Thread_local struct {
 
 static void close_capture(void) {
   Trace *trace = capture.trace;
-  thread_mode()->trace = capture.trace = NULL;
-  thread_mode()->capture = 0;
+  capture.trace = NULL;
+  thread_mode()->trace = NULL;
+  thread_mode()->guard = NULL;
   object_release(trace);
 }
 
@@ -29,8 +30,9 @@ int MXAGCaptureBegin(int num_inputs, NDArrayHandle *inputs, NDArrayHandle **stan
   NDArrayHandle *handles = ret_arrays(&s, traced, count);
   if (s.failed) return api_leave(&s);
   close_capture();
-  thread_mode()->trace = capture.trace = object_retain(trace);
-  thread_mode()->capture = s.mode.capture;
+  capture.trace = object_retain(trace);
+  thread_mode()->trace = s.mode.trace;
+  thread_mode()->guard = s.mode.guard;
   capture.num_arguments = count;
   thread_at_exit(&capture.exit);
   *stand_ins = handles;

@@ -22,7 +22,7 @@ static const ObjectType client_segment_type = {"a checkpointed function", client
 
 static Val *run_client(Segment *self, Scope *s, const Val *in, int num_in, int *num_out) {
   const ClientSegment *client = (const ClientSegment *)self;
-  Mode outer;
+  ClientMode outer;
   NDArrayHandle *inputs = enter_with_handles(s, s->mode, in, num_in, &outer), *outputs = NULL;
   int count = *num_out = 0;
   if (!inputs) return NULL;

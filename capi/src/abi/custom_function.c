@@ -45,7 +45,7 @@ static void mxnet_backward(CustomFunction *self, const Backward *b, const Val *s
   if (s->failed) return;
   make_gradient_arrays(b, values, values + b->num_out);
   for (int i = 0; i < b->num_in; i++) requests[i] = GRAD_WRITE;
-  Mode outer;
+  ClientMode outer;
   NDArrayHandle *handles =
       enter_with_handles(s, (Mode){.training = b->callback_training}, values, b->num_out + b->num_in, &outer);
   if (!handles) return;
@@ -63,7 +63,8 @@ static void own_backward(CustomFunction *self, const Backward *b, const Val *sav
   if (s->failed) return;
   for (int i = 0; i < b->num_out; i++) values[i] = present(b->out_grad[i]) ? owned_copy(b->out_grad[i]) : NO_VAL;
   for (int i = 0; i < num_saved; i++) values[b->num_out + i] = saved[i];
-  Mode outer, mode = {.recording = s->mode.recording, .training = b->callback_training};
+  ClientMode outer;
+  Mode mode = {.recording = s->mode.recording, .training = b->callback_training};
   NDArrayHandle *handles = enter_with_handles(s, mode, values, b->num_out + num_saved, &outer);
   if (!handles) return;
   int status = ((MXAGBackwardCallback)client->backward)(b->num_out, handles, num_saved, handles + b->num_out, b->num_in,

@@ -52,9 +52,11 @@ static void operator_destroy(void *self) {
 static const ObjectType property_type = {"a Custom operator's property", property_destroy};
 static const ObjectType operator_type = {"a Custom operator", operator_destroy};
 
-static bool enter(Scope *s, Mode *outer) { return enter_callback(s, (Mode){.training = s->mode.training}, outer); }
+static bool enter(Scope *s, ClientMode *outer) {
+  return enter_callback(s, (Mode){.training = s->mode.training}, outer);
+}
 
-static bool leave(Scope *s, Mode outer, int succeeded, const ClientProperty *client, const char *what) {
+static bool leave(Scope *s, ClientMode outer, int succeeded, const ClientProperty *client, const char *what) {
   leave_callback(outer);
   return REQUIRE(s, succeeded, "%s: the %s callback reported a failure", client->type, what);
 }
@@ -69,7 +71,7 @@ static bool copy_slots(Scope *s, const struct MXCallbackList *list, Callback *sl
 }
 
 static const char *list_names(Scope *s, const ClientProperty *client, int slot, const char *what) {
-  Mode outer;
+  ClientMode outer;
   char **names = NULL;
   Callback list = client->slots[slot];
   if (!enter(s, &outer) || !leave(s, outer, ((CustomOpListFunc)list.function)(&names, list.context), client, what))
@@ -87,7 +89,7 @@ static bool reads_head_gradients(Scope *s, const ClientProperty *client) {
   CustomLayout layout = custom_layout(&client->property);
   int num_out = layout.states - layout.outputs, count = 0, *needed = NULL;
   int *numbers = SCRATCH(s, int, num_out + layout.states);
-  Mode outer;
+  ClientMode outer;
   if (!numbers || !enter(s, &outer)) return false;
   for (int i = 0; i < num_out + layout.states; i++) numbers[i] = i;
   Callback declare = client->slots[DEPENDENCIES];
@@ -102,7 +104,7 @@ static bool reads_head_gradients(Scope *s, const ClientProperty *client) {
 static CustomProperty *describe(Scope *s, const CustomType *type, int count, const char **keys, const char **values) {
   ClientProperty *client = scope_new_object(s, &property_type, sizeof *client);
   struct MXCallbackList list = {0};
-  Mode outer;
+  ClientMode outer;
   if (!client || !enter(s, &outer)) return NULL;
   client->type = type->name;
   int succeeded = ((CustomOpPropCreator)type->creator)(type->name, count, keys, values, &list);
@@ -142,7 +144,7 @@ static void infer_shapes(Scope *s, const CustomProperty *property, Shape *shapes
   int count = custom_layout(property).count;
   NarrowShapes narrow = narrow_shapes(s, shapes, count);
   Callback infer = client->slots[SHAPES];
-  Mode outer;
+  ClientMode outer;
   if (!enter(s, &outer)) return;
   leave(s, outer, ((CustomOpInferShapeFunc)infer.function)(count, narrow.ndims, narrow.dims, infer.context), client,
         "infer_shape");
@@ -157,7 +159,7 @@ static void infer_dtypes(Scope *s, const CustomProperty *property, DType *dtypes
   const ClientProperty *client = (const ClientProperty *)property;
   int count = custom_layout(property).count, *codes = SCRATCH(s, int, count);
   Callback infer = client->slots[DTYPES];
-  Mode outer;
+  ClientMode outer;
   if (!codes || !enter(s, &outer)) return;
   for (int i = 0; i < count; i++) codes[i] = infer.function ? dtypes[i] : MAX(dtypes[0], FLOAT32);
   leave(s, outer, !infer.function || ((CustomOpInferTypeFunc)infer.function)(count, codes, infer.context), client,
@@ -194,7 +196,7 @@ static void run_pass(Scope *s, const ClientOperator *op, int slot, Tagged *tagge
   int *requests = SCRATCH(s, int, tagged->count);
   if (!requests) return;
   for (int i = 0; i < tagged->count; i++) requests[i] = GRAD_WRITE;
-  Mode outer;
+  ClientMode outer;
   NDArrayHandle *handles = enter_with_handles(s, (Mode){.training = training}, tagged->values, tagged->count, &outer);
   if (!handles) return;
   Callback pass = op->slots[slot];
@@ -229,7 +231,7 @@ static bool create_operator(Scope *s, ClientOperator *op, const Val *arguments, 
   const char *context = scope_print(s, "cpu(%d)", s->mode.device.id);
   Callback create = op->property->slots[CREATE];
   struct MXCallbackList list = {0};
-  Mode outer;
+  ClientMode outer;
   if (!enter(s, &outer)) return false;
   int succeeded = ((CustomOpCreateFunc)create.function)(context, count, (unsigned **)narrow.dims, narrow.ndims, dtypes,
                                                         &list, create.context);

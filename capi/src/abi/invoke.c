@@ -2,22 +2,11 @@
 
 #include "base/handle.h"
 #include "base/memory.h"
-#include "compile/capture.h"
 #include "dispatch/attr_text.h"
-#include "dispatch/node.h"
 #include "fuse/elementwise.h"
-#include "ops/primitive/copy.h"
-#include "tensor/overlap.h"
+#include "services/invocation.h"
 
 enum { FEW = 4 };
-
-/* An operator with its attributes parsed. */
-typedef struct {
-  const Op *op;
-  const void *attrs;
-  Device device;          /* of type 0 to follow the first input */
-  bool inputs_join_graph; /* as in MXNet: a recorded call may not write to one, even if it is a constant */
-} Invocation;
 
 typedef struct {
   Object object;
@@ -25,103 +14,17 @@ typedef struct {
   ParsedAttrs *parsed;
 } PreparedOp;
 
-static bool is_alone(Val x) { return object_is_unshared(x.t) && !is_sparse(x) && object_is_unshared(x.t->storage); }
-
-static void separate(Val *result, bool is_shared) {
-  if (is_shared)
-    *result = Copy(*result);
-  else
-    result->t->is_literal = false;
-}
-
-static bool has_destination(const Val *into, int i) { return into && present(into[i]); }
-
-static void separate_many(Scope *s, const Val *in, int num_in, const Val *into, Val *results, int count) {
-  Val *suspects = ZEROED_SCRATCH(s, Val, count), *held = ZEROED_SCRATCH(s, Val, num_in + count);
-  if (s->failed) return;
-  for (int k = 0; k < num_in; k++) held[k] = in[k];
-  for (int i = 0; i < count; i++)
-    if (has_destination(into, i))
-      held[num_in + i] = results[i];
-    else if (!is_alone(results[i]))
-      suspects[i] = results[i];
-  bool *shared = find_overlaps(s, suspects, count, held, num_in + count);
-  if (shared) mark_mutual_overlaps(s, suspects, count, shared);
-  for (int i = 0; shared && i < count && !s->failed; i++)
-    if (!has_destination(into, i)) separate(&results[i], shared[i]);
-}
-
-/* Results that were written to a destination in `into`, which may be NULL, stay where they are. */
-static inline void separate_new_results(Scope *s, const Val *in, int num_in, const Val *into, Val *results, int count) {
-  if (s->failed || s->mode.trace) return;
-  if (count != 1)
-    separate_many(s, in, num_in, into, results, count);
-  else if (!has_destination(into, 0))
-    separate(results, !is_alone(*results) && shares_with_any(*results, in, num_in));
-}
-
-void separate_results(Scope *s, const Val *in, int num_in, Val *results, int count) {
-  separate_new_results(s, in, num_in, NULL, results, count);
-}
-
-/* Programs written for MXNet look for this wording. */
-#define NOT_IN_PLACE "Inplace operations (+=, -=, x[:]=, etc) are not supported when recording with autograd"
-
-bool check_writable(Val out) {
-  Scope *s = out.scope;
-  if (s->mode.trace) return is_unset(out) || check_replaceable(out);
-  return REQUIRE(
-      s, !(s->mode.recording && is_tracked(out)),
-      "out: expected an array outside the graph while recording, got a recorded or marked one. " NOT_IN_PLACE);
-}
-
 void rebind_destination(NDArrayHandle handle, Val out, Val result) {
-  Scope *s = out.scope;
-  bool is_replaced = is_unset(out) || s->mode.trace;
-  if (!is_replaced && !(s->mode.recording && is_tracked(result))) return;
-  Val bound = is_replaced ? result : with_history_of(out, result);
-  if (!s->failed) handle_rebind(handle, bound.t);
-}
-
-static bool begin(Scope *s, const Invocation *call, const Val *in, int num_in) {
-  if (s->failed || !check_arity(s, call->op, call->attrs, num_in)) return false;
-  for (int i = 0; i < num_in; i++)
-    if (UNLIKELY(!data_of(in[i])) && !is_sparse(in[i]) && (is_unset(in[i]) || !s->mode.trace))
-      require_value(in[i], op_input_name(s, call->op, call->attrs, i));
-  if (call->device.type || num_in > 0) s->mode.device = call->device.type ? call->device : in[0].t->device;
-  return !s->failed;
-}
-
-static void refuse_recorded_update(Scope *s, const Val *in, int num_in, const Val *targets, int count) {
-  if (!s->mode.recording || s->mode.trace || !any_tracked(in, num_in)) return;
-  for (int i = 0; i < count; i++)
-    for (int k = 0; k < num_in; k++)
-      if (targets[i].t == in[k].t)
-        fail(s, "out: expected an array outside the graph while recording, got input %d of this call. " NOT_IN_PLACE,
-             k);
+  Val successor = destination_successor(out, result);
+  if (present(successor)) handle_rebind(handle, successor.t);
 }
 
 /* Sets the first `count` of `out`, which has room for every output. `given` is NULL or has `count` handles. */
 static void invoke(Scope *s, const Invocation *call, const Val *in, int num_in, const NDArrayHandle *given, int count,
                    Val *out) {
-  if (!given) {
-    apply_all(s, call->op, call->attrs, in, num_in, out);
-    separate_results(s, in, num_in, out, count);
-    return;
-  }
-  int total = op_output_count(call->op, call->attrs);
-  const Val *targets = arg_arrays(s, count, given, "outputs");
-  Val few[FEW], *into = LOCAL_OR_SCRATCH(s, few, total);
-  if (s->failed) return;
-  if (call->inputs_join_graph) refuse_recorded_update(s, in, num_in, targets, count);
-  for (int i = 0; i < total; i++)
-    into[i] = i < count && check_writable(targets[i]) && !is_unset(targets[i]) ? targets[i] : NO_VAL;
-  Val source = call->op == &op_copy_to && present(into[0]) ? Cast(in[0], dtype_of(into[0])) : NO_VAL;
-  apply_into(s, call->op, call->attrs, present(source) ? &source : in, num_in, s->mode.trace ? NULL : into, out);
-  separate_new_results(s, in, num_in, into, out, count);
-  for (int i = 0; i < count && s->mode.trace; i++)
-    if (present(into[i])) check_fits(into[i], shape_of(out[i]), dtype_of(out[i]));
-  for (int i = 0; i < count && !s->failed; i++) rebind_destination(given[i], targets[i], out[i]);
+  const Val *targets = given ? arg_arrays(s, count, given, "outputs") : NULL;
+  run_invocation(s, call, in, num_in, targets, count, out);
+  for (int i = 0; targets && i < count && !s->failed; i++) rebind_destination(given[i], targets[i], out[i]);
 }
 
 /* MXNet's convention: with *outputs NULL the library makes the visible outputs, otherwise it writes to those given. */
@@ -129,7 +32,7 @@ static void invoke_lists(Scope *s, const Invocation *call, int num_inputs, NDArr
                          NDArrayHandle **outputs, const int **out_stypes) {
   int num_in = arg_count(s, num_inputs, inputs, "inputs");
   const Val *in = arg_arrays(s, num_in, inputs, "inputs");
-  if (!ARG_POINTER(s, num_outputs) || !ARG_POINTER(s, outputs) || !begin(s, call, in, num_in)) return;
+  if (!ARG_POINTER(s, num_outputs) || !ARG_POINTER(s, outputs) || !begin_invocation(s, call, in, num_in)) return;
   int total = op_output_count(call->op, call->attrs), visible = op_visible_count(call->op, call->attrs);
   int count = *outputs ? *num_outputs : visible;
   Val *out = SCRATCH(s, Val, total);
@@ -229,7 +132,7 @@ static NDArrayHandle finish_narrow(Scope *s, const Invocation *call, const NDArr
   Val in[FEW], few[FEW];
   NDArrayHandle result = given;
   for (int i = 0; i < num_in; i++) in[i] = arg_array(s, inputs[i], "input");
-  if (begin(s, call, in, num_in)) {
+  if (begin_invocation(s, call, in, num_in)) {
     int visible = op_visible_count(call->op, call->attrs), total = op_output_count(call->op, call->attrs);
     Val *out = LOCAL_OR_SCRATCH(s, few, total);
     if (REQUIRE(s, visible == 1, "expected an operator with one output, got one with %d", visible)) {

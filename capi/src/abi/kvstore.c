@@ -108,7 +108,7 @@ static void call_updater(const Updater *self, const char *name, int number, Val 
   Scope *s = pushed.scope;
   const ClientUpdater *client = (const ClientUpdater *)self;
   bool by_name = name && client->by_name;
-  Mode outer;
+  ClientMode outer;
   if (!REQUIRE(s, by_name || client->by_number, "expected an updater for integer keys, got only one for strings") ||
       !enter_callback(s, (Mode){.training = s->mode.training}, &outer))
     return;

@@ -1,7 +1,6 @@
 /* Settings and facts of the library as a whole. */
 #include "abi/api.h"
 #include "abi/invoke.h"
-#include "abi/old_clients.h"
 #include "base/handle.h"
 #include "base/memory.h"
 #include "base/parallel.h"

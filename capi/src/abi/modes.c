@@ -1,6 +1,5 @@
 /* The per-thread recording and training flags. */
 #include "abi/api.h"
-#include "abi/old_clients.h"
 
 int MXAutogradSetIsRecording(int is_recording, int *prev) {
   note_newer_client();
@@ -15,7 +14,7 @@ int MXAutogradSetIsTraining(int is_training, int *prev) {
   Scope s;
   api_enter(&s, __func__);
   RET(&s, prev, s.mode.training);
-  if (!s.failed) set_training_as_client_expects(thread_mode(), is_training);
+  if (!s.failed) set_training_as_client_expects(client_mode(), is_training);
   return api_leave(&s);
 }
 
@@ -39,7 +38,7 @@ int MXAGAutogradSetMode(int mask, int flags) {
   if (mask & MXAG_TRAINING) mode->training = flags & MXAG_TRAINING;
   if (mask & MXAG_RECORDING) {
     mode->recording = flags & MXAG_RECORDING;
-    mode->recording_is_implied = false;
+    client_mode()->recording_is_implied = false;
   }
   return previous;
 }

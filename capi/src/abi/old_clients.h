@@ -4,11 +4,17 @@
 
 #include "base/scope.h"
 
+/* The flags that a thread's calls start from. */
+typedef struct {
+  Mode mode;
+  bool recording_is_implied; /* only MXAutogradSetIsTraining asked for it */
+} ClientMode;
+
 /* For MXAutogradSetIsTraining. */
-void set_training_as_client_expects(Mode *mode, bool training);
+void set_training_as_client_expects(ClientMode *client, bool training);
 
 /* For MXAutogradSetIsRecording and MXLibInfoFeatures, before anything else. */
 void note_newer_client(void);
 
 /* Drops a thread's implied recording if a newer client has shown itself, on any thread. */
-void review_implied_recording(Mode *mode);
+void review_implied_recording(ClientMode *client);

@@ -101,8 +101,8 @@ static const char **describe_arguments(Scope *s, const Op *op, int count) {
   int inputs = count_words(op->inputs);
   for (int i = 0; i < inputs; i++) {
     names[i] = ret_text(s, word_at(s, op->inputs, i));
-    types[i] = op->variadic ? "NDArray-or-Symbol[]" : "NDArray-or-Symbol";
-    docs[i] = i > 0 && op->used_inputs ? "Some parameters may leave this input out." : "";
+    types[i] = op->arity.variadic ? "NDArray-or-Symbol[]" : "NDArray-or-Symbol";
+    docs[i] = i > 0 && op->arity.used_inputs ? "Some parameters may leave this input out." : "";
   }
   for (int i = inputs; i < count; i++) {
     const Attr *attr = &op->attrs->attrs[i - inputs];
@@ -132,8 +132,8 @@ int MXSymbolGetAtomicSymbolInfo(AtomicSymbolCreator creator, const char **name, 
   RET(&s, arg_names, lists);
   RET(&s, arg_type_infos, lists + count);
   RET(&s, arg_descriptions, lists + 2 * (size_t)count);
-  RET(&s, key_var_num_args, op->variadic && find_attr(op->attrs, "num_args") ? "num_args" : "");
-  bool may_give_list = op->count_visible || op->count_outputs || op_visible_count(op, NULL) != 1;
+  RET(&s, key_var_num_args, op->arity.variadic && find_attr(op->attrs, "num_args") ? "num_args" : "");
+  bool may_give_list = op->arity.count_visible || op->arity.count_outputs || op_visible_count(op, NULL) != 1;
   if (return_type) RET(&s, return_type, may_give_list ? "NDArray-or-Symbol[]" : "NDArray-or-Symbol");
   return api_leave(&s);
 }

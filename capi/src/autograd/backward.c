@@ -74,7 +74,7 @@ static void make_offers(const Sweep *sweep, const Visit *visit, bool *wanted, Of
 
 /* Where an input was broadcast, each repetition must be counted, so the gradient has to be whole. */
 static bool may_stay_compact(const Backward *b) {
-  if (!b->op->takes_compact_gradient || !is_plain(b->scope)) return false;
+  if (!b->op->gradient.takes_compact || !is_plain(b->scope)) return false;
   for (int i = 0; i < b->num_in; i++)
     if (b->wanted[i] && size_of(b->in[i]) < size_of(b->out[0])) return false;
   return size_of(b->out[0]) > 0;
@@ -99,7 +99,8 @@ static void pass_gradients_on(const Sweep *sweep, const Visit *visit, const Back
   }
 }
 
-/* Empty inputs have nothing to learn, however large their other sizes. A node with state may call a client. */
+/* Skip the rule if every wanted input is empty, such as (0, 2^40): it would still loop over the large size. A node with
+ * state runs all the same, because it may call a client's code. */
 static bool is_worth_running(const Backward *b) {
   for (int i = 0; i < b->num_in; i++)
     if (b->wanted[i] && size_of(b->in[i]) > 0) return true;

@@ -126,7 +126,7 @@ static void checkpoint_vjp(const Backward *b) {
                        b->in_grad);
 }
 
-static const Op op_checkpoint = {"_Checkpoint", .inputs = "data", .variadic = true, .vjp = checkpoint_vjp,
+static const Op op_checkpoint = {"_Checkpoint", .inputs = "data", .arity.variadic = true, .vjp = checkpoint_vjp,
                                  .doc = "A function that is run again for its gradient."};
 
 /* The outputs are saved only to check the repetition. In a chain they are the next segment's inputs, and cost nothing.

@@ -27,7 +27,8 @@ static void refuse_vjp(const Backward *b) {
        "use MXAGCustomFunctionRecord");
 }
 
-static const Op op_unrecorded_gradient = {"_unrecorded_gradient", .inputs = "data", .variadic = true, .vjp = refuse_vjp,
+static const Op op_unrecorded_gradient = {"_unrecorded_gradient", .inputs = "data", .arity.variadic = true,
+                                          .vjp = refuse_vjp,
                                           .doc = "A gradient that a callback computed outside the tape."};
 
 /* Makes the gradients depend on all that they may have been computed from, through a rule that fails. */
@@ -77,7 +78,7 @@ static void custom_vjp(const Backward *node) {
   if (record->function->once_differentiable && s->mode.recording) guard_gradients(&b);
 }
 
-const Op op_custom_function = {"_CustomFunction", .inputs = "data", .variadic = true, .vjp = custom_vjp,
+const Op op_custom_function = {"_CustomFunction", .inputs = "data", .arity.variadic = true, .vjp = custom_vjp,
                                .doc = "A function whose gradient a client computes."};
 
 /* Returns how many inputs the node has. */

@@ -28,6 +28,6 @@ bool plan_sweep(Sweep *sweep);
 static inline int32_t gradient_receiver(const Sweep *sweep, const Visit *visit, uint32_t input) {
   const Op *op = visit->node->op;
   int32_t producer = walk_producer(&sweep->walk, visit, input);
-  if (producer == NOT_FOUND || !op->vjp || has_position(op->no_gradient, (int)input)) return NOT_FOUND;
+  if (producer == NOT_FOUND || !op->vjp || has_position(op->gradient.never_for, (int)input)) return NOT_FOUND;
   return sweep->notes[producer].is_target || sweep->notes[producer].feeds_target ? producer : NOT_FOUND;
 }

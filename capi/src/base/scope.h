@@ -19,18 +19,18 @@ enum { DEVICE_CPU = 1, DEVICE_GPU = 2, DEVICE_PINNED = 3, DEVICE_SHARED = 5 };
 
 /* How operators behave when they are applied. Code that changes it puts the old one back. */
 typedef struct {
-  bool recording;              /* results of tracked inputs are differentiable */
-  bool recording_is_implied;   /* see abi/old_clients.h */
-  bool training;               /* Dropout drops; BatchNorm uses the batch */
-  bool replaying;              /* a forward pass is being repeated: auxiliary states stay as they are */
-  bool numpy_shapes;           /* () and zero sizes are real shapes, not "unknown" */
-  bool shapes_only;            /* shapes are being inferred: dtypes are stand-ins, and nothing will run */
-  bool finds_anomalies;        /* an operator that produces a NaN or an infinity fails */
-  bool inside_operator;        /* see dispatch/watch.h */
-  uint32_t capture;            /* numbers the capture that a client has open, or is 0: see require_unfrozen() */
-  Device device;               /* the label of new arrays */
-  struct Trace *trace;         /* when set, operators build nodes and compute nothing */
-  struct RandomStream *random; /* where random keys come from; NULL for the process's stream */
+  bool recording;       /* results of tracked inputs are differentiable */
+  bool training;        /* Dropout drops; BatchNorm uses the batch */
+  bool replaying;       /* a forward pass is being repeated: auxiliary states stay as they are */
+  bool numpy_shapes;    /* () and zero sizes are real shapes, not "unknown" */
+  bool shapes_only;     /* shapes are being inferred: dtypes are stand-ins, and nothing will run */
+  bool finds_anomalies; /* an operator that produces a NaN or an infinity fails */
+  bool inside_operator; /* see dispatch/watch.h */
+  Device device;        /* the label of new arrays */
+  /* Higher layers attach these, and only they look inside. */
+  Object *trace;                    /* when set, operators go to it and compute nothing */
+  const struct ElementGuard *guard; /* when set, it decides whose elements may be touched */
+  struct RandomStream *random;      /* where random keys come from; NULL for the process's stream */
 } Mode;
 
 typedef struct Scope {

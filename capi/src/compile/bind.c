@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 #include "compile/replay.h"
-#include "ops/array/indexing.h"
-#include "ops/linalg/matmul.h"
 #include "symbol/infer.h"
 
 static int input_value(const SymbolGraph *graph, int input) { return input_node(graph, input)->first_out; }
@@ -34,11 +32,11 @@ static const StorageType *gradient_storage_types(Scope *s, const SymbolGraph *gr
   for (int i = 0; i < head_count(graph); i++) types[graph->heads.items[i]] = DENSE;
   for (size_t n = 0; n < graph->nodes.count; n++) {
     const GraphNode *node = &graph->nodes.items[n];
-    bool reads_rows_of_second =
-        embeds_with_sparse_gradient(node->op, node->attrs) ||
-        (node->op == &op_dot && is_csr[node->in[0]] && !((const DotAttrs *)node->attrs)->transpose_a);
+    const OpSparse *sparse = node->op ? &node->op->sparse : NULL;
+    Positions rows =
+        sparse && sparse->row_gradients ? sparse->row_gradients(node->op, node->attrs, is_csr[node->in[0]]) : 0;
     for (int i = 0; i < node->num_in; i++)
-      if (i != 1 || !reads_rows_of_second) types[node->in[i]] = DENSE;
+      if (!has_position(rows, i)) types[node->in[i]] = DENSE;
   }
   return types;
 }

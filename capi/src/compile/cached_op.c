@@ -70,9 +70,9 @@ static const SymbolGraph *graph_of_pass(const Object *state) { return ((const Fo
 
 static const Op op_cached = {"_CachedOp",
                              .inputs = "data",
-                             .variadic = true,
+                             .arity.variadic = true,
                              .vjp = cached_op_vjp,
-                             .inner_graph = graph_of_pass,
+                             .gradient.inner_graph = graph_of_pass,
                              .doc = "One call of a CachedOp."};
 
 /* Every input is saved, for a replay, and before the plan can overwrite an auxiliary state. */
@@ -126,11 +126,10 @@ void call_cached_op(Scope *s, CachedOp *op, const Val *in, int num_in, const Val
     if (UNLIKELY(!data_of(in[i])) && (!s->mode.trace || is_unset(in[i]))) require_array(in[i], input_name(graph, i));
   for (int i = 0; i < head_count(graph); i++) out[i] = NO_VAL;
   if (num_in > 0) s->mode.device = in[0].t->device;
-  if (targets && graph->auxiliaries.count > 0 && op->cache->is_traceable && !s->mode.trace && !s->failed)
+  if (targets && graph->auxiliaries.count > 0 && op->cache->has_plans && !s->mode.trace && !s->failed)
     check_targets(s, op->cache, in, targets);
   const Monitor *monitor = s->mode.trace ? NULL : shared_get(s, &op->monitor);
-  if (s->mode.trace || monitor || s->mode.finds_anomalies || !op->cache->is_traceable ||
-      needs_sparse_kernels(in, num_in))
+  if (s->mode.trace || monitor || s->mode.finds_anomalies || !op->cache->has_plans || needs_sparse_kernels(in, num_in))
     replay(s, graph, in, out, monitor);
   else
     run_planned(s, op->cache, in, out);

@@ -1,8 +1,7 @@
 #include "compile/capture.h"
 
+#include "dispatch/capture_guard.h"
 #include "symbol/from_graph.h"
-
-static _Atomic uint32_t captures_begun;
 
 /* The stand-ins are the first nodes. All of them want gradients, so that the graph holds whichever are asked for. */
 Trace *begin_capture(Scope *s, const Val *arguments, int count, Val *stand_ins) {
@@ -12,12 +11,15 @@ Trace *begin_capture(Scope *s, const Val *arguments, int count, Val *stand_ins) 
     s->mode.device = arguments[i].t->device;
     stand_ins[i] = trace_input(s, shape_of(arguments[i]), dtype_of(arguments[i]), true);
   }
-  while (s->mode.capture == 0) s->mode.capture = atomic_fetch_add(&captures_begun, 1) + 1;
-  return s->failed ? NULL : s->mode.trace;
+  if (s->failed) return NULL;
+  Trace *trace = current_trace(s);
+  trace->guard = new_capture_guard();
+  s->mode.guard = &trace->guard;
+  return trace;
 }
 
 CapturedGraph captured_graph(Scope *s, int num_arguments, const Val *outputs, int num_outputs) {
-  const Trace *trace = s->mode.trace;
+  const Trace *trace = current_trace(s);
   Val *heads = SCRATCH(s, Val, num_outputs);
   if (!REQUIRE(s, num_outputs > 0, "outputs: expected at least one array, got none")) return (CapturedGraph){0};
   for (int i = 0; i < num_outputs; i++) heads[i] = trace_adopt(outputs[i]);
@@ -42,7 +44,7 @@ static bool shares_its_input(const Node *node) { return node->op->view != NULL; 
 
 bool check_replaceable(Val x) {
   Scope *s = x.scope;
-  const Trace *trace = s->mode.trace;
+  const Trace *trace = current_trace(s);
   bool is_own = trace_owns(x);
   const Node *node = (is_own ? trace_adopt(x) : x).t->node;
   if (!REQUIRE(

@@ -4,7 +4,8 @@
 #include "dispatch/trace.h"
 #include "symbol/graph.h"
 
-/* Starts a trace, which the scope owns, numbers it in the mode, and sets a stand-in for each argument. NULL on failure.
+/* Starts a trace, which the scope owns, guards arrays as dispatch/capture_guard.h says, and sets a stand-in for each
+ * argument. NULL on failure.
  */
 Trace *begin_capture(Scope *s, const Val *arguments, int count, Val *stand_ins);
 

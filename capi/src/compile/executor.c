@@ -95,7 +95,7 @@ Executor *new_executor(Scope *s, PlanCache *cache, const Binding *inputs, Device
   Executor *executor = scope_new_object(s, &executor_type, sizeof(Executor));
   if (!executor) return NULL;
   executor->cache = object_retain(cache);
-  executor->has_plans = cache->is_traceable;
+  executor->has_plans = cache->has_plans;
   executor->device = s->mode.device = device;
   executor->workspace =
       object_retain(share ? share->workspace : scope_new_object(s, &workspace_type, sizeof(Workspace)));

@@ -116,7 +116,7 @@ static bool require_head(Scope *s, const SymbolGraph *graph, const Val *heads, i
 
 static bool passes_head_on(const GraphNode *node) {
   const Op *op = node->op;
-  return !op || ((op->vjp || op->body) && !(op->ignores_head_gradient && op->ignores_head_gradient(node->attrs)));
+  return !op || ((op->vjp || op->body) && !(op->gradient.ignores_head && op->gradient.ignores_head(node->attrs)));
 }
 
 static void backward_by_tape(Scope *s, const Executor *executor, Arrays arrays, const Latest *latest, Val *heads,

@@ -30,7 +30,7 @@ static void trace_graph(Lowering *l, const SymbolGraph *graph, const Signature *
   Scope *s = l->scope;
   Val *in = l->ports + input_port(0), *out = l->ports + output_port(l->plan, 0);
   Mode outer = start_trace(s);
-  l->trace = s->mode.trace;
+  l->trace = current_trace(s);
   s->mode.recording = signature->wanted != NULL;
   s->mode.replaying = false;
   for (int i = 0; i < l->plan->num_in; i++)
@@ -73,7 +73,7 @@ static void emit_node(const Lowering *l, const Node *node, Phase phase) {
                              .random_ordinal = l->plan->random_draws,
                              .phase = phase,
                              .training = node->training};
-  l->plan->random_draws += node->op->random;
+  l->plan->random_draws += node->op->effects.random;
   set_operands(s, l->plan, &instruction, operands, operands + node->num_in);
   emit(s, l->plan, &instruction);
 }

@@ -4,7 +4,7 @@
 
 static void deliver_kernel(const Call *c) { copy_values(c->out[0], c->in[0]); }
 
-const Op op_deliver = {"_deliver", .inputs = "data", .kernel = deliver_kernel, .any_dtype = true,
+const Op op_deliver = {"_deliver", .inputs = "data", .kernel = deliver_kernel, .dtypes.kernel = ANY_DTYPE,
                        .doc = "Copies a result to where the caller wants it."};
 
 bool is_fusable(const Plan *plan, const Instruction *i) {

@@ -95,7 +95,9 @@ static inline Instruction *producer_of(const Plan *plan, ValueId id) {
 extern const Op op_deliver;
 
 /* Whether the instruction matters even if nothing reads its outputs. */
-static inline bool has_effect(const Instruction *i) { return i->op && (i->op == &op_deliver || i->op->mutates); }
+static inline bool has_effect(const Instruction *i) {
+  return i->op && (i->op == &op_deliver || i->op->effects.mutates);
+}
 
 /* Whether a program can do the instruction's work: it is elementwise, not empty, and all in float32 or float64. */
 bool is_fusable(const Plan *plan, const Instruction *i);

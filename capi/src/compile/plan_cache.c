@@ -2,7 +2,6 @@
 
 #include "base/lock.h"
 #include "compile/passes.h"
-#include "dispatch/trace.h"
 
 /* Everything that a plan depends on, but for its head gradients, as a row of numbers. */
 typedef struct {
@@ -63,10 +62,10 @@ PlanCache *new_plan_cache(Scope *s, SymbolGraph *graph) {
   PlanCache *cache = scope_new_object(s, &cache_type, sizeof(PlanCache));
   if (!cache) return NULL;
   cache->graph = object_retain(graph);
-  cache->is_traceable = true;
+  cache->has_plans = true;
   for (size_t n = 0; n < graph->nodes.count; n++) {
     const Op *op = graph->nodes.items[n].op;
-    cache->is_traceable &= !op || (op_is_traceable(op) && !op->makes_sparse);
+    cache->has_plans &= !op || op_can_be_planned(op);
   }
   return cache;
 }

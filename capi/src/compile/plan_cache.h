@@ -8,8 +8,8 @@ enum { MAX_CACHED_PLANS = 64 };
 typedef struct {
   Object object;
   SymbolGraph *graph;
-  bool is_traceable; /* otherwise it has no plans, and is replayed */
-  int count;         /* this and the entries, latest first, are guarded by LOCK_OBJECT */
+  bool has_plans; /* false if an operator cannot be planned: the graph is replayed */
+  int count;      /* this and the entries, latest first, are guarded by LOCK_OBJECT */
   struct CachedPlan *entries[MAX_CACHED_PLANS];
 } PlanCache;
 

@@ -37,27 +37,11 @@ static Val take_value(Replay *r, int value) {
   return x;
 }
 
-/* Clients pick what to watch by MXNet's names, in which the only input of an operator is input0, except for these. */
-static const char NAMING_THEIR_INPUT[] =
-    "Dropout,GridGenerator,L2Normalization,LRN,LeakyReLU,MakeLoss,Pad,Pooling,Pooling_v1,SequenceLast,"
-    "SequenceMask,SequenceReverse,SliceChannel,SwapAxis,_contrib_BilinearResize2D,_contrib_MultiBoxPrior,"
-    "_contrib_index_array,_contrib_interleaved_matmul_selfatt_qk,_contrib_quadratic,_image_to_tensor,_linalg_det,"
-    "_linalg_extractdiag,_linalg_extracttrian,_linalg_gelqf,_linalg_inverse,_linalg_makediag,_linalg_maketrian,"
-    "_linalg_potrf,_linalg_potri,_linalg_slogdet,_linalg_sumlogdiag,_linalg_syevd,_linalg_syrk,_ravel_multi_index,"
-    "_sample_exponential,_sample_poisson,_split_v2,_unravel_index,col2im,depth_to_space,diag,im2col,log_softmax,"
-    "moments,one_hot,repeat,reverse,softmax,space_to_depth,squeeze,tile";
-
-static const char *shown_input_name(Scope *s, const GraphNode *node, int input) {
-  const Op *op = node->op;
-  bool is_numbered = !op->variadic && count_words(op->inputs) == 1 && find_word(NAMING_THEIR_INPUT, op->name) < 0;
-  return is_numbered ? "input0" : op_input_name(s, op, node->attrs, input);
-}
-
 static void show_node(const Replay *r, const GraphNode *node, const Val *in, const Val *out) {
   Scope *s = r->scope;
   const Monitor *monitor = r->monitor;
-  for (int i = 0; monitor->shows_inputs && i < node->num_in && !s->failed; i++)
-    monitor->show(monitor, scope_print(s, "%s_%s", node->name, shown_input_name(s, node, i)), node->op, in[i]);
+  for (int i = 0; monitor->input_name && i < node->num_in && !s->failed; i++)
+    monitor->show(monitor, scope_print(s, "%s_%s", node->name, monitor->input_name(s, node, i)), node->op, in[i]);
   for (int i = 0; i < op_visible_count(node->op, node->attrs) && !s->failed; i++)
     monitor->show(monitor, graph_value_name(s, r->graph, node->first_out + i), node->op, out[i]);
 }

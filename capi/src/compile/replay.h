@@ -9,7 +9,7 @@ typedef struct Monitor Monitor;
 struct Monitor {
   Object object;
   void (*show)(const Monitor *self, const char *name, const Op *op, Val value);
-  bool shows_inputs;
+  const char *(*input_name)(Scope *s, const GraphNode *node, int input); /* NULL unless inputs are shown too */
 };
 
 /* `in` has a value per entry of graph->inputs, and `out` gets one per head. `monitor` may be NULL. */

@@ -43,7 +43,7 @@ static Call kernel_call(const Machine *m, const Instruction *i) {
                 i->num_in - i->accumulates,
                 i->num_out,
                 out,
-                .random_key = i->op->random ? random_key_at(m->keys, i->random_ordinal) : 0,
+                .random_key = i->op->effects.random ? random_key_at(m->keys, i->random_ordinal) : 0,
                 .accumulate = i->accumulates};
 }
 
@@ -83,7 +83,7 @@ static void run_with_epilogue(const Machine *m, const Instruction *i) {
   size_t mark = scope_mark(s);
   Call call = kernel_call(m, i);
   Gemm product;
-  int64_t items = i->op->product(&call, &product);
+  int64_t items = i->op->shortcuts.product(&call, &product);
   const Shape *domain = bind_program(m, i + 1);
   Epilogue epilogue = {
       &product, program_prepare(s, i[1].program, domain, m->operands, m->results, gemm_workers(&product, items))};
@@ -112,7 +112,7 @@ void run_phase(Scope *s, const Plan *plan, Phase phase, Tensor **bases, const Ra
     } else if (i->has_epilogue) {
       run_with_epilogue(&m, i);
       n++;
-    } else if (!i->op->mutates || !s->mode.replaying) {
+    } else if (!i->op->effects.mutates || !s->mode.replaying) {
       Call call = kernel_call(&m, i);
       run_kernel(&call);
     }

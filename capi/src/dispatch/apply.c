@@ -27,7 +27,7 @@ static bool can_write_directly(const Call *c, Val into) {
   for (int i = 0; i < c->num_in; i++) {
     Val x = c->in[i];
     bool identical = data_of(x) == data_of(into) && size_of(x) == size_of(into) && dtype_of(x) == dtype_of(into);
-    if (overlaps(x, into) && !(identical && c->op->in_place)) return false;
+    if (overlaps(x, into) && !(identical && c->op->shortcuts.in_place)) return false;
   }
   return true;
 }
@@ -44,7 +44,7 @@ static void record(const Call *c, bool tracked, Expansion *expansion) {
   Scope *s = c->scope;
   if (s->failed || !(tracked || s->mode.trace)) return;
   const Op *op = c->op;
-  Saves saves = s->mode.trace ? (Saves){0} : op->choose_saves ? op->choose_saves(c) : op->saves;
+  Saves saves = s->mode.trace ? (Saves){0} : op->gradient.choose_saves ? op->gradient.choose_saves(c) : op->saves;
   record_node(c, saves, tracked, expansion);
 }
 
@@ -52,7 +52,7 @@ static void compute(Call *c) {
   Scope *s = c->scope;
   for (int i = 0; i < c->num_in; i++)
     if (UNLIKELY(!data_of(c->in[i]))) require_value(c->in[i], op_input_name(s, c->op, c->attrs, i));
-  if (c->op->random && !s->failed) {
+  if (c->op->effects.random && !s->failed) {
     RandomStream stream = reserve_random_keys(s, 1);
     c->random_key = random_key_at(&stream, 0);
   }
@@ -86,7 +86,8 @@ static void expand_body(const Call *c) {
   unwind_keeping(c->scope, mark, c->out, c->num_out);
 }
 
-/* Like a primitive's, every output is in the graph, even one that depends on none of the tracked inputs. */
+/* An output that depends on no tracked input, such as a count, is tied to one all the same: backward from it then
+ * gives zeros, as it does from any output of a primitive, instead of failing. */
 static void apply_recorded_body(const Call *c) {
   expand_body(c);
   const Val *anchor = c->in;
@@ -133,7 +134,7 @@ void apply_dense(Call *c) {
   Scope *s = c->scope;
   const Op *op = c->op;
   bool tracked = s->mode.recording && any_tracked(c->in, c->num_in);
-  bool kernel_will_do = op->kernel && (op->vjp || !tracked) && (!s->mode.trace || op_is_traceable(op));
+  bool kernel_will_do = op->kernel && (op->vjp || !tracked) && !(s->mode.trace && op->effects.mutates);
   if (!op->body || kernel_will_do)
     apply_primitive(c, tracked);
   else if (op->vjp)
@@ -179,7 +180,7 @@ Val apply(Scope *s, const Op *op, const void *attrs, const Val *in, int num_in) 
 static bool take_offer(Offer offer, Call *c) {
   Scope *s = c->scope;
   const Op *op = c->op;
-  if (!offer.buffer || !op->kernel || op->view || (offer.holds_sum && !op->can_accumulate)) return false;
+  if (!offer.buffer || !op->kernel || op->view || (offer.holds_sum && !op->shortcuts.accumulates)) return false;
   Shape shape;
   DType dtype = output_dtype(op, c->attrs, common_dtype(c), 0);
   if (!s->failed) op->shape(c, &shape);

@@ -14,9 +14,9 @@ static void literal_kernel(const Call *c) { fill_values(c->out[0], ((const Liter
 const Op op_literal = {"_literal",
                        .attrs = &literal_attrs,
                        .shape = literal_shape,
-                       .output_dtype = dtype_from_attr,
+                       .dtypes.output = dtype_from_attr,
                        .kernel = literal_kernel,
-                       .any_dtype = true,
+                       .dtypes.kernel = ANY_DTYPE,
                        .doc = "A constant inside a formula."};
 
 Val literal(Scope *s, const Shape *shape, DType dtype, double value) {
@@ -50,9 +50,13 @@ Val Reshape(Val x, const Shape *shape) {
   return shape_equal(shape_of(x), shape) ? x : APPLY(&op_view, &(ShapeAttrs){*shape}, x);
 }
 
-const Op op_detach = {
-    "_detach",          .inputs = "data",       .shape = shape_like_first,         .infer = infer_like_first,
-    .view = whole_view, .sparse = sparse_as_is, .doc = "The input, as a constant."};
+const Op op_detach = {"_detach",
+                      .inputs = "data",
+                      .shape = shape_like_first,
+                      .infer = infer_like_first,
+                      .view = whole_view,
+                      .sparse.apply = sparse_as_is,
+                      .doc = "The input, as a constant."};
 
 Val Detach(Val x) {
   Scope *s = x.scope;
@@ -69,23 +73,26 @@ const Op op_tie = {"_tie",
                    .inputs = "data,anchor",
                    .shape = shape_like_first,
                    .infer = infer_like_first,
-                   .free_inputs = AT(1),
+                   .dtypes.free_inputs = AT(1),
                    .view = whole_view,
-                   .sparse = sparse_as_is,
+                   .sparse.apply = sparse_as_is,
                    .vjp = tie_vjp,
-                   .no_gradient = AT(1),
-                   .takes_compact_gradient = true,
+                   .gradient.never_for = AT(1),
+                   .gradient.takes_compact = true,
                    .doc = "The first input, joined to the graph of the second."};
 
 Val Tie(Val x, Val anchor) { return APPLY(&op_tie, NULL, x, anchor); }
 
 static void overwritten_vjp(const Backward *b) { b->in_grad[1] = b->out_grad[0]; }
 
-static const Op op_overwritten = {
-    "_overwritten",          .inputs = "value,target",
-    .shape = shape_all_same, .infer = infer_all_same,
-    .view = whole_view,      .vjp = overwritten_vjp,
-    .no_gradient = AT(0),    .doc = "The values of the first input, in the second's place in the graph."};
+static const Op op_overwritten = {"_overwritten",
+                                  .inputs = "value,target",
+                                  .shape = shape_all_same,
+                                  .infer = infer_all_same,
+                                  .view = whole_view,
+                                  .vjp = overwritten_vjp,
+                                  .gradient.never_for = AT(0),
+                                  .doc = "The values of the first input, in the second's place in the graph."};
 
 Val Overwritten(Val target, Val value) {
   Scope *s = target.scope;
@@ -101,12 +108,12 @@ static void assign_kernel(const Call *c) { copy_values(c->in[0], c->in[1]); }
 
 const Op op_assign = {"_assign",
                       .inputs = "target,value",
-                      .count_outputs = no_outputs,
+                      .arity.count_outputs = no_outputs,
                       .shape = shape_all_same,
                       .infer = infer_all_same,
                       .kernel = assign_kernel,
-                      .any_dtype = true,
-                      .mutates = AT(0),
+                      .dtypes.kernel = ANY_DTYPE,
+                      .effects.mutates = AT(0),
                       .doc = "Overwrites the first input with the second."};
 
 void Assign(Val target, Val value) {

@@ -7,7 +7,7 @@
 DType common_dtype(const Call *c);
 
 static inline DType output_dtype(const Op *op, const void *attrs, DType input, int output) {
-  return op->output_dtype ? op->output_dtype(op, attrs, input, output) : input;
+  return op->dtypes.output ? op->dtypes.output(op, attrs, input, output) : input;
 }
 
 /* Runs the kernel of a call that its `shape` hook accepted, into outputs that are ready to be written. Converts the

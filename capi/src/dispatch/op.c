@@ -4,16 +4,16 @@
 #include "dispatch/node.h"
 
 static const char *input_names(const Op *op, const void *attrs) {
-  return op->used_inputs ? op->used_inputs(attrs) : op->inputs;
+  return op->arity.used_inputs ? op->arity.used_inputs(attrs) : op->inputs;
 }
 
 /* A variadic operator may name its inputs for some attributes. */
 static bool takes_list(const Op *op, const void *attrs) {
-  return op->variadic && !(op->used_inputs && op->used_inputs(attrs));
+  return op->arity.variadic && !(op->arity.used_inputs && op->arity.used_inputs(attrs));
 }
 
 int op_input_count(const Op *op, const void *attrs) {
-  if (op->count_inputs) return op->count_inputs(attrs);
+  if (op->arity.count_inputs) return op->arity.count_inputs(attrs);
   if (!takes_list(op, attrs)) return count_words(input_names(op, attrs));
   const Attr *num_args = find_attr(op->attrs, "num_args");
   int64_t count = num_args ? *(const int64_t *)attr_field(num_args, attrs) : 0;
@@ -25,21 +25,22 @@ const char *op_input_name(Scope *s, const Op *op, const void *attrs, int positio
 }
 
 int op_output_count(const Op *op, const void *attrs) {
-  return op->count_outputs ? op->count_outputs(attrs) : op->outputs ? count_words(op->outputs) : 1;
+  return op->arity.count_outputs ? op->arity.count_outputs(attrs) : op->outputs ? count_words(op->outputs) : 1;
 }
 
 int op_visible_count(const Op *op, const void *attrs) {
-  return op->count_visible ? op->count_visible(attrs) : op_output_count(op, attrs) - op->hidden_outputs;
+  return op->arity.count_visible ? op->arity.count_visible(attrs)
+                                 : op_output_count(op, attrs) - op->arity.hidden_outputs;
 }
 
 bool check_arity(Scope *s, const Op *op, const void *attrs, int count) {
   if (s->failed) return false;
   int expected = op_input_count(op, attrs), outputs = op_output_count(op, attrs);
-  if (op->variadic &&
+  if (op->arity.variadic &&
       !REQUIRE(s, count >= 1 && count <= MAX_OPERANDS, "expected 1 to %d inputs, got %d", MAX_OPERANDS, count))
     return false;
   const char *names = input_names(op, attrs);
-  return REQUIRE(s, count == expected || (expected == ANY_COUNT && !op->count_inputs),
+  return REQUIRE(s, count == expected || (expected == ANY_COUNT && !op->arity.count_inputs),
                  "expected %d input%s (%s), got %d", expected, expected == 1 ? "" : "s", names ? names : "none",
                  count) &&
          REQUIRE(s, outputs >= 0 && outputs <= MAX_OPERANDS,

@@ -25,7 +25,7 @@ typedef struct Call {
   Val *out;            /* a kernel fills their elements; a body sets them */
   const Val *into;     /* for a body: NULL, or per output the array (or NO_VAL) that it will end up in */
   uint64_t random_key; /* for the kernel of a `random` operator: the same key gives the same draws */
-  bool accumulate;     /* for a kernel that `can_accumulate`: add to out[0] instead of overwriting it */
+  bool accumulate;     /* for a kernel that `accumulates`: add to out[0] instead of overwriting it */
 } Call;
 
 /* A buffer that the sweep lets a rule write a gradient into. Rules use it through apply_as_gradient(). */
@@ -73,72 +73,111 @@ typedef struct {
 
 enum { NOT_A_VIEW = -1, ANY_COUNT = -1, MAX_OPERANDS = 1 << 17 };
 
+/* For an operator whose number of inputs or outputs is not just that of the names in Op.inputs and Op.outputs. */
+typedef struct {
+  bool variadic;      /* Op.inputs is one name, which stands for a list, unless `used_inputs` gives names */
+  int hidden_outputs; /* how many of the last outputs users never see, such as Dropout's mask */
+  const char *(*used_inputs)(const void *attrs); /* the inputs that these attributes call for, if not all */
+  int (*count_inputs)(const void *attrs);        /* how long the list is, if not `num_args` or any length */
+  int (*count_outputs)(const void *attrs);       /* hidden ones included */
+  int (*count_visible)(const void *attrs);       /* if the attributes choose which outputs users see */
+} OpArity;
+
+/* The dtypes in which a kernel sees its operands, the free ones aside. Others are converted around it. */
+typedef enum {
+  IN_FLOATS,  /* all float32 or all float64 */
+  IN_FLOAT64, /* for a kernel that is not worth writing twice */
+  ANY_DTYPE,
+} KernelDtypes;
+
+/* By default the inputs share one dtype (float32 if there are none), which is also the outputs'. */
+typedef struct {
+  KernelDtypes kernel;
+  Positions free_inputs;  /* may have any dtype: indices, labels, arrays that only lend their shape */
+  Positions free_outputs; /* reach the kernel in their own dtype: indices, masks */
+  DType (*output)(const Op *op, const void *attrs, DType input, int output);
+  /* For Symbols, in place of `output`, if a body's inputs are all free and still decide its outputs' dtypes. */
+  void (*choose)(Scope *s, const Op *op, const void *attrs, const DType *in, int num_in, DType *out);
+} OpDtypes;
+
+/* What the engine must know about a gradient beyond its rule. */
+typedef struct {
+  Positions never_for;                  /* inputs that never get a gradient, such as indices */
+  bool takes_compact;                   /* out_grad[0] may come unexpanded, in a shape that broadcasts to out[0] */
+  Saves (*choose_saves)(const Call *c); /* in place of Op.saves, if that depends on the call */
+  /* True of a loss head, whose rule does not read out_grad: an Executor needs no head gradient for it. */
+  bool (*ignores_head)(const void *attrs);
+  /* For a node that stands for a whole graph, given Node.state. The node's first inputs are that graph's inputs, in
+   * their order, and its first outputs are the graph's heads. */
+  const struct SymbolGraph *(*inner_graph)(const Object *state);
+} OpGradient;
+
+/* How an operator differs from a pure function of its inputs' values that can be traced on their shapes. */
+typedef struct {
+  /* Inputs that it overwrites; Symbols list them as auxiliary states. Such an operator has a body that does so with
+   * Assign(), and a trace uses that body in place of the kernel. */
+  Positions mutates;
+  bool random;       /* the kernel uses Call.random_key */
+  bool needs_values; /* the body cannot run on shapes alone: it calls a client's code, for example */
+} OpEffects;
+
+/* What a kernel allows its callers, to save them a copy or a pass. */
+typedef struct {
+  bool in_place;    /* an output may be exactly one of the inputs */
+  bool accumulates; /* see Call.accumulate */
+  /* Set if the kernel is one batch of matrix products into out[0]: describes them and returns how many they are, so
+   * that a caller can run them with an epilogue. */
+  int64_t (*product)(const Call *c, struct Gemm *product);
+} OpShortcuts;
+
+/* See dispatch/sparse.h. Without these an operator runs on dense copies of sparse arrays. */
+typedef struct {
+  /* Is offered each call that has a sparse input or `out`. It checks the inputs, sets the outputs and returns true, or
+   * declines. */
+  bool (*apply)(const Call *c);
+  bool from_dense; /* it may make a sparse array from dense ones, so it is offered every call */
+  /* The inputs whose gradient is row_sparse, for an Executor that allocates gradients before anything has run. */
+  Positions (*row_gradients)(const Op *op, const void *attrs, bool first_is_csr);
+} OpSparse;
+
 struct Op {
+  /* A composite operator needs no more than these. */
   const char *name;
   const char *aliases; /* this and the other lists are comma-separated */
   const char *doc;
   const AttrTable *attrs;
-  /* Set if the parameters choose another Op of this name, which is used in its place. That one is NULL on failure. */
-  const Op *(*specialize)(Scope *s, int count, const char *const *keys, const char *const *values);
+  const char *inputs;  /* every input that it can have, in signature order */
+  const char *outputs; /* NULL for one called "output" */
+  void (*body)(const Call *c);
 
-  const char *inputs;                            /* every input that it can have, in signature order */
-  const char *(*used_inputs)(const void *attrs); /* those that these attributes call for, if not all */
-  bool variadic; /* `inputs` is one name, which stands for a list, unless `used_inputs` gives names */
-  int (*count_inputs)(const void *attrs); /* how long that list is, if not `num_args` or any length */
-
-  const char *outputs;                     /* NULL for one called "output" */
-  int (*count_outputs)(const void *attrs); /* hidden ones included, if `outputs` does not say */
-  int hidden_outputs;                      /* the last ones, which users do not see */
-  int (*count_visible)(const void *attrs); /* if that depends on the attributes */
-
+  /* A primitive has these. */
   /* Checks the inputs' shapes and the attributes, and gives the outputs' shapes. A kernel relies on these checks. */
   void (*shape)(const Call *c, Shape *out);
-  /* Optional. Symbols infer forwards anyway, from `shape` or the body, once all inputs are known. */
-  void (*infer)(const Inference *i);
-  /* Inputs share one dtype (float32 if there are none), which is also the outputs' unless this says otherwise. */
-  DType (*output_dtype)(const Op *op, const void *attrs, DType input, int output);
-  /* For Symbols, in its place, if a body's inputs are all free and still decide its outputs' dtypes. */
-  void (*choose_dtypes)(Scope *s, const Op *op, const void *attrs, const DType *in, int num_in, DType *out);
-  Positions free_inputs;  /* exempt from that: indices, labels, arrays that only lend their shape */
-  Positions free_outputs; /* reach the kernel in their own dtype: indices, masks */
-
-  /* Unless `any_dtype`, a kernel sees its operands, the free ones aside, all as float32 or all as float64; other types
-   * are converted around it. It is not called if all outputs are empty. It fails, if at all, before it writes. */
+  /* Is not called if all outputs are empty. It fails, if at all, before it writes. */
   void (*kernel)(const Call *c);
   int64_t (*view)(const Call *c); /* the offset of the only output within in[0], or NOT_A_VIEW to run the kernel */
-  void (*body)(const Call *c);
-  bool any_dtype;
-  bool in_float64;     /* float32 is converted too, for a kernel that is not worth writing twice */
-  bool in_place;       /* an output may be exactly one of the inputs */
-  bool can_accumulate; /* see Call.accumulate */
-  bool random;         /* the kernel uses Call.random_key */
-  bool calls_client;   /* the body needs values, so it cannot be traced */
-  Positions mutates;   /* inputs that it overwrites. Symbols list them as auxiliary states. */
-
-  /* Optional; see dispatch/sparse.h. Is offered each call that has a sparse input or `out`, or every call if the
-   * operator `makes_sparse` arrays from dense ones. It checks the inputs, sets the outputs and returns true, or
-   * declines. */
-  bool (*sparse)(const Call *c);
-  bool makes_sparse;
-
   void (*vjp)(const Backward *b);
-  Saves saves;                          /* the values that the rule reads */
-  Saves (*choose_saves)(const Call *c); /* if that depends on the call */
-  Positions no_gradient;                /* inputs that never get one */
-  bool takes_compact_gradient;          /* out_grad[0] may come unexpanded, in a shape that broadcasts to out[0] */
-  /* Optional. True of a loss head, whose rule does not read out_grad: an Executor needs no head gradient for it. */
-  bool (*ignores_head_gradient)(const void *attrs);
+  Saves saves; /* the values that `vjp` reads */
 
-  /* For a node that stands for a whole graph, given Node.state. The node's first inputs are that graph's inputs, in
-   * their order, and its first outputs are the graph's heads. */
-  const struct SymbolGraph *(*inner_graph)(const Object *state);
+  /* The rest is for exceptions; left out, each has the usual meaning. */
+  /* Symbols infer forwards anyway, from `shape` or the body, once all inputs are known. This hook works sooner. */
+  void (*infer)(const Inference *i);
+  /* Set if the parameters choose another Op of this name, which is used in its place. That one is NULL on failure. */
+  const Op *(*specialize)(Scope *s, int count, const char *const *keys, const char *const *values);
+  OpArity arity;
+  OpDtypes dtypes;
+  OpGradient gradient;
+  OpEffects effects;
+  OpShortcuts shortcuts;
+  OpSparse sparse;
 
-  const struct ElementFunction *element; /* set on elementwise operators, which fuse/ can fuse */
-  bool scalar_first;                     /* its scalar attribute is the first operand, not the last */
-  /* Set if the kernel is one batch of matrix products into out[0]: describes them and returns how many they are, so
-   * that a caller can run them with an epilogue. */
-  int64_t (*product)(const Call *c, struct Gemm *product);
+  /* The macros of fuse/elementwise.h set these. */
+  const struct ElementFunction *element;
+  bool scalar_first; /* the scalar attribute is the first operand, not the last */
 };
+
+/* Whether a plan can hold the operator. Plans are dense, and are made before any value is known. */
+static inline bool op_can_be_planned(const Op *op) { return !op->effects.needs_values && !op->sparse.from_dense; }
 
 /* ANY_COUNT if the attributes leave it open. */
 int op_input_count(const Op *op, const void *attrs);

@@ -32,7 +32,7 @@ static void apply_densified(const Call *c) {
   if (s->failed) return;
   apply_dense(&(Call){s, c->op, c->attrs, in, c->num_in, c->num_out, c->out, .into = c->into ? into : NULL});
   for (int i = 0; i < c->num_in; i++)
-    if (is_sparse(c->in[i]) && has_position(c->op->mutates, i)) copy_values(c->in[i], in[i]);
+    if (is_sparse(c->in[i]) && has_position(c->op->effects.mutates, i)) copy_values(c->in[i], in[i]);
   separate_from_values(c, in);
 }
 
@@ -55,6 +55,6 @@ bool sparse_stays_csr(const Call *c) {
 void apply_sparse(Call *c) {
   size_t mark = scope_mark(c->scope);
   for (int i = 0; i < c->num_out; i++) c->out[i] = poison(c->scope);
-  if (!c->op->sparse || !c->op->sparse(c)) apply_densified(c);
+  if (!c->op->sparse.apply || !c->op->sparse.apply(c)) apply_densified(c);
   unwind_keeping(c->scope, mark, c->out, c->num_out);
 }

@@ -1,4 +1,4 @@
-/* Operators on sparse arrays. One with a `sparse` hook may take the call; otherwise it runs on dense copies.
+/* Operators on sparse arrays. One with a `sparse.apply` hook may take the call; otherwise it runs on dense copies.
  *
  * Storage is no part of a graph: a node sees only shapes and dense saved values, so every gradient rule serves sparse
  * arrays as it is. */
@@ -8,7 +8,7 @@
 #include "tensor/sparse.h"
 
 static inline bool involves_sparse(const Call *c) {
-  return any_sparse(c->in, c->num_in) || (c->into && any_sparse(c->into, c->num_out)) || c->op->makes_sparse;
+  return any_sparse(c->in, c->num_in) || (c->into && any_sparse(c->into, c->num_out)) || c->op->sparse.from_dense;
 }
 
 /* Sets the outputs of such a call, which is not being traced. The caller delivers them. */

@@ -1,5 +1,6 @@
 #include "dispatch/trace.h"
 
+#include "dispatch/capture_guard.h"
 #include "dispatch/intrinsics.h"
 
 enum { MAX_TRACED_NODES = 1 << 26 };
@@ -56,7 +57,7 @@ Expansion *new_expansion(Scope *s, const Val *results, int count) {
 
 static Val stand_in_for(Val x) {
   Scope *s = x.scope;
-  Trace *trace = s->mode.trace;
+  Trace *trace = current_trace(s);
   int64_t known = pointer_map_get(&trace->captured_at, x.t);
   if (known != NOT_FOUND) return hold(s, trace->captured.items[known].stand_in);
   if (!data_of(x) && !is_sparse(x) && !require_value(x, "input")) return poison(s);
@@ -70,7 +71,7 @@ static Val stand_in_for(Val x) {
 }
 
 bool trace_owns(Val x) {
-  const Trace *trace = x.scope->mode.trace;
+  const Trace *trace = current_trace(x.scope);
   int64_t known = pointer_map_get(&trace->captured_at, x.t);
   return known == NOT_FOUND ? is_private_to_capture(x) : trace->captured.items[known].is_own;
 }
@@ -82,7 +83,7 @@ static const Assignment *find_overwritten(const Trace *trace, const Tensor *x) {
 
 Val trace_adopt(Val x) {
   Scope *s = x.scope;
-  const Trace *trace = s->mode.trace;
+  const Trace *trace = current_trace(s);
   if (!trace || s->failed) return x;
   const Node *node = x.t->node;
   if (!node || !node->traced)
@@ -95,13 +96,13 @@ Val trace_adopt(Val x) {
 }
 
 Val trace_assignment_target(Val adopted) {
-  const Assignment *entry = find_overwritten(adopted.scope->mode.trace, adopted.t);
+  const Assignment *entry = find_overwritten(current_trace(adopted.scope), adopted.t);
   return entry ? hold(adopted.scope, entry->target) : adopted;
 }
 
 static void note_assignment(Val target, Val assigned) {
   Scope *s = target.scope;
-  Trace *trace = s->mode.trace;
+  Trace *trace = current_trace(s);
   Val value = Overwritten(target, assigned);
   int64_t at = (int64_t)trace->overwritten.count;
   if (s->failed || !VECTOR_PUSH(s, &trace->overwritten, (Assignment){object_retain(target.t), object_retain(value.t)}))
@@ -111,15 +112,11 @@ static void note_assignment(Val target, Val assigned) {
 
 void trace_note_node(const Call *c, Node *node) {
   Scope *s = c->scope;
-  Trace *trace = s->mode.trace;
+  Trace *trace = current_trace(s);
   node->position = (uint32_t)trace->nodes.count;
-  if (!REQUIRE(s, op_is_traceable(c->op) || s->mode.shapes_only,
-               "%s cannot be captured, because it overwrites one of its inputs", c->op->name) ||
-      !REQUIRE(s, trace->nodes.count < MAX_TRACED_NODES, "expected a graph of at most %d operators, got more",
+  if (!REQUIRE(s, trace->nodes.count < MAX_TRACED_NODES, "expected a graph of at most %d operators, got more",
                MAX_TRACED_NODES) ||
       !VECTOR_PUSH(s, &trace->nodes, object_retain(node)))
     return;
   if (c->op == &op_assign && VECTOR_PUSH(s, &trace->effects, node)) note_assignment(c->in[0], c->in[1]);
 }
-
-bool op_is_traceable(const Op *op) { return !op->calls_client && (op == &op_assign || !op->mutates || !op->kernel); }

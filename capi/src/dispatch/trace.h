@@ -25,6 +25,7 @@ typedef struct Trace {
   PointerMap captured_at;
   VECTOR(Assignment) overwritten;
   PointerMap overwritten_at; /* a value's entry, and a target's latest one */
+  ElementGuard guard;        /* of a trace that captures a client's code */
 } Trace;
 
 /* The state of a traced node whose body is not recorded: what that body gave. */
@@ -37,8 +38,7 @@ typedef struct {
 /* Owned by the scope; NULL on failure. */
 Expansion *new_expansion(Scope *s, const Val *results, int count);
 
-/* A graph that has an operator for which this is false runs eagerly. */
-bool op_is_traceable(const Op *op);
+static inline Trace *current_trace(const Scope *s) { return (Trace *)s->mode.trace; }
 
 /* Starts tracing; the scope owns the trace. Returns the mode to put back when done. */
 Mode start_trace(Scope *s);

@@ -64,7 +64,7 @@ void watch_backward(const Backward *b) {
   Anomaly given = s->mode.finds_anomalies ? worst_anomaly(b->out_grad, b->num_out, &output) : FINITE;
   int64_t start = profile_clock();
   b->op->vjp(b);
-  if (!b->op->inner_graph) profile_operator(s, true, b->op->name, start);
+  if (!b->op->gradient.inner_graph) profile_operator(s, true, b->op->name, start);
   for (int i = 0; s->mode.finds_anomalies && i < b->num_in; i++) {
     Anomaly made = b->wanted[i] ? anomaly_in(b->in_grad[i]) : FINITE;
     if (made != FINITE)

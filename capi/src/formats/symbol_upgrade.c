@@ -27,7 +27,7 @@ static const char *key_for_input(const char *key) {
 
 static void hand_to_input(Scope *s, const SymbolNode *node, const void *attrs, Setting setting, Handovers *handovers) {
   const char *key = key_for_input(setting.key);
-  if (!key || node->op->variadic) return;
+  if (!key || node->op->arity.variadic) return;
   size_t mark = scope_mark(s);
   const char *input = scope_print(s, "%.*s", (int)(key - 1 - setting.key), setting.key);
   for (int i = 0; i < node->num_in; i++) {
@@ -75,7 +75,7 @@ static SymbolNode *connect(Scope *s, Provenance provenance, const StoredNode *st
   if (stored->num_in == 0) return new_atomic_node(s, op, label);
   if (provenance.version >= FIRST_WITH_AUXILIARY_INPUTS)
     return new_symbol_node(s, op, label, stored->in, stored->num_in);
-  bool lacks_states = !op->variadic && has_position(op->mutates, stored->num_in);
+  bool lacks_states = !op->arity.variadic && has_position(op->effects.mutates, stored->num_in);
   int wanted = MAX(stored->num_in, lacks_states ? op_input_count(op, label_attrs(label)) : 0);
   SymbolEntry *in = ZEROED_SCRATCH(s, SymbolEntry, wanted);
   if (!in) return NULL;

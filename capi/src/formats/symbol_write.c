@@ -25,7 +25,8 @@ static void put_node(Scope *s, Text *out, const SymbolGraph *graph, const GraphN
   text_print(s, out, ", ");
   put_settings(s, out, node->label);
   text_print(s, out, "\"inputs\": [");
-  for (int k = 0; k < node->num_in; k++) put_entry(s, out, graph, k, node->in[k], has_position(node->op->mutates, k));
+  for (int k = 0; k < node->num_in; k++)
+    put_entry(s, out, graph, k, node->in[k], has_position(node->op->effects.mutates, k));
   text_print(s, out, "]}");
 }
 

@@ -39,9 +39,10 @@ void elementwise_vjp(const Backward *b);
 Saves elementwise_saves(const Call *c);
 
 /* Parts of an Op's initialiser. `function` is the address of an ElementFunction. */
-#define ELEMENTWISE(function)                                                                                       \
-  .element = (function), .kernel = elementwise_kernel, .any_dtype = true, .in_place = true, .vjp = elementwise_vjp, \
-  .sparse = elementwise_sparse, .choose_saves = elementwise_saves, .takes_compact_gradient = true
+#define ELEMENTWISE(function)                                                                                  \
+  .element = (function), .kernel = elementwise_kernel, .dtypes.kernel = ANY_DTYPE, .shortcuts.in_place = true, \
+  .vjp = elementwise_vjp, .sparse.apply = elementwise_sparse, .gradient.choose_saves = elementwise_saves,      \
+  .gradient.takes_compact = true
 #define ON_ONE_ARRAY(function) \
   ELEMENTWISE(function), .inputs = "data", .shape = shape_like_first, .infer = infer_like_first
 #define UNARY(loops, rule) ON_ONE_ARRAY((&(const ElementFunction){&(loops), .unary_vjp = (rule)}))

@@ -190,7 +190,7 @@ static const Op op_custom = {"Custom",
                              .aliases = "_npi_Custom",
                              .attrs = &custom_attrs,
                              .inputs = "data",
-                             .variadic = true,
+                             .arity.variadic = true,
                              .specialize = choose_variant,
                              .doc = "Runs code that was registered with MXCustomOpRegister."};
 
@@ -219,12 +219,12 @@ static const Op *add_variant(Scope *s, Registration *registration, const CustomP
                      .attrs = &variant->table,
                      .shape = custom_shape,
                      .infer = custom_infer,
-                     .choose_dtypes = custom_dtypes,
-                     .free_inputs = ALL_POSITIONS,
+                     .dtypes.choose = custom_dtypes,
+                     .dtypes.free_inputs = ALL_POSITIONS,
                      .body = custom_body,
-                     .calls_client = true,
-                     .mutates = *property->states ? ALL_POSITIONS << layout.outputs : 0,
-                     .ignores_head_gradient = property->reads_head_gradients ? NULL : always_ignored};
+                     .effects.needs_values = true,
+                     .effects.mutates = *property->states ? ALL_POSITIONS << layout.outputs : 0,
+                     .gradient.ignores_head = property->reads_head_gradients ? NULL : always_ignored};
   variant->op.inputs = store_text(&room, inputs);
   variant->op.outputs = store_text(&room, property->outputs);
   publish(&registration->variants, &variant->link);

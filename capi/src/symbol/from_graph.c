@@ -15,9 +15,9 @@ static void assigning_body(const Call *c) {
 static const Op op_assigning = {"_assigning",
                                 .inputs = "data,target,value",
                                 .infer = infer_like_first,
-                                .free_inputs = AT(1) | AT(2),
+                                .dtypes.free_inputs = AT(1) | AT(2),
                                 .body = assigning_body,
-                                .mutates = AT(1),
+                                .effects.mutates = AT(1),
                                 .doc = "Passes the first input on, and overwrites the second with the third."};
 
 typedef struct {
@@ -86,7 +86,7 @@ static Output *output_of(Converter *c, int32_t visit, uint32_t position) {
 static bool needs_detach(const Node *node, int input) {
   const Op *op = node->op;
   return !node->tracked && node->slots[input].producer->tracked && (op->vjp || op->body) &&
-         !has_position(op->mutates | op->no_gradient, input);
+         !has_position(op->effects.mutates | op->gradient.never_for, input);
 }
 
 static SymbolEntry input_entry(Converter *c, const Visit *visit, uint32_t input) {
@@ -126,8 +126,8 @@ static void convert(Converter *c, const Visit *visit, Output *outputs) {
   if (s->failed) return;
   if (op == &op_tie) {
     outputs[0].entry = in[0];
-  } else if (op->inner_graph) {
-    graft(c, op->inner_graph(node->state), in, outputs);
+  } else if (op->gradient.inner_graph) {
+    graft(c, op->gradient.inner_graph(node->state), in, outputs);
   } else if (REQUIRE(s, find_op(op->name) == op,
                      "expected a graph of operators, got a %s in it, which no Symbol can hold", op->name)) {
     SymbolNode *made = add_operator(c, op, node_attrs(node), in, (int)node->num_in);

@@ -61,7 +61,7 @@ static void list_node(Lister *lister, SymbolNode *node) {
     return;
   for (int i = 0; i < node->num_in; i++) graph->edges.items[graph->edges.count++] = value_of(lister, node->in[i]);
   lister->num_values += node->num_out;
-  lister->num_hidden += node->op ? node->op->hidden_outputs : 0;
+  lister->num_hidden += node->op ? node->op->arity.hidden_outputs : 0;
   graph->nodes.items[graph->nodes.count++] = (GraphNode){.op = node->op,
                                                          .attrs = label_attrs(label),
                                                          .name = label->name,
@@ -110,7 +110,7 @@ static void link_inputs(SymbolGraph *graph) {
     first_edge += (size_t)node->num_in;
     for (int k = 0; k < node->num_in; k++) {
       GraphNode *producer = &graph->nodes.items[graph->producers.items[node->in[k]]];
-      producer->is_auxiliary |= !producer->op && has_position(node->op->mutates, k);
+      producer->is_auxiliary |= !producer->op && has_position(node->op->effects.mutates, k);
     }
   }
 }

@@ -24,7 +24,7 @@ static void learn(Solver *solver, const GraphNode *node, int value, DType dtype)
   agenda_note_change(solver->agenda, value);
 }
 
-static bool is_free(const GraphNode *node, int input) { return has_position(node->op->free_inputs, input); }
+static bool is_free(const GraphNode *node, int input) { return has_position(node->op->dtypes.free_inputs, input); }
 
 static bool fits_outputs(const Solver *solver, const GraphNode *node, DType shared) {
   for (int k = 0; k < node->num_out; k++) {
@@ -67,12 +67,12 @@ static void ask_operator(Solver *solver, const GraphNode *node) {
   if (!in) return;
   DType *out = in + node->num_in;
   for (int k = 0; k < node->num_in; k++) in[k] = solver->dtypes[node->in[k]];
-  node->op->choose_dtypes(solver->scope, node->op, node->attrs, in, node->num_in, out);
+  node->op->dtypes.choose(solver->scope, node->op, node->attrs, in, node->num_in, out);
   for (int k = 0; k < node->num_out && !solver->scope->failed; k++) learn(solver, node, node->first_out + k, out[k]);
 }
 
 static void spread(Solver *solver, const GraphNode *node, DType shared) {
-  if (node->op->choose_dtypes) {
+  if (node->op->dtypes.choose) {
     ask_operator(solver, node);
     return;
   }
@@ -86,12 +86,12 @@ static void spread(Solver *solver, const GraphNode *node, DType shared) {
 /* Defaults arrive one at a time, so a wide operator that waits for all its inputs must cost little until then. */
 static void solve(Solver *solver) {
   for (const GraphNode *node; !solver->scope->failed && (node = agenda_next(solver->agenda));)
-    spread(solver, node, node->op->choose_dtypes ? DTYPE_UNKNOWN : shared_dtype(solver, node));
+    spread(solver, node, node->op->dtypes.choose ? DTYPE_UNKNOWN : shared_dtype(solver, node));
 }
 
 /* A `dtype` parameter that does not decide the output speaks of the operator's weights, as Embedding's does. */
 static DType declared_dtype(const GraphNode *node) {
-  const Attr *attr = node->op->output_dtype ? NULL : find_attr(node->op->attrs, "dtype");
+  const Attr *attr = node->op->dtypes.output ? NULL : find_attr(node->op->attrs, "dtype");
   return attr && attr->kind == ATTR_DTYPE ? *(const DType *)attr_field(attr, node->attrs) : DTYPE_UNKNOWN;
 }
 
@@ -101,10 +101,10 @@ static void apply_defaults(Solver *solver, const GraphNode *node) {
   DType shared = shared_dtype(solver, node);
   if (shared == DTYPE_UNKNOWN) shared = declared_dtype(node);
   spread(solver, node, shared);
-  if (node->op->free_inputs == ALL_POSITIONS && node->num_in > 0) shared = solver->dtypes[node->in[0]];
+  if (node->op->dtypes.free_inputs == ALL_POSITIONS && node->num_in > 0) shared = solver->dtypes[node->in[0]];
   for (int k = 0; k < node->num_in; k++)
     if (solver->dtypes[node->in[k]] == DTYPE_UNKNOWN)
-      learn(solver, node, node->in[k], shared == FLOAT16 && node->op->mutates ? FLOAT32 : shared);
+      learn(solver, node, node->in[k], shared == FLOAT16 && node->op->effects.mutates ? FLOAT32 : shared);
 }
 
 static DType hinted_dtype(Scope *s, const GraphNode *variable) {

@@ -120,7 +120,7 @@ Label *label_with(Scope *s, const Op *op, const Label *label, const char *key, c
 }
 
 Label *label_with_count(Scope *s, const Op *op, Label *label, int count) {
-  if (!label || !op->variadic || !find_attr(op->attrs, "num_args") || label_get(label, "num_args")) return label;
+  if (!label || !op->arity.variadic || !find_attr(op->attrs, "num_args") || label_get(label, "num_args")) return label;
   return label_with(s, op, label, "num_args", scope_print(s, "%d", count));
 }
 

@@ -56,7 +56,7 @@ SymbolNode *new_variable_node(Scope *s, const char *name, const Setting *setting
 
 SymbolNode *new_atomic_node(Scope *s, const Op *op, Label *label) {
   SymbolNode *node = make_node(s, op, label, NULL, 0);
-  if (node) node->awaits_inputs = op->variadic || op_input_count(op, label_attrs(label)) != 0;
+  if (node) node->awaits_inputs = op->arity.variadic || op_input_count(op, label_attrs(label)) != 0;
   return node;
 }
 

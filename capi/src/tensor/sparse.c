@@ -36,7 +36,7 @@ bool check_sparse_shape(Scope *s, StorageType type, const Shape *shape) {
 }
 
 void replace_parts(Val x, SparseParts parts, bool are_sound) {
-  require_unfrozen(x);
+  guard_allows(x);
   SparseContents *contents = scope_new_object(x.scope, &contents_type, sizeof *contents);
   if (!contents) return;
   contents->values = object_retain(parts.values.t);
@@ -58,7 +58,7 @@ Val new_sparse(StorageType type, const Shape *shape, SparseParts parts) {
   SparseCell *cell = scope_new_object(s, &cell_type, sizeof *cell);
   if (!cell) return poison(s);
   cell->type = type;
-  cell->capture = s->mode.capture;
+  cell->stamp = guard_stamp(s);
   x.t->sparse = object_retain(cell);
   replace_parts(x, parts, true);
   return s->failed ? poison(s) : x;
@@ -77,7 +77,7 @@ Val new_zeros(Scope *s, StorageType type, const Shape *shape, DType dtype) {
 }
 
 static SparseContents *contents_of(Val x) {
-  if (!require_unfrozen(x)) return NULL;
+  if (x.scope->failed || !guard_allows(x)) return NULL;
   Lock *lock = lock_address(LOCK_SAVED, x.t->sparse);
   SparseContents *contents = object_retain(x.t->sparse->contents);
   unlock(lock);

@@ -15,7 +15,7 @@ const char *storage_type_name(StorageType type);
 typedef struct SparseCell {
   Object object;
   StorageType type;
-  uint32_t capture;                /* see require_unfrozen() */
+  uint32_t stamp;                  /* see ElementGuard */
   struct SparseContents *contents; /* guarded by LOCK_SAVED */
 } SparseCell;
 

@@ -4,6 +4,7 @@
 
 #include "base/lock.h"
 #include "base/memory.h"
+#include "tensor/tensor.h"
 
 enum {
   INLINE_BYTES = 256, /* smaller arrays share a block with their header */
@@ -48,7 +49,7 @@ static Storage *storage_init(const Scope *s, Storage *storage, char *data, size_
   storage->data = data;
   storage->bytes = bytes;
   storage->is_borrowed = is_borrowed;
-  storage->capture = s->mode.capture;
+  storage->stamp = guard_stamp(s);
   atomic_init(&storage->saved, NULL);
   atomic_init(&storage->shared_outside, false);
   return storage;

@@ -15,7 +15,7 @@ typedef struct Storage {
   SavedView *_Atomic saved;   /* changed under LOCK_SAVED */
   bool is_borrowed;           /* the memory belongs to another object, which this one keeps alive */
   atomic_bool shared_outside; /* others may write without telling us, so a view is copied when it is saved */
-  uint32_t capture;           /* see require_unfrozen() */
+  uint32_t stamp;             /* see ElementGuard */
 } Storage;
 
 /* Uninitialised memory, with one reference for the caller. NULL on failure. */

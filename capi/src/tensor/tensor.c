@@ -97,29 +97,8 @@ void unwind_keeping(Scope *s, size_t mark, Val *survivors, int count) {
     if (present(survivors[i]) && !scope_own(s, survivors[i].t)) survivors[i] = poison(s);
 }
 
-static uint32_t *capture_of(Val x) {
-  return is_sparse(x) ? &x.t->sparse->capture : x.t->storage ? &x.t->storage->capture : NULL;
-}
-
-bool is_private_to_capture(Val x) {
-  const uint32_t *capture = x.scope->mode.capture ? capture_of(x) : NULL;
-  return capture && *capture == x.scope->mode.capture;
-}
-
-bool give_to_capture(Val x) {
-  bool was_private = is_private_to_capture(x);
-  if (was_private) *capture_of(x) = 0;
-  return was_private;
-}
-
-bool require_unfrozen(Val x) {
-  return REQUIRE(x.scope, !x.scope->mode.capture || is_private_to_capture(x),
-                 "a captured function cannot read or copy in the values of an array, because later calls would not do "
-                 "so again; compute with operators instead");
-}
-
 bool require_value(Val x, const char *argument) {
-  if (UNLIKELY(x.scope->mode.capture) && !is_unset(x) && !require_unfrozen(x)) return false;
+  if (!is_unset(x) && !guard_allows(x)) return false;
   if (UNLIKELY(is_sparse(x)))
     return fail(x.scope, "%s: expected a dense array, got a %s one; convert it with cast_storage", argument,
                 storage_type_name(storage_type_of(x)));

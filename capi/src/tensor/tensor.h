@@ -31,6 +31,14 @@ typedef struct {
   Tensor *t;
 } Val;
 
+/* See guard_allows(). */
+typedef struct ElementGuard {
+  bool (*allows)(Val x); /* fails the scope if not */
+  uint32_t stamp;        /* marks the storage and the sparse arrays that are made while it stands guard; never 0 */
+} ElementGuard;
+
+static inline uint32_t guard_stamp(const Scope *s) { return UNLIKELY(s->mode.guard) ? s->mode.guard->stamp : 0; }
+
 /* An absent value, such as a gradient that is zero. */
 #define NO_VAL ((Val){NULL, NULL})
 static inline bool present(Val x) { return x.t != NULL; }
@@ -74,13 +82,9 @@ Val hold(Scope *s, Tensor *tensor);
 /* Unwinds to `mark`, keeping the `count` survivors alive. Absent ones are skipped. */
 void unwind_keeping(Scope *s, size_t mark, Val *survivors, int count);
 
-/* Captured code runs once, so whatever it read from an array or copied into one would be frozen into the graph. It may
- * touch only the elements of arrays that it made itself, until it gives them to the graph. Every way to an array's
- * elements leads through require_value() or a sparse array's parts, and so through this check. */
-bool require_unfrozen(Val x);
-bool is_private_to_capture(Val x);
-/* Returns whether `x` was private until now. */
-bool give_to_capture(Val x);
+/* Every way to an array's elements leads through require_value() or a sparse array's parts, and both ask the mode's
+ * guard if there is one. */
+static inline bool guard_allows(Val x) { return LIKELY(!x.scope->mode.guard) || x.scope->mode.guard->allows(x); }
 
 /* Fails, naming `argument`, if `x` has no elements to read. */
 bool require_value(Val x, const char *argument);

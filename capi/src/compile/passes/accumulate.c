@@ -19,7 +19,7 @@ static bool absorb(Scope *s, Plan *plan, int32_t *readers, const Instruction *su
   Instruction *first = private_producer(plan, readers, sum, 0), *second = private_producer(plan, readers, sum, 1);
   if (!first || !second || first == second) return false;
   Instruction *later = MAX(first, second);
-  ValueId *in = later->op->can_accumulate && later->num_out == 1 && !later->accumulates
+  ValueId *in = later->op->shortcuts.accumulates && later->num_out == 1 && !later->accumulates
                     ? SCRATCH(s, ValueId, later->num_in + 1)
                     : NULL;
   if (!in) return false;

@@ -3,7 +3,7 @@
 enum { MIN_BYTES = 32 << 10 }; /* a smaller result is still in the first-level cache when its product is done */
 
 static bool is_large_product(const Plan *plan, const Instruction *i) {
-  if (!i->op || !i->op->product) return false;
+  if (!i->op || !i->op->shortcuts.product) return false;
   const Value *result = value_at(plan, outputs_of(plan, i)[0]);
   return dtype_is_real(result->dtype) && value_bytes(result) >= MIN_BYTES;
 }

@@ -6,7 +6,7 @@ enum { MAX_FOLDED_BYTES = 64 << 10 }; /* every cached plan keeps its own constan
 
 /* A broadcast is quicker to make than to keep. */
 static bool is_foldable(const Plan *plan, const Instruction *i) {
-  if (has_effect(i) || i->op->random || i->op == &op_expand) return false;
+  if (has_effect(i) || i->op->effects.random || i->op == &op_expand) return false;
   for (int k = 0; k < i->num_in; k++)
     if (!value_at(plan, root_of(plan, inputs_of(plan, i)[k]))->constant) return false;
   for (int k = 0; k < i->num_out; k++)

@@ -173,7 +173,7 @@ static void take_instruction(Fusion *f, int32_t n) {
 /* No group may slip past the end of its phase, or past a write to what it reads. */
 static bool is_barrier(const Fusion *f, size_t n) {
   const Instruction *i = &f->old.items[n];
-  return n == f->old.count || i->op->mutates || (n > 0 && i->phase != i[-1].phase);
+  return n == f->old.count || i->op->effects.mutates || (n > 0 && i->phase != i[-1].phase);
 }
 
 void fuse(Scope *s, Plan *plan) {

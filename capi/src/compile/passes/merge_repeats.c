@@ -59,7 +59,7 @@ void merge_repeats(Scope *s, Plan *plan) {
     refresh_inputs(plan, i);
     const void *key = key_of(plan, i);
     int64_t latest = pointer_map_get(&latest_with_key, key), position = (int64_t)plan->instructions.count;
-    const Instruction *twin = has_effect(i) || i->op->random ? NULL : find_twin(plan, i, latest, earlier);
+    const Instruction *twin = has_effect(i) || i->op->effects.random ? NULL : find_twin(plan, i, latest, earlier);
     for (int k = 0; twin && k < i->num_out; k++)
       redirect_value(plan, outputs_of(plan, i)[k], outputs_of(plan, twin)[k], 0);
     if (twin) continue;

@@ -43,7 +43,7 @@ static bool can_overwrite(const Plan *plan, const Lifetime *lives, const Instruc
   bool is_allowed = i->program ? program_can_overwrite(i->program, in, out) &&
                                      value_at(plan, result)->size == value_at(plan, i->domain)->size
                     : i->accumulates ? is_sum_so_far(i, in)
-                                     : i->op->in_place && i->num_out == 1;
+                                     : i->op->shortcuts.in_place && i->num_out == 1;
   if (!is_allowed || lives[root].lives_until != time_of(plan, i) || !is_movable(plan, lives, i, operand) ||
       value_at(plan, operand)->size != value_at(plan, result)->size ||
       value_at(plan, operand)->dtype != value_at(plan, result)->dtype)

@@ -63,7 +63,7 @@ static void search(const Call *c, Val (*Extreme)(Val x, Axes axes)) {
   copy_values(c->out[0], positions);
 }
 
-#define SEARCHES .attrs = &search_attrs, .inputs = "data", .shape = search_shape, .any_dtype = true
+#define SEARCHES .attrs = &search_attrs, .inputs = "data", .shape = search_shape, .dtypes.kernel = ANY_DTYPE
 
 static void argmax_kernel(const Call *c) { search(c, Max); }
 static const Op op_argmax = {"argmax", SEARCHES, .kernel = argmax_kernel,

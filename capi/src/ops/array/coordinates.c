@@ -40,7 +40,7 @@ static void ravel(const Call *c, bool checked) {
 static void ravel_kernel(const Call *c) { ravel(c, false); }
 static void flat_index_kernel(const Call *c) { ravel(c, true); }
 
-#define CONVERTS_INDICES .attrs = &shape_attrs, .inputs = "data", .any_dtype = true
+#define CONVERTS_INDICES .attrs = &shape_attrs, .inputs = "data", .dtypes.kernel = ANY_DTYPE
 
 static const Op op_ravel = {"_ravel_multi_index",   "ravel_multi_index",
                             CONVERTS_INDICES,       .shape = ravel_shape,
@@ -48,7 +48,7 @@ static const Op op_ravel = {"_ravel_multi_index",   "ravel_multi_index",
 static const Op op_flat_index = {"_flat_index",
                                  CONVERTS_INDICES,
                                  .shape = ravel_shape,
-                                 .output_dtype = always_int64,
+                                 .dtypes.output = always_int64,
                                  .kernel = flat_index_kernel,
                                  .doc =
                                      "ravel_multi_index as int64, for coordinates that must lie inside their axes. "
@@ -134,7 +134,7 @@ static void scatter_nd_body(const Call *c) {
   scatter_over(&call, table, c->in[values], flat, &lookup);
 }
 
-#define INDEXED_DATA .inputs = "data,indices", .free_inputs = AT(1)
+#define INDEXED_DATA .inputs = "data,indices", .dtypes.free_inputs = AT(1)
 
 static const Op op_gather_nd = {"gather_nd", "_npi_gather_nd,_npx_gather_nd", INDEXED_DATA, .body = gather_nd_body,
                                 .doc = "data[indices[0], indices[1], ...]."};
@@ -147,7 +147,7 @@ static const Op op_scatter_set_nd = {"_scatter_set_nd",
                                      "_npi_scatter_set_nd",
                                      .attrs = &shape_attrs,
                                      .inputs = "lhs,rhs,indices",
-                                     .free_inputs = AT(2),
+                                     .dtypes.free_inputs = AT(2),
                                      .body = scatter_nd_body,
                                      .doc = "`lhs`, with `rhs` at [indices[0], indices[1], ...]. The last value wins."};
 
@@ -174,7 +174,7 @@ static void index_array_body(const Call *c) {
 
 static const Op op_index_array = {
     "_contrib_index_array",   .attrs = &index_array_attrs,
-    .inputs = "data",         .output_dtype = always_int64,
+    .inputs = "data",         .dtypes.output = always_int64,
     .body = index_array_body, .doc = "The coordinates of each element, along a new last axis."};
 
 OPERATORS(coordinates, &op_ravel, &op_flat_index, &op_unravel, &op_gather_nd, &op_scatter_add_nd, &op_scatter_nd,

@@ -87,13 +87,13 @@ static const Op op_histogram = {
     "_npi_histogram",
     .attrs = &histogram_attrs,
     .inputs = "data,bins",
-    .used_inputs = histogram_inputs,
-    .count_outputs = histogram_outputs,
+    .arity.used_inputs = histogram_inputs,
+    .arity.count_outputs = histogram_outputs,
     .shape = histogram_shape,
-    .output_dtype = histogram_dtype,
-    .free_inputs = AT(1),
+    .dtypes.output = histogram_dtype,
+    .dtypes.free_inputs = AT(1),
     .kernel = histogram_kernel,
-    .any_dtype = true,
+    .dtypes.kernel = ANY_DTYPE,
     .doc = "The count in each bin, and the bins' edges. Only the last bin has its upper edge."};
 
 typedef struct {
@@ -133,9 +133,9 @@ static const Op op_allclose = {"_contrib_allclose",
                                .attrs = &allclose_attrs,
                                .inputs = "a,b",
                                .shape = allclose_shape,
-                               .output_dtype = allclose_dtype,
+                               .dtypes.output = allclose_dtype,
                                .kernel = allclose_kernel,
-                               .any_dtype = true,
+                               .dtypes.kernel = ANY_DTYPE,
                                .doc = "1 if |a - b| <= atol + rtol * |b| everywhere, else 0."};
 
 OPERATORS(counting, &op_histogram, &op_allclose);

@@ -53,37 +53,38 @@ static bool zeros_sparse(const Call *c) {
   return give_result(c, new_zeros(c->scope, storage_type_of(model), &shape, dtype));
 }
 
-#define FILLS .shape = fill_shape, .any_dtype = true
+#define FILLS .shape = fill_shape, .dtypes.kernel = ANY_DTYPE
 
 static const Op op_zeros = {"_zeros",
                             .attrs = &fill_attrs,
                             FILLS,
-                            .output_dtype = dtype_from_attr,
+                            .dtypes.output = dtype_from_attr,
                             .kernel = zeros_kernel,
-                            .sparse = zeros_sparse,
+                            .sparse.apply = zeros_sparse,
                             .doc = "An array of zeros."};
 static const Op op_untyped_zeros = {"_zeros_without_dtype", .attrs = &untyped_attrs, FILLS, .kernel = zeros_kernel,
                                     .doc = "An array of zeros, in the default dtype."};
 static const Op op_ones = {"_ones",
                            .attrs = &fill_attrs,
                            FILLS,
-                           .output_dtype = dtype_from_attr,
+                           .dtypes.output = dtype_from_attr,
                            .kernel = ones_kernel,
                            .doc = "An array of ones."};
 static const Op op_full = {"_full",
                            "_npi_full",
                            .attrs = &full_attrs,
                            FILLS,
-                           .output_dtype = dtype_from_attr,
+                           .dtypes.output = dtype_from_attr,
                            .kernel = full_kernel,
                            .doc = "An array filled with one number."};
 
-#define FILLS_LIKE \
-  .inputs = "data", .shape = shape_like_first, .infer = infer_like_first, .any_dtype = true, .in_place = true
+#define FILLS_LIKE                                                                                    \
+  .inputs = "data", .shape = shape_like_first, .infer = infer_like_first, .dtypes.kernel = ANY_DTYPE, \
+  .shortcuts.in_place = true
 
 static const Op op_zeros_like = {
-    "zeros_like",           "_sparse_zeros_like",   FILLS_LIKE,
-    .kernel = zeros_kernel, .sparse = zeros_sparse, .doc = "Zeros with the shape and dtype of the input."};
+    "zeros_like",           "_sparse_zeros_like",         FILLS_LIKE,
+    .kernel = zeros_kernel, .sparse.apply = zeros_sparse, .doc = "Zeros with the shape and dtype of the input."};
 static const Op op_ones_like = {"ones_like", FILLS_LIKE, .kernel = ones_kernel,
                                 .doc = "Ones with the shape and dtype of the input."};
 
@@ -123,9 +124,9 @@ static void eye_kernel(const Call *c) {
 static const Op op_eye = {"_eye",
                           .attrs = &eye_attrs,
                           .shape = eye_shape,
-                          .output_dtype = dtype_from_attr,
+                          .dtypes.output = dtype_from_attr,
                           .kernel = eye_kernel,
-                          .any_dtype = true,
+                          .dtypes.kernel = ANY_DTYPE,
                           .doc = "A matrix with ones on one diagonal."};
 
 static void one_per_axis(const Call *c, Shape *out) { out[0] = SHAPE(ndim_of(c->in[0])); }
@@ -135,7 +136,7 @@ static void shape_array_kernel(const Call *c) {
 }
 static void size_array_kernel(const Call *c) { *(int64_t *)data_of(c->out[0]) = size_of(c->in[0]); }
 
-#define DESCRIBES_INPUT .inputs = "data", .output_dtype = always_int64, .any_dtype = true
+#define DESCRIBES_INPUT .inputs = "data", .dtypes.output = always_int64, .dtypes.kernel = ANY_DTYPE
 
 static const Op op_shape_array = {
     "shape_array",         "_npx_shape_array",           DESCRIBES_INPUT,

@@ -73,9 +73,9 @@ static void fill_element_body(const Call *c) {
 }
 
 static const Op op_fill_element = {
-    "fill_element_0index",     .inputs = "lhs,mhs,rhs",
-    .free_inputs = AT(2),      .infer = infer_like_first,
-    .body = fill_element_body, .doc = "`lhs`, with element rhs[i] of each row i set to mhs[i]."};
+    "fill_element_0index",       .inputs = "lhs,mhs,rhs",
+    .dtypes.free_inputs = AT(2), .infer = infer_like_first,
+    .body = fill_element_body,   .doc = "`lhs`, with element rhs[i] of each row i set to mhs[i]."};
 
 static void index_copy_body(const Call *c) {
   if (!require_rank(c, 0, 1, MAX_DIMS) || !require_rank(c, 1, 1, 1)) return;
@@ -84,9 +84,9 @@ static void index_copy_body(const Call *c) {
 }
 
 static const Op op_index_copy = {
-    "_contrib_index_copy",   .inputs = "old_tensor,index_vector,new_tensor",
-    .free_inputs = AT(1),    .infer = infer_like_first,
-    .body = index_copy_body, .doc = "`old_tensor`, with the given rows replaced by those of `new_tensor`."};
+    "_contrib_index_copy",       .inputs = "old_tensor,index_vector,new_tensor",
+    .dtypes.free_inputs = AT(1), .infer = infer_like_first,
+    .body = index_copy_body,     .doc = "`old_tensor`, with the given rows replaced by those of `new_tensor`."};
 
 typedef struct {
   int64_t input_dim, output_dim;
@@ -125,13 +125,19 @@ static void embedding_infer(const Inference *i) {
   if (unify_input(i, 1, &weight)) infer_new_last_axis(i, weight.dim[1]);
 }
 
+static const GatherOp op_sparse_embedding;
+
+static Positions embedding_row_gradients(const Op *op, const void *attrs, bool first_is_csr UNUSED) {
+  return op == &op_sparse_embedding.op || ((const EmbeddingAttrs *)attrs)->sparse_grad ? AT(1) : 0;
+}
+
 static void embedding_vjp(const Backward *b) {
-  (embeds_with_sparse_gradient(b->op, b->attrs) ? gather_rows_sparse_vjp : gather_vjp)(b);
+  (embedding_row_gradients(b->op, b->attrs, false) ? gather_rows_sparse_vjp : gather_vjp)(b);
 }
 
 #define EMBEDS                                                                                                  \
   .attrs = &embedding_attrs, .inputs = "data,weight", GATHERS_WITH(0, embedding_vjp), .infer = embedding_infer, \
-  .sparse = gather_rows_sparse
+  .sparse = {gather_rows_sparse, .row_gradients = embedding_row_gradients}
 
 static const GatherOp op_embedding = {
     {"Embedding", "_npx_embedding,_sparse_Embedding", EMBEDS,
@@ -140,10 +146,6 @@ static const GatherOp op_embedding = {
 static const GatherOp op_sparse_embedding = {
     {"_contrib_SparseEmbedding", EMBEDS, .doc = "Embedding, with a row_sparse gradient whatever `sparse_grad` says."},
     embedding_lookup};
-
-bool embeds_with_sparse_gradient(const Op *op, const void *attrs) {
-  return op == &op_sparse_embedding.op || (op == &op_embedding.op && ((const EmbeddingAttrs *)attrs)->sparse_grad);
-}
 
 Val TakeSparseRows(Val matrix, Val indices) {
   EmbeddingAttrs attrs = {dim_of(matrix, 0), dim_of(matrix, 1), dtype_of(matrix), true};
@@ -186,10 +188,10 @@ static const Op op_one_hot = {"one_hot",
                               .attrs = &one_hot_attrs,
                               .inputs = "indices",
                               .shape = one_hot_shape,
-                              .output_dtype = dtype_from_attr,
-                              .free_inputs = AT(0),
+                              .dtypes.output = dtype_from_attr,
+                              .dtypes.free_inputs = AT(0),
                               .kernel = one_hot_kernel,
-                              .any_dtype = true,
+                              .dtypes.kernel = ANY_DTYPE,
                               .doc = "Marks each index along a new last axis. One outside it marks nothing."};
 
 static void onehot_encode_body(const Call *c) {
@@ -197,7 +199,7 @@ static void onehot_encode_body(const Call *c) {
     c->out[0] = OneHot(c->in[0], dim_of(c->in[1], 1), dtype_of(c->in[1]));
 }
 
-static const Op op_onehot_encode = {"_onehot_encode", .inputs = "lhs,rhs", .free_inputs = AT(0),
+static const Op op_onehot_encode = {"_onehot_encode", .inputs = "lhs,rhs", .dtypes.free_inputs = AT(0),
                                     .body = onehot_encode_body,
                                     .doc = "one_hot of `lhs`, with the shape and dtype of `rhs`."};
 

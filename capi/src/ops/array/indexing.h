@@ -7,8 +7,6 @@
 Val Take(Val x, Val indices, int axis);
 /* Take along the rows of a matrix, which may be row_sparse, as its gradient is. */
 Val TakeSparseRows(Val matrix, Val indices);
-/* Whether this is an Embedding whose weight gets a row_sparse gradient. */
-bool embeds_with_sparse_gradient(const Op *op, const void *attrs);
 /* One element of each line along `axis`. `index` has one entry per line, which is clipped to the axis. */
 Val Pick(Val x, Val index, int axis, bool keepdims);
 /* 1 at each index and 0 elsewhere, along a new last axis. An index outside [0, depth) gives only zeros. */

@@ -109,8 +109,9 @@ static void stack_infer(const Inference *i) {
   unify_shapes(i->scope, "output", &i->out[0], &part);
 }
 
-#define JOINS \
-  .inputs = "data", .variadic = true, .kernel = join_kernel, .any_dtype = true, .can_accumulate = true, .vjp = join_vjp
+#define JOINS                                                                                  \
+  .inputs = "data", .arity.variadic = true, .kernel = join_kernel, .dtypes.kernel = ANY_DTYPE, \
+  .shortcuts.accumulates = true, .vjp = join_vjp
 
 static const Op op_concat = {"Concat",
                              "concat,_sparse_concat",
@@ -118,7 +119,7 @@ static const Op op_concat = {"Concat",
                              JOINS,
                              .shape = concat_shape,
                              .infer = concat_infer,
-                             .sparse = sparse_stays_csr,
+                             .sparse.apply = sparse_stays_csr,
                              .doc = "Joins arrays along an axis that they have."};
 static const Op op_rnn_concat = {"_rnn_param_concat",
                                  "_npi_rnn_param_concat",
@@ -221,9 +222,9 @@ static void split_vjp(const Backward *b) {
                     b->num_out);
 }
 
-#define SPLITS                                                                                                      \
-  .inputs = "data", .outputs = "output0", .count_outputs = count_parts, .shape = split_shape, .infer = split_infer, \
-  .kernel = split_kernel, .any_dtype = true, .vjp = split_vjp
+#define SPLITS                                                                                      \
+  .inputs = "data", .outputs = "output0", .arity.count_outputs = count_parts, .shape = split_shape, \
+  .infer = split_infer, .kernel = split_kernel, .dtypes.kernel = ANY_DTYPE, .vjp = split_vjp
 
 static const Op op_split = {"SliceChannel", "split", .attrs = &split_attrs, SPLITS,
                             .doc = "Cuts an array into equal parts along an axis."};

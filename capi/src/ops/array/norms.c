@@ -80,7 +80,7 @@ static const Op op_norm = {"norm",
                            "_sparse_norm",
                            .attrs = &norm_attrs,
                            .inputs = "data",
-                           .output_dtype = dtype_from_attr,
+                           .dtypes.output = dtype_from_attr,
                            .body = norm_body,
                            .doc = "The L1 or L2 norm over the given axes. Its gradient at 0 is 0."};
 
@@ -136,16 +136,16 @@ static void all_finite_body(const Call *c) {
   c->out[0] = Reshape(verdict, &SHAPE(1));
 }
 
-#define CHECKS_FINITENESS .inputs = "data", .output_dtype = always_float32, .body = all_finite_body
+#define CHECKS_FINITENESS .inputs = "data", .dtypes.output = always_float32, .body = all_finite_body
 
 static const Op op_all_finite = {"all_finite", .attrs = &all_finite_attrs, CHECKS_FINITENESS,
                                  .doc = "1 if no element is infinite or NaN, else 0."};
 static const Op op_multi_all_finite = {"multi_all_finite",
                                        .attrs = &multi_all_finite_attrs,
                                        CHECKS_FINITENESS,
-                                       .variadic = true,
-                                       .count_inputs = count_arrays,
-                                       .free_inputs = ALL_POSITIONS,
+                                       .arity.variadic = true,
+                                       .arity.count_inputs = count_arrays,
+                                       .dtypes.free_inputs = ALL_POSITIONS,
                                        .doc = "1 if no element of any array is infinite or NaN, else 0."};
 
 OPERATORS(norms, &op_euclidean_norm, &op_norm, &op_moments, &op_all_finite, &op_multi_all_finite);

@@ -112,7 +112,7 @@ static const Op op_pad = {"Pad",
                           .inputs = "data",
                           .shape = pad_shape,
                           .kernel = pad_kernel,
-                          .any_dtype = true,
+                          .dtypes.kernel = ANY_DTYPE,
                           .body = pad_body,
                           .doc = "Adds a border around an array."};
 
@@ -152,8 +152,8 @@ static void crop_body(const Call *c) {
 static const Op op_crop = {"Crop",
                            .attrs = &crop_attrs,
                            .inputs = "data",
-                           .variadic = true,
-                           .free_inputs = AT(1),
+                           .arity.variadic = true,
+                           .dtypes.free_inputs = AT(1),
                            .body = crop_body,
                            .doc = "Cuts a rectangle out of (N, C, H, W) images."};
 

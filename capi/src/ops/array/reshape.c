@@ -186,8 +186,8 @@ static const Op op_reshape_like = {"reshape_like",
                                    .inputs = "lhs,rhs",
                                    .shape = reshape_like_shape,
                                    CHANGES_SHAPE,
-                                   .free_inputs = AT(1),
-                                   .no_gradient = AT(1),
+                                   .dtypes.free_inputs = AT(1),
+                                   .gradient.never_for = AT(1),
                                    .doc = "`lhs` in the shape of `rhs`, or with some of its axes in place of its own."};
 
 static const Op op_identity_like = {"_identity_with_attr_like_rhs",
@@ -195,8 +195,8 @@ static const Op op_identity_like = {"_identity_with_attr_like_rhs",
                                     .shape = shape_all_same,
                                     .infer = infer_all_same,
                                     CHANGES_SHAPE,
-                                    .free_inputs = AT(1),
-                                    .no_gradient = AT(1),
+                                    .dtypes.free_inputs = AT(1),
+                                    .gradient.never_for = AT(1),
                                     .doc = "`lhs`, which must have the shape of `rhs`."};
 
 typedef struct {

@@ -77,10 +77,10 @@ static bool slice_sparse(const Call *c) {
   return give_result(c, new_sparse(CSR, &window.extent, (SparseParts){values, indices, indptr}));
 }
 
-static const WindowOp op_slice = {
-    {"slice", "crop,_npi_slice,_npx_slice,_sparse_slice", .attrs = &slice_attrs, .inputs = "data", READS_WINDOW,
-     .infer = slice_infer, .sparse = slice_sparse, .doc = "data[begin:end:step] on each leading axis, as in Python."},
-    slice_window};
+static const WindowOp op_slice = {{"slice", "crop,_npi_slice,_npx_slice,_sparse_slice", .attrs = &slice_attrs,
+                                   .inputs = "data", READS_WINDOW, .infer = slice_infer, .sparse.apply = slice_sparse,
+                                   .doc = "data[begin:end:step] on each leading axis, as in Python."},
+                                  slice_window};
 
 typedef struct {
   int64_t axis, begin, end;
@@ -139,8 +139,8 @@ static Window slice_like_window(const Val *in, const void *attrs) {
 }
 
 static const WindowOp op_slice_like = {
-    {"slice_like", .attrs = &slice_like_attrs, .inputs = "data,shape_like", READS_WINDOW, .free_inputs = AT(1),
-     .no_gradient = AT(1), .doc = "The leading corner of `data`, with the sizes of `shape_like`."},
+    {"slice_like", .attrs = &slice_like_attrs, .inputs = "data,shape_like", READS_WINDOW, .dtypes.free_inputs = AT(1),
+     .gradient.never_for = AT(1), .doc = "The leading corner of `data`, with the sizes of `shape_like`."},
     slice_like_window};
 
 static void assign_shape(const Call *c, Shape *out) {
@@ -166,9 +166,9 @@ static void assign_vjp(const Backward *b) {
   if (b->num_in > 1 && b->wanted[1]) b->in_grad[1] = APPLY(&op_slice.op, b->attrs, b->out_grad[0]);
 }
 
-#define ASSIGNS_SLICE                                                                                             \
-  .shape = assign_shape, .infer = infer_like_first, .kernel = assign_kernel, .any_dtype = true, .in_place = true, \
-  .vjp = assign_vjp
+#define ASSIGNS_SLICE                                                                                    \
+  .shape = assign_shape, .infer = infer_like_first, .kernel = assign_kernel, .dtypes.kernel = ANY_DTYPE, \
+  .shortcuts.in_place = true, .vjp = assign_vjp
 
 static const Op op_assign_array = {"_slice_assign",       "_crop_assign,_npi_slice_assign",
                                    .attrs = &slice_attrs, .inputs = "lhs,rhs",

@@ -80,9 +80,9 @@ static const Op op_order = {"_order",
                             .attrs = &order_attrs,
                             .inputs = "data",
                             .shape = order_shape,
-                            .output_dtype = always_int64,
+                            .dtypes.output = always_int64,
                             .kernel = order_kernel,
-                            .any_dtype = true,
+                            .dtypes.kernel = ANY_DTYPE,
                             .doc = "The positions of the first k elements in sorted order, as int64."};
 
 static Val Order(Val x, int axis, int64_t k, bool ascending) {
@@ -142,7 +142,7 @@ static const Op op_argsort = {"argsort",
                               "_npi_argsort",
                               .attrs = &argsort_attrs,
                               .inputs = "data",
-                              .output_dtype = dtype_from_attr,
+                              .dtypes.output = dtype_from_attr,
                               .body = argsort_body,
                               .doc = "The indices that sort along an axis. Equal elements keep their order."};
 static const Op op_topk = {"topk",
@@ -150,8 +150,8 @@ static const Op op_topk = {"topk",
                            .attrs = &topk_attrs,
                            .inputs = "data",
                            .outputs = "output0",
-                           .count_outputs = topk_outputs,
-                           .output_dtype = topk_dtype,
+                           .arity.count_outputs = topk_outputs,
+                           .dtypes.output = topk_dtype,
                            .body = topk_body,
                            .doc = "The k largest or smallest elements along an axis, in order."};
 

@@ -59,7 +59,7 @@ static const Op op_broadcast_axis = {"broadcast_axis",
 static const Op op_broadcast_like = {"broadcast_like",
                                      .attrs = &broadcast_like_attrs,
                                      .inputs = "lhs,rhs",
-                                     .free_inputs = AT(1),
+                                     .dtypes.free_inputs = AT(1),
                                      .body = broadcast_like_body,
                                      .doc = "Repeats axes of size 1 of `lhs` to reach the sizes of `rhs`."};
 

@@ -79,10 +79,10 @@ static const Op op_add_n = {"add_n",
                             "ElementWiseSum,_sparse_ElementWiseSum,_sparse_add_n",
                             .attrs = &add_n_attrs,
                             .inputs = "args",
-                            .variadic = true,
+                            .arity.variadic = true,
                             .infer = infer_all_same,
                             .body = add_n_body,
-                            .sparse = add_n_sparse,
+                            .sparse.apply = add_n_sparse,
                             .doc = "The sum of any number of arrays of one shape."};
 
 bool is_addition(const Op *op) { return op->element == &addition; }

@@ -47,7 +47,7 @@ static const Op op_where = {
     "where",
     "_sparse_where",
     .inputs = "condition,x,y",
-    .free_inputs = AT(0),
+    .dtypes.free_inputs = AT(0),
     .infer = where_infer,
     .body = where_body,
     .doc = "x where the condition is not 0, else y. The condition has their shape, or is a vector that picks rows."};

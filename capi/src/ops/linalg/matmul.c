@@ -7,7 +7,7 @@
 
 static void run_product(const Call *c) {
   Gemm product;
-  int64_t items = c->op->product(c, &product);
+  int64_t items = c->op->shortcuts.product(c, &product);
   gemm_batch(c->scope, &product, items);
 }
 
@@ -114,8 +114,14 @@ static void dot_vjp(const Backward *b) {
                     as_matrix(x, dot_axes(a, 0, ndim_of(x)).split), as_matrix(y, dot_axes(a, 1, ndim_of(y)).split), *a);
 }
 
-#define PRODUCT_OP(describe) \
-  .product = (describe), .kernel = run_product, .can_accumulate = true, .choose_saves = saves_for_bilinear
+#define PRODUCT_OP(describe)                                                             \
+  .shortcuts.product = (describe), .kernel = run_product, .shortcuts.accumulates = true, \
+  .gradient.choose_saves = saves_for_bilinear
+
+/* A csr matrix times a dense one reads only the rows of that one for which it has a column. */
+static Positions dot_row_gradients(const Op *op UNUSED, const void *attrs, bool first_is_csr) {
+  return first_is_csr && !((const DotAttrs *)attrs)->transpose_a ? AT(1) : 0;
+}
 
 const Op op_dot = {"dot",
                    .aliases = "_sparse_dot",
@@ -127,7 +133,7 @@ const Op op_dot = {"dot",
                    .shape = dot_shape,
                    .infer = dot_infer,
                    PRODUCT_OP(dot_product),
-                   .sparse = dot_sparse,
+                   .sparse = {dot_sparse, .row_gradients = dot_row_gradients},
                    .vjp = dot_vjp};
 
 /* Counted from the end. */
@@ -263,7 +269,7 @@ const Op op_fully_connected = {"FullyConnected",
                                .doc = "A dense layer: each row of data times the transposed weight, plus the bias.",
                                .attrs = &fully_connected_attrs,
                                .inputs = "data,weight,bias",
-                               .used_inputs = fully_connected_inputs,
+                               .arity.used_inputs = fully_connected_inputs,
                                .shape = fully_connected_shape,
                                .infer = fully_connected_infer,
                                PRODUCT_OP(fully_connected_product),

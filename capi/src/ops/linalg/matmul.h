@@ -15,7 +15,7 @@ typedef struct {
 
 extern const Op op_dot, op_batch_dot, op_fully_connected;
 
-/* The `sparse` hook of dot. */
+/* The `sparse.apply` hook of dot. */
 bool dot_sparse(const Call *c);
 
 /* a b, where either may be read as its transpose, at no cost. */

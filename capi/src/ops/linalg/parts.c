@@ -105,7 +105,7 @@ static const Op op_extracttrian = {
     .inputs = "A",
     .shape = extracttrian_shape,
     .kernel = extracttrian_kernel,
-    .any_dtype = true,
+    .dtypes.kernel = ANY_DTYPE,
     .vjp = extracttrian_vjp};
 
 static void maketrian_shape(const Call *c, Shape *out) {
@@ -130,7 +130,7 @@ static const Op op_maketrian = {
     .inputs = "A",
     .shape = maketrian_shape,
     .kernel = maketrian_kernel,
-    .any_dtype = true,
+    .dtypes.kernel = ANY_DTYPE,
     .vjp = maketrian_vjp};
 
 Val Triangle(Val x, bool lower) {

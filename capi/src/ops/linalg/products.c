@@ -164,7 +164,7 @@ static void khatri_rao_body(const Call *c) {
 }
 
 static const Op op_khatri_rao = {
-    "khatri_rao",     .attrs = &khatri_rao_attrs, .inputs = "args",
-    .variadic = true, .body = khatri_rao_body,    .doc = "The Kronecker product of matrices, column by column."};
+    "khatri_rao",           .attrs = &khatri_rao_attrs, .inputs = "args",
+    .arity.variadic = true, .body = khatri_rao_body,    .doc = "The Kronecker product of matrices, column by column."};
 
 OPERATORS(matrix_products, &op_gemm, &op_gemm2, &op_syrk, &op_trmm, &op_trsm, &op_khatri_rao);

@@ -112,7 +112,7 @@ static const Op op_softmax_output = {
     .infer = softmax_output_infer,
     .body = softmax_output_body,
     .vjp = softmax_output_vjp,
-    .ignores_head_gradient = ignored_unless_asked,
+    .gradient.ignores_head = ignored_unless_asked,
     .doc =
         "Softmax over each example, with the gradient of its cross-entropy. Labels are classes, or probabilities in "
         "the shape of the data, to which only grad_scale and out_grad apply."};
@@ -154,7 +154,7 @@ static const Op op_svm_output = {"SVMOutput",
                                  .infer = hinge_infer,
                                  .body = hinge_body,
                                  .vjp = hinge_vjp,
-                                 .ignores_head_gradient = always_ignored,
+                                 .gradient.ignores_head = always_ignored,
                                  .doc = "The scores, with the gradient of a one-against-all hinge loss."};
 
 /* ---- softmax_cross_entropy ---- */

@@ -83,18 +83,18 @@ static void lattices_kernel(const Call *c) {
   }
 }
 
-#define ON_LABELS                                                                                    \
-  .attrs = &ctc_attrs, .inputs = "data,label,data_lengths,label_lengths", .used_inputs = ctc_inputs, \
-  .free_inputs = ~AT(DATA)
+#define ON_LABELS                                                                                          \
+  .attrs = &ctc_attrs, .inputs = "data,label,data_lengths,label_lengths", .arity.used_inputs = ctc_inputs, \
+  .dtypes.free_inputs = ~AT(DATA)
 
 static const Op op_lattices = {
     "_ctc_lattices",
     ON_LABELS,
     .outputs = "places,can_skip,frames,states",
     .shape = lattices_shape,
-    .output_dtype = always_int64,
+    .dtypes.output = always_int64,
     .kernel = lattices_kernel,
-    .any_dtype = true,
+    .dtypes.kernel = ANY_DTYPE,
     .doc =
         "For each CTC state, its class's place within a frame of data and whether a path may skip to it; for each "
         "sequence, its frames (none if its label does not fit) and states."};

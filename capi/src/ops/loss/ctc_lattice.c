@@ -115,7 +115,7 @@ static void occupancy_body(const Call *c) {
 }
 
 #define ON_LATTICES \
-  .inputs = "emissions,skips,frames,states", .free_inputs = AT(FRAMES) | AT(STATES), .kernel = lattice_kernel
+  .inputs = "emissions,skips,frames,states", .dtypes.free_inputs = AT(FRAMES) | AT(STATES), .kernel = lattice_kernel
 
 static const Op op_occupancy = {"_lattice_occupancy", ON_LATTICES, .shape = occupancy_shape, .body = occupancy_body,
                                 .doc = "The probability that a CTC path is in each state at each frame."};
@@ -130,7 +130,7 @@ static const Op op_lattice_loss = {"_lattice_loss",
                                    .shape = loss_shape,
                                    .vjp = loss_vjp,
                                    .saves = {.inputs = ALL_POSITIONS},
-                                   .no_gradient = AT(SKIPS) | AT(FRAMES) | AT(STATES),
+                                   .gradient.never_for = AT(SKIPS) | AT(FRAMES) | AT(STATES),
                                    .doc = "Minus the log-probability of all paths through each CTC lattice."};
 
 Val LatticeLoss(Val emissions, Val skips, Val frames, Val states) {

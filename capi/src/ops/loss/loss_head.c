@@ -45,7 +45,7 @@ static const Op op_make_loss = {"make_loss",
                                 IS_IDENTITY,
                                 .outputs = "loss",
                                 .vjp = unit_gradient,
-                                .ignores_head_gradient = always_ignored,
+                                .gradient.ignores_head = always_ignored,
                                 .doc = "The input, as a loss: its gradient is 1 everywhere."};
 
 typedef struct {
@@ -72,8 +72,8 @@ static const Op op_scaled_loss = {"MakeLoss",
                                   .attrs = &make_loss_attrs,
                                   IS_IDENTITY,
                                   .vjp = scaled_loss_vjp,
-                                  .choose_saves = scaled_loss_saves,
-                                  .ignores_head_gradient = always_ignored,
+                                  .gradient.choose_saves = scaled_loss_saves,
+                                  .gradient.ignores_head = always_ignored,
                                   .doc = "The input, as a loss: its gradient is `grad_scale` everywhere."};
 
 /* ---- regression ---- */
@@ -118,7 +118,7 @@ static void absolute_vjp(const Backward *b) {
 
 #define REGRESSES(forward, rule)                                                                          \
   .attrs = &regression_attrs, LABELLED_HEAD, .infer = regression_infer, .body = (forward), .vjp = (rule), \
-  .ignores_head_gradient = always_ignored
+  .gradient.ignores_head = always_ignored
 
 static const Op op_linear_regression = {
     "LinearRegressionOutput", "_sparse_LinearRegressionOutput", REGRESSES(linear_body, linear_vjp),
@@ -146,7 +146,7 @@ static const Op op_gradient_multiplier = {"_contrib_gradientmultiplier",
                                           .attrs = &multiplier_attrs,
                                           IS_IDENTITY,
                                           .vjp = multiplier_vjp,
-                                          .takes_compact_gradient = true,
+                                          .gradient.takes_compact = true,
                                           .doc = "The input, whose gradient is multiplied by a number."};
 
 enum { SHIFT = 1 };
@@ -159,11 +159,14 @@ static void shift_shape(const Call *c, Shape *out) {
 
 static void shift_vjp(const Backward *b) { b->in_grad[DATA] = Add(b->out_grad[0], Detach(b->in[SHIFT])); }
 
-static const Op op_shift_gradient = {
-    "_shift_gradient",        .inputs = "data,shift",
-    .shape = shift_shape,     .view = whole_view,
-    .vjp = shift_vjp,         .saves = {.inputs = AT(SHIFT)},
-    .no_gradient = AT(SHIFT), .doc = "A matrix, to each row of whose gradient a vector is added."};
+static const Op op_shift_gradient = {"_shift_gradient",
+                                     .inputs = "data,shift",
+                                     .shape = shift_shape,
+                                     .view = whole_view,
+                                     .vjp = shift_vjp,
+                                     .saves = {.inputs = AT(SHIFT)},
+                                     .gradient.never_for = AT(SHIFT),
+                                     .doc = "A matrix, to each row of whose gradient a vector is added."};
 
 typedef struct {
   double sparseness_target, penalty, momentum;
@@ -199,7 +202,7 @@ static const Op op_sparseness = {
     .inputs = "data,moving_avg",
     .infer = sparseness_infer,
     .body = sparseness_body,
-    .mutates = AT(MOVING_AVERAGE),
+    .effects.mutates = AT(MOVING_AVERAGE),
     .doc =
         "The input, whose gradient gains a penalty on each unit's moving mean activation: its Kullback-Leibler "
         "divergence from the target. Training updates that mean."};

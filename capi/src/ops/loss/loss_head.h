@@ -25,4 +25,4 @@ void infer_label(const Inference *i, Shape usual);
 Val labels_as(Val label, const Shape *shape);
 
 /* Part of an Op's initialiser. */
-#define LABELLED_HEAD .inputs = "data,label", .saves = {.inputs = AT(DATA) | AT(LABEL)}, .no_gradient = AT(LABEL)
+#define LABELLED_HEAD .inputs = "data,label", .saves = {.inputs = AT(DATA) | AT(LABEL)}, .gradient.never_for = AT(LABEL)

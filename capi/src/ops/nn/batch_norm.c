@@ -79,10 +79,10 @@ static DType batch_norm_dtype(const Op *op, const void *attrs, DType input, int 
   return output == OUTPUT ? input : accumulator_dtype(input);
 }
 
-#define NORMALIZES_BATCHES                                                                                          \
-  .inputs = "data,gamma,beta,moving_mean,moving_var", .outputs = "output,mean,var", .count_visible = count_visible, \
-  .output_dtype = batch_norm_dtype, .free_inputs = ALL_POSITIONS & ~AT(DATA),                                       \
-  .mutates = AT(MOVING_MEAN) | AT(MOVING_VAR)
+#define NORMALIZES_BATCHES                                                          \
+  .inputs = "data,gamma,beta,moving_mean,moving_var", .outputs = "output,mean,var", \
+  .arity.count_visible = count_visible, .dtypes.output = batch_norm_dtype,          \
+  .dtypes.free_inputs = ALL_POSITIONS & ~AT(DATA), .effects.mutates = AT(MOVING_MEAN) | AT(MOVING_VAR)
 
 static void batch_norm_body(const Call *c) {
   const BatchNormAttrs *attrs = c->attrs;

@@ -109,13 +109,13 @@ const Op op_convolution = {"Convolution",
                                "(num_filter, channels / num_group, kernel...).",
                            .attrs = &convolution_attrs,
                            .inputs = "data,weight,bias",
-                           .used_inputs = layer_inputs,
+                           .arity.used_inputs = layer_inputs,
                            .shape = convolution_shape,
                            .infer = convolution_infer,
                            .kernel = convolution_kernel,
-                           .can_accumulate = true,
+                           .shortcuts.accumulates = true,
                            .vjp = convolution_vjp,
-                           .choose_saves = saves_for_bilinear};
+                           .gradient.choose_saves = saves_for_bilinear};
 
 const Op op_deconvolution = {"Deconvolution",
                              .aliases = "_npx_deconvolution",
@@ -124,13 +124,13 @@ const Op op_deconvolution = {"Deconvolution",
                                  "is (channels, num_filter / num_group, kernel...).",
                              .attrs = &deconvolution_attrs,
                              .inputs = "data,weight,bias",
-                             .used_inputs = layer_inputs,
+                             .arity.used_inputs = layer_inputs,
                              .shape = deconvolution_shape,
                              .infer = deconvolution_infer,
                              .kernel = deconvolution_kernel,
-                             .can_accumulate = true,
+                             .shortcuts.accumulates = true,
                              .vjp = deconvolution_vjp,
-                             .choose_saves = saves_for_bilinear};
+                             .gradient.choose_saves = saves_for_bilinear};
 
 static const Op op_convolution_weight = {
     "_convolution_weight",
@@ -139,8 +139,8 @@ static const Op op_convolution_weight = {
     .inputs = "data,output_grad",
     .shape = convolution_weight_shape,
     .kernel = convolution_weight_kernel,
-    .can_accumulate = true,
+    .shortcuts.accumulates = true,
     .vjp = convolution_weight_vjp,
-    .choose_saves = saves_for_bilinear};
+    .gradient.choose_saves = saves_for_bilinear};
 
 OPERATORS(convolution, &op_convolution, &op_deconvolution, &op_convolution_weight);

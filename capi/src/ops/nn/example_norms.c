@@ -21,7 +21,7 @@ enum { OUTPUT, MEAN, STD, OUTPUT_COUNT };
 
 static int count_visible(const void *attrs) { return ((const NormAttrs *)attrs)->output_mean_var ? OUTPUT_COUNT : 1; }
 
-#define WITH_STATISTICS .inputs = "data,gamma,beta", .outputs = "output,mean,std", .count_visible = count_visible
+#define WITH_STATISTICS .inputs = "data,gamma,beta", .outputs = "output,mean,std", .arity.count_visible = count_visible
 
 /* A variance may not fit in float16. */
 static Val wide(Val x) { return Cast(x, accumulator_dtype(dtype_of(x))); }
@@ -149,7 +149,7 @@ static const Op op_l2_normalization = {"L2Normalization",
                                        .attrs = &l2_attrs,
                                        .inputs = "data",
                                        .outputs = "output,norm",
-                                       .hidden_outputs = 1,
+                                       .arity.hidden_outputs = 1,
                                        .infer = infer_like_first,
                                        .body = l2_normalization_body,
                                        .doc = "Divides by sqrt(sum of squares + eps)."};

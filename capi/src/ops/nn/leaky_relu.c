@@ -115,10 +115,10 @@ static const Op op_leaky_relu = {
     "_npx_leaky_relu",
     .attrs = &leaky_relu_attrs,
     .inputs = "data,gamma",
-    .used_inputs = leaky_relu_inputs,
+    .arity.used_inputs = leaky_relu_inputs,
     .outputs = "output,mask",
-    .count_outputs = leaky_relu_outputs,
-    .count_visible = leaky_relu_visible,
+    .arity.count_outputs = leaky_relu_outputs,
+    .arity.count_visible = leaky_relu_visible,
     .infer = leaky_relu_infer,
     .body = leaky_relu_body,
     .doc = "Applies leaky ReLU, PReLU, randomised ReLU, ELU, SELU or GELU to each element."};

@@ -25,7 +25,7 @@ static const Op op_amp_cast = {"amp_cast",
                                .attrs = &cast_attrs,
                                .inputs = "data",
                                .infer = infer_like_first,
-                               .output_dtype = cast_dtype,
+                               .dtypes.output = cast_dtype,
                                .body = cast_body,
                                .doc = "Converts an array of floats to another dtype."};
 
@@ -59,12 +59,12 @@ static void multicast_infer(const Inference *i) {
 static const Op op_amp_multicast = {"amp_multicast",
                                     .attrs = &multicast_attrs,
                                     .inputs = "data",
-                                    .variadic = true,
-                                    .count_inputs = count_arrays,
-                                    .count_outputs = count_arrays,
-                                    .free_inputs = ALL_POSITIONS,
+                                    .arity.variadic = true,
+                                    .arity.count_inputs = count_arrays,
+                                    .arity.count_outputs = count_arrays,
+                                    .dtypes.free_inputs = ALL_POSITIONS,
                                     .infer = multicast_infer,
-                                    .choose_dtypes = multicast_dtypes,
+                                    .dtypes.choose = multicast_dtypes,
                                     .body = multicast_body,
                                     .doc = "Converts the arrays of floats to the widest of their types."};
 

@@ -170,14 +170,15 @@ static const Op op_max_pool = {"_max_pool",
                                .inputs = "data",
                                .outputs = "output,choices",
                                .shape = pool_shape,
-                               .output_dtype = max_pool_dtype,
-                               .free_outputs = AT(1),
+                               .dtypes.output = max_pool_dtype,
+                               .dtypes.free_outputs = AT(1),
                                .kernel = max_kernel,
                                .vjp = max_vjp,
                                .saves = {.outputs = AT(1)},
                                .doc = "Each window's maximum, and where in its image that is."};
 
-#define WITH_CHOICES .inputs = "data,choices", .free_inputs = AT(1), .no_gradient = AT(1), .saves = {.inputs = AT(1)}
+#define WITH_CHOICES \
+  .inputs = "data,choices", .dtypes.free_inputs = AT(1), .gradient.never_for = AT(1), .saves = {.inputs = AT(1)}
 
 static const Op op_max_repool = {"_max_repool",
                                  .attrs = &pooling_attrs,

@@ -183,11 +183,11 @@ static const Op op_rnn = {
     "_npx_rnn",
     .attrs = &rnn_attrs,
     .inputs = "data,parameters,state,state_cell,sequence_length",
-    .used_inputs = rnn_inputs,
+    .arity.used_inputs = rnn_inputs,
     .outputs = "output,state_output,statecell_output",
-    .count_outputs = rnn_outputs,
+    .arity.count_outputs = rnn_outputs,
     .infer = rnn_infer,
-    .free_inputs = AT(RNN_CELL) | AT(RNN_CELL + 1),
+    .dtypes.free_inputs = AT(RNN_CELL) | AT(RNN_CELL + 1),
     .body = rnn_body,
     .doc =
         "Runs stacked recurrent layers over data of shape (steps, batch, features). `parameters` holds, for each layer "

@@ -89,7 +89,7 @@ static void reverse_body(const Call *c) {
   c->out[0] = at_steps(c->in[0], Where(Less(q.steps, q.lengths), mirrored, q.steps), q.axis);
 }
 
-#define ON_SEQUENCES .inputs = "data,sequence_length", .used_inputs = sequence_inputs, .free_inputs = AT(1)
+#define ON_SEQUENCES .inputs = "data,sequence_length", .arity.used_inputs = sequence_inputs, .dtypes.free_inputs = AT(1)
 
 static const Op op_mask = {"SequenceMask",
                            "_npx_sequence_mask",

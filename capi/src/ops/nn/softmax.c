@@ -60,7 +60,7 @@ static const Op op_softmax_grad = {
     .infer = infer_all_same,
     .kernel = softmax_grad_kernel,
     .body = softmax_grad_body,
-    .in_place = true,
+    .shortcuts.in_place = true,
     .doc = "The gradient of a softmax's input, from its output and that one's gradient."};
 
 /* ---- softmax, log_softmax and softmin ---- */
@@ -144,22 +144,23 @@ static void softmax_vjp(const Backward *b) {
     b->in_grad[0] = Cast(APPLY(&op_softmax_grad, &form, g, y), dtype_of(b->in[0]));
 }
 
-#define SOFTMAX_FAMILY                                                                                      \
-  .attrs = &softmax_attrs, .shape = softmax_shape, .infer = softmax_infer, .output_dtype = dtype_from_attr, \
+#define SOFTMAX_FAMILY                                                                                       \
+  .attrs = &softmax_attrs, .shape = softmax_shape, .infer = softmax_infer, .dtypes.output = dtype_from_attr, \
   .kernel = softmax_kernel, .vjp = softmax_vjp, .saves = {.outputs = AT(0)}
 
 static const Op op_softmax = {"softmax",
                               "_npx_softmax",
                               SOFTMAX_FAMILY,
                               .inputs = "data,length",
-                              .used_inputs = softmax_inputs,
-                              .free_inputs = AT(1),
-                              .no_gradient = AT(1),
+                              .arity.used_inputs = softmax_inputs,
+                              .dtypes.free_inputs = AT(1),
+                              .gradient.never_for = AT(1),
                               .doc = "exp(x), scaled to sum to 1 along an axis."};
-static const Op op_log_softmax = {"log_softmax",    "_npx_log_softmax",
-                                  SOFTMAX_FAMILY,   .inputs = "data",
-                                  .in_place = true, .doc = "The logarithm of softmax, without underflow."};
-static const Op op_softmin = {"softmin", SOFTMAX_FAMILY, .inputs = "data", .in_place = true, .doc = "Softmax of -x."};
+static const Op op_log_softmax = {
+    "log_softmax",    "_npx_log_softmax",         SOFTMAX_FAMILY,
+    .inputs = "data", .shortcuts.in_place = true, .doc = "The logarithm of softmax, without underflow."};
+static const Op op_softmin = {"softmin", SOFTMAX_FAMILY, .inputs = "data", .shortcuts.in_place = true,
+                              .doc = "Softmax of -x."};
 
 static Val apply_along(const Op *op, Val x, int axis) {
   return APPLY(op, (&(SoftmaxAttrs){axis, NAN, DTYPE_UNKNOWN, false}), x);

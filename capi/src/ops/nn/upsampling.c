@@ -89,8 +89,8 @@ static void upsampling_infer(const Inference *i) {
 static const Op op_upsampling = {"UpSampling",
                                  .attrs = &upsampling_attrs,
                                  .inputs = "data",
-                                 .variadic = true,
-                                 .used_inputs = upsampling_inputs,
+                                 .arity.variadic = true,
+                                 .arity.used_inputs = upsampling_inputs,
                                  .infer = upsampling_infer,
                                  .body = upsampling_body,
                                  .doc = "Enlarges images of shape (batch, channels, height, width) by a whole factor."};

@@ -116,7 +116,7 @@ const Op op_sgd_update = {"sgd_update",
                           "_sparse_sgd_update",
                           SAME_SHAPE_STEP(sgd_attrs, "weight,grad", 0),
                           IN_ONE_PASS(sgd_kernel),
-                          .sparse = step_on_rows,
+                          .sparse.apply = step_on_rows,
                           .body = sgd_body,
                           .doc = "A step of gradient descent: weight - lr (grad + wd weight)."};
 
@@ -125,7 +125,7 @@ const Op op_sgd_mom_update = {"sgd_mom_update",
                               "_sparse_sgd_mom_update",
                               SAME_SHAPE_STEP(sgd_mom_attrs, "weight,grad,mom", AT(2)),
                               IN_ONE_PASS(sgd_kernel),
-                              .sparse = step_on_rows,
+                              .sparse.apply = step_on_rows,
                               .body = sgd_body,
                               .doc = "Sets mom to momentum mom - lr (grad + wd weight), and returns weight + mom."};
 
@@ -134,7 +134,7 @@ static const Op op_adam_update = {"adam_update",
                                   "_sparse_adam_update",
                                   SAME_SHAPE_STEP(adam_attrs, "weight,grad,mean,var", AT(2) | AT(3)),
                                   IN_ONE_PASS(adam_kernel),
-                                  .sparse = step_on_rows,
+                                  .sparse.apply = step_on_rows,
                                   .body = adam_body,
                                   .doc = "A step of Adam. The caller folds the bias correction into lr."};
 

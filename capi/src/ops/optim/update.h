@@ -37,7 +37,7 @@ typedef struct {
 
 /* For a step whose inputs and output all have one shape. */
 #define SAME_SHAPE_STEP(table, names, states) \
-  .attrs = &(table), .inputs = (names), .infer = infer_all_same, .mutates = (states)
+  .attrs = &(table), .inputs = (names), .infer = infer_all_same, .effects.mutates = (states)
 
 static inline const StepSettings *step_settings(const Call *c) { return &((const UpdateAttrs *)c->attrs)->step; }
 
@@ -45,13 +45,13 @@ static inline const StepSettings *step_settings(const Call *c) { return &((const
 bool check_step(const Call *c, int count);
 
 /* For a step that also has a kernel. That calls run_step(), with the number of inputs that have the weight's shape. */
-#define IN_ONE_PASS(function) .shape = step_shape, .kernel = (function), .in_place = true
+#define IN_ONE_PASS(function) .shape = step_shape, .kernel = (function), .shortcuts.in_place = true
 void step_shape(const Call *c, Shape *out);
 void run_step(const Call *c, StepLoop loop, const StepSettings *settings, int count);
 static inline const UpdateKernels *step_loops(const Call *c) { return update_kernels(dtype_of(c->in[0])); }
 
-/* The `sparse` hook of a step that, given a row_sparse gradient, changes only those rows of the weight and the states:
- * always, or if `lazy_update` is set. */
+/* The `sparse.apply` hook of a step that, given a row_sparse gradient, changes only those rows of the weight and the
+ * states: always, or if `lazy_update` is set. */
 bool step_on_rows(const Call *c);
 
 /* `x` within [-bound, bound], unless the bound is negative. */

@@ -142,24 +142,24 @@ static ATTRS(multi_lamb_attrs, UpdateAttrs, LIST_ATTR("learning_rates", lrs, "le
              BIAS_CORRECTION_ATTR, LIST_ATTR("step_count", step_count, "step number, from 1"),
              COUNT_ATTR("num_tensors"));
 
-#define GROUPED(table) .attrs = &(table), .free_inputs = ~AT(WEIGHT), .body = grouped_body
+#define GROUPED(table) .attrs = &(table), .dtypes.free_inputs = ~AT(WEIGHT), .body = grouped_body
 
-#define MIXED(name, table, names, states, step, group, shared)                                                 \
-  &(const GroupedOp){{name, GROUPED(table), .inputs = (names), .infer = infer_like_first, .mutates = (states), \
-                      .doc = "The step without mp_, taken on weight32, a float32 copy of the weight."},        \
-                     step,                                                                                     \
-                     group,                                                                                    \
-                     shared,                                                                                   \
-                     true}                                                                                     \
+#define MIXED(name, table, names, states, step, group, shared)                                                         \
+  &(const GroupedOp){{name, GROUPED(table), .inputs = (names), .infer = infer_like_first, .effects.mutates = (states), \
+                      .doc = "The step without mp_, taken on weight32, a float32 copy of the weight."},                \
+                     step,                                                                                             \
+                     group,                                                                                            \
+                     shared,                                                                                           \
+                     true}                                                                                             \
        .op
 
-#define LIST(name, table, step, group, shared, mixed, text)                                                      \
-  &(const GroupedOp){                                                                                            \
-      {name, GROUPED(table), .inputs = "data", .variadic = true, .count_outputs = count_weights, .doc = (text)}, \
-      step,                                                                                                      \
-      group,                                                                                                     \
-      shared,                                                                                                    \
-      mixed}                                                                                                     \
+#define LIST(name, table, step, group, shared, mixed, text)                           \
+  &(const GroupedOp){{name, GROUPED(table), .inputs = "data", .arity.variadic = true, \
+                      .arity.count_outputs = count_weights, .doc = (text)},           \
+                     step,                                                            \
+                     group,                                                           \
+                     shared,                                                          \
+                     mixed}                                                           \
        .op
 
 /* An operator and its mp_ twin. */
@@ -179,7 +179,7 @@ static void mixed_lamb_direction_body(const Call *c) {
 
 static const Op op_mixed_lamb_direction = {
     "mp_lamb_update_phase1", SAME_SHAPE_STEP(lamb_direction_attrs, "weight,grad,mean,var,weight32", AT(2) | AT(3)),
-    .free_inputs = AT(WEIGHT) | AT(GRADIENT), .body = mixed_lamb_direction_body,
+    .dtypes.free_inputs = AT(WEIGHT) | AT(GRADIENT), .body = mixed_lamb_direction_body,
     .doc = "lamb_update_phase1 for weight32, a float32 copy of the weight."};
 
 typedef struct {
@@ -190,7 +190,7 @@ static ATTRS(arrays_attrs, ArraysAttrs, ATTR(ArraysAttrs, num_arrays, INT, REQUI
 static int count_arrays(const void *attrs) {
   return (int)MAX(0, MIN(((const ArraysAttrs *)attrs)->num_arrays, INT32_MAX));
 }
-#define ON_ARRAYS .attrs = &arrays_attrs, .inputs = "data", .variadic = true, .count_inputs = count_arrays
+#define ON_ARRAYS .attrs = &arrays_attrs, .inputs = "data", .arity.variadic = true, .arity.count_inputs = count_arrays
 
 static void sum_squares_body(const Call *c) {
   Val *sums = SCRATCH(c->scope, Val, c->num_in);
@@ -199,7 +199,8 @@ static void sum_squares_body(const Call *c) {
   c->out[0] = Concat(sums, c->num_in, 0);
 }
 
-static const Op op_multi_sum_sq = {"multi_sum_sq", ON_ARRAYS, .free_inputs = ALL_POSITIONS, .body = sum_squares_body,
+static const Op op_multi_sum_sq = {"multi_sum_sq", ON_ARRAYS, .dtypes.free_inputs = ALL_POSITIONS,
+                                   .body = sum_squares_body,
                                    .doc = "Each input's sum of squares, as one float32 vector."};
 
 static void reset_body(const Call *c) {
@@ -214,13 +215,13 @@ static void reset_kernel(const Call *c) {
 
 static const Op op_reset_arrays = {"reset_arrays",
                                    ON_ARRAYS,
-                                   .count_outputs = no_outputs,
+                                   .arity.count_outputs = no_outputs,
                                    .shape = reset_shape,
-                                   .free_inputs = ALL_POSITIONS,
+                                   .dtypes.free_inputs = ALL_POSITIONS,
                                    .kernel = reset_kernel,
                                    .body = reset_body,
-                                   .any_dtype = true,
-                                   .mutates = ALL_POSITIONS,
+                                   .dtypes.kernel = ANY_DTYPE,
+                                   .effects.mutates = ALL_POSITIONS,
                                    .doc = "Overwrites every input with zeros."};
 
 OPERATORS(update_many, &op_mixed_lamb_direction, &op_multi_sum_sq, &op_reset_arrays,

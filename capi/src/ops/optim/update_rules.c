@@ -134,8 +134,8 @@ static ATTRS(ftrl_attrs, UpdateAttrs, LR_ATTR,
              ATTR(UpdateAttrs, lamda1, FLOAT, "0.01", "The strength of the L1 penalty."),
              ATTR(UpdateAttrs, beta, FLOAT, "1", "Damps the learning rate of rarely seen weights."), GRADIENT_ATTRS);
 static const Op op_ftrl_update = {
-    "ftrl_update",     "_sparse_ftrl_update", SAME_SHAPE_STEP(ftrl_attrs, "weight,grad,z,n", STATES(2)),
-    .body = ftrl_body, .sparse = ftrl_sparse, .doc = "A step of FTRL-Proximal (follow the regularised leader)."};
+    "ftrl_update",     "_sparse_ftrl_update",       SAME_SHAPE_STEP(ftrl_attrs, "weight,grad,z,n", STATES(2)),
+    .body = ftrl_body, .sparse.apply = ftrl_sparse, .doc = "A step of FTRL-Proximal (follow the regularised leader)."};
 
 static void ftml_body(const Call *c) {
   enum { D = STATE, V, Z };
@@ -167,7 +167,7 @@ static void adagrad_body(const Call *c) {
 static ATTRS(adagrad_attrs, UpdateAttrs, LR_ATTR, EPSILON_ATTR("1e-7"), GRADIENT_ATTRS);
 static const Op op_adagrad_update = {
     "_sparse_adagrad_update", SAME_SHAPE_STEP(adagrad_attrs, "weight,grad,history", STATES(1)), .body = adagrad_body,
-    .sparse = step_on_rows, .doc = "A step of AdaGrad; history is the sum of the squared gradients."};
+    .sparse.apply = step_on_rows, .doc = "A step of AdaGrad; history is the sum of the squared gradients."};
 
 static void group_adagrad_body(const Call *c) {
   const StepSettings *s = step_settings(c);
@@ -187,7 +187,7 @@ static const Op op_group_adagrad_update = {"_contrib_group_adagrad_update",
                                            .attrs = &group_adagrad_attrs,
                                            .inputs = "weight,grad,history",
                                            .infer = infer_like_first,
-                                           .mutates = STATES(1),
+                                           .effects.mutates = STATES(1),
                                            .body = group_adagrad_body,
                                            .doc = "A step of AdaGrad with one learning rate for each row."};
 
@@ -246,11 +246,11 @@ const Op op_adamw_update = {
     .attrs = &adamw_attrs,
     .inputs = "weight,grad,mean,var,rescale_grad",
     .infer = infer_like_first,
-    .free_inputs = AT(4),
-    .mutates = STATES(2),
+    .dtypes.free_inputs = AT(4),
+    .effects.mutates = STATES(2),
     .shape = adamw_shape,
     .kernel = adamw_kernel,
-    .in_place = true,
+    .shortcuts.in_place = true,
     .body = adamw_body,
     .doc = "A step of Adam with decoupled weight decay. Nothing changes if rescale_grad is zero or not finite."};
 
@@ -288,7 +288,7 @@ const Op op_lamb_direction = {"lamb_update_phase1",
                               SAME_SHAPE_STEP(lamb_direction_attrs, "weight,grad,mean,var", STATES(2)),
                               .shape = lamb_direction_shape,
                               .kernel = lamb_direction_kernel,
-                              .in_place = true,
+                              .shortcuts.in_place = true,
                               .body = lamb_direction_body,
                               .doc = "Updates LAMB's running means, and returns the direction of its step."};
 
@@ -329,7 +329,7 @@ const Op op_lamb_step = {"lamb_update_phase2",
                          .infer = infer_like_first,
                          .shape = lamb_step_shape,
                          .kernel = lamb_step_kernel,
-                         .in_place = true,
+                         .shortcuts.in_place = true,
                          .body = lamb_step_body,
                          .doc =
                              "Takes LAMB's step: weight - lr g r1 / r2, for the norms r1 of the weight and r2 of g. A "

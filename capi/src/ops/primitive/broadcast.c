@@ -33,7 +33,7 @@ const Op op_expand = {"_expand",
                       .shape = expand_shape,
                       .view = view_if_same_size,
                       .kernel = expand_kernel,
-                      .any_dtype = true,
+                      .dtypes.kernel = ANY_DTYPE,
                       .vjp = gradient_as_is,
                       .doc = "Broadcasts to exactly the given shape."};
 
@@ -55,10 +55,10 @@ const Op op_sum_to = {"_sum_to",
                       .inputs = "data",
                       .shape = sum_to_shape,
                       .kernel = sum_to_kernel,
-                      .any_dtype = true,
-                      .can_accumulate = true,
+                      .dtypes.kernel = ANY_DTYPE,
+                      .shortcuts.accumulates = true,
                       .vjp = gradient_as_is,
-                      .takes_compact_gradient = true,
+                      .gradient.takes_compact = true,
                       .doc = "Sums over the axes along which the given shape broadcasts to the input."};
 
 Val BroadcastTo(Val x, const Shape *shape) {

@@ -15,9 +15,9 @@ static bool copy_sparse(const Call *c) {
   return give_result(c, will_be_delivered ? alias_of(x) : converted_copy(x, dtype));
 }
 
-#define COPIES                                                                                                        \
-  PASSES_DATA_ON, .kernel = copy_kernel, .any_dtype = true, .in_place = true, .vjp = copy_vjp, .sparse = copy_sparse, \
-                  .takes_compact_gradient = true
+#define COPIES                                                                                                    \
+  PASSES_DATA_ON, .kernel = copy_kernel, .dtypes.kernel = ANY_DTYPE, .shortcuts.in_place = true, .vjp = copy_vjp, \
+                  .sparse.apply = copy_sparse, .gradient.takes_compact = true
 
 static const Op op_copy = {"_copy", "identity", COPIES, .doc = "A copy of the input."};
 const Op op_copy_to = {"_copyto", "_npi_copyto", COPIES, .doc = "Copies the input into `out`, converting its dtype."};
@@ -27,15 +27,18 @@ typedef struct {
 } CastAttrs;
 static ATTRS(cast_attrs, CastAttrs, ATTR(CastAttrs, dtype, DTYPE, REQUIRED, "The type of the result."));
 
-static const Op op_cast = {
-    "Cast", "cast,_npi_cast,_npx_cast",      .attrs = &cast_attrs,
-    COPIES, .output_dtype = dtype_from_attr, .doc = "Converts to another dtype. Floats become integers by truncation."};
+static const Op op_cast = {"Cast",
+                           "cast,_npi_cast,_npx_cast",
+                           .attrs = &cast_attrs,
+                           COPIES,
+                           .dtypes.output = dtype_from_attr,
+                           .doc = "Converts to another dtype. Floats become integers by truncation."};
 
 static const Op op_stop_gradient = {"BlockGrad",
                                     "stop_gradient,_sparse_stop_gradient",
                                     PASSES_DATA_ON,
                                     .view = whole_view,
-                                    .sparse = sparse_as_is,
+                                    .sparse.apply = sparse_as_is,
                                     .doc = "The input, but no gradient flows back through it."};
 
 bool is_copy(const Op *op) { return op->kernel == copy_kernel; }

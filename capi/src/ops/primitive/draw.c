@@ -129,10 +129,10 @@ static const Op op_draw = {"_draw",
                            .attrs = &draw_attrs,
                            .inputs = "first,second",
                            .shape = draw_shape,
-                           .output_dtype = dtype_from_attr,
-                           .free_inputs = ALL_POSITIONS,
+                           .dtypes.output = dtype_from_attr,
+                           .dtypes.free_inputs = ALL_POSITIONS,
                            .kernel = draw_kernel,
-                           .random = true,
+                           .effects.random = true,
                            .doc = "Draws from a distribution, for each pair of its float64 parameters."};
 
 Val DrawEach(const DrawAttrs *a, Val first, Val second, const Val *into) {

@@ -155,7 +155,7 @@ static void check_lookup(const Lookup *l, Val indices) {
     fail(s, "expected an axis with something to index, got shape %s", shape_text(&l->table).text);
 }
 
-static int index_position(const Op *op) { return has_position(op->free_inputs, 0) ? 0 : 1; }
+static int index_position(const Op *op) { return has_position(op->dtypes.free_inputs, 0) ? 0 : 1; }
 static Lookup plan_of(const Op *op, const Val *in, const void *attrs) {
   return ((const GatherOp *)op)->plan(in, attrs);
 }
@@ -195,15 +195,15 @@ static void scatter_add_kernel(const Call *c) {
 
 static void scatter_add_vjp(const Backward *b) { b->in_grad[0] = Gather(b->out_grad[0], b->in[1], b->attrs); }
 
-#define SCATTERS                                                                                                       \
-  .attrs = &lookup_attrs, .shape = scatter_shape, .any_dtype = true, .saves = {.inputs = AT(1)}, .free_inputs = AT(1), \
-  .no_gradient = AT(1)
+#define SCATTERS                                                                                          \
+  .attrs = &lookup_attrs, .shape = scatter_shape, .dtypes.kernel = ANY_DTYPE, .saves = {.inputs = AT(1)}, \
+  .dtypes.free_inputs = AT(1), .gradient.never_for = AT(1)
 
 static const Op op_scatter_add = {"_scatter_add",
                                   .inputs = "data,indices",
                                   SCATTERS,
                                   .kernel = scatter_add_kernel,
-                                  .can_accumulate = true,
+                                  .shortcuts.accumulates = true,
                                   .vjp = scatter_add_vjp,
                                   .doc = "Adds values, by index along one axis, into an array of zeros."};
 
@@ -276,7 +276,7 @@ static const Op op_scatter_set = {"_scatter_set",
                                   .inputs = "data,indices,base",
                                   SCATTERS,
                                   .kernel = scatter_set_kernel,
-                                  .in_place = true,
+                                  .shortcuts.in_place = true,
                                   .vjp = scatter_set_vjp,
                                   .doc = "The table, with values written in by index along one axis."};
 

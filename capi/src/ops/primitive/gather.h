@@ -41,11 +41,12 @@ void gather_shape(const Call *c, Shape *out);
 void gather_kernel(const Call *c);
 void gather_vjp(const Backward *b);
 
-/* For such an operator that gathers whole rows: its `sparse` hook, and a rule that gives a row_sparse gradient. */
+/* For such an operator that gathers whole rows: its `sparse.apply` hook, and a rule that gives a row_sparse gradient.
+ */
 bool gather_rows_sparse(const Call *c);
 void gather_rows_sparse_vjp(const Backward *b);
 
 #define GATHERS_BY(indices) GATHERS_WITH(indices, gather_vjp)
-#define GATHERS_WITH(indices, rule)                                                                                   \
-  .shape = gather_shape, .kernel = gather_kernel, .any_dtype = true, .vjp = (rule), .saves = {.inputs = AT(indices)}, \
-  .free_inputs = AT(indices), .no_gradient = AT(indices)
+#define GATHERS_WITH(indices, rule)                                                          \
+  .shape = gather_shape, .kernel = gather_kernel, .dtypes.kernel = ANY_DTYPE, .vjp = (rule), \
+  .saves = {.inputs = AT(indices)}, .dtypes.free_inputs = AT(indices), .gradient.never_for = AT(indices)

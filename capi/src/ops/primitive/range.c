@@ -74,9 +74,9 @@ static void arange_kernel(const Call *c) { write_range(c->out[0], range_start(c-
 static const Op op_arange = {"_arange",
                              .attrs = &arange_attrs,
                              .shape = arange_shape,
-                             .output_dtype = dtype_from_attr,
+                             .dtypes.output = dtype_from_attr,
                              .kernel = arange_kernel,
-                             .any_dtype = true,
+                             .dtypes.kernel = ANY_DTYPE,
                              .doc = "Values from `start`, a step apart, that end before `stop`."};
 
 bool is_open_range(const Op *op, const void *attrs) { return op == &op_arange && is_open_ended(attrs); }
@@ -105,7 +105,7 @@ static const Op op_arange_like = {
     "_contrib_arange_like",      "_npx_arange_like",
     .attrs = &arange_like_attrs, .inputs = "data",
     .shape = arange_like_shape,  .kernel = arange_like_kernel,
-    .any_dtype = true,           .doc = "Evenly spaced values in the shape and dtype of the input."};
+    .dtypes.kernel = ANY_DTYPE,  .doc = "Evenly spaced values in the shape and dtype of the input."};
 
 static ATTRS(linspace_attrs, RangeAttrs, ATTR(RangeAttrs, start, FLOAT, REQUIRED, "The first value."),
              ATTR(RangeAttrs, stop, FLOAT, REQUIRED, "The end of the interval."),
@@ -128,9 +128,9 @@ static const Op op_linspace = {"_linspace",
                                "_npi_linspace",
                                .attrs = &linspace_attrs,
                                .shape = linspace_shape,
-                               .output_dtype = dtype_from_attr,
+                               .dtypes.output = dtype_from_attr,
                                .kernel = linspace_kernel,
-                               .any_dtype = true,
+                               .dtypes.kernel = ANY_DTYPE,
                                .doc = "A given number of evenly spaced values."};
 
 Val Arange(Scope *s, int64_t count, DType dtype) {

@@ -90,7 +90,8 @@ static Val reduce_keeping(const Op *op, Val x, Axes axes) {
 }
 
 #define REDUCES .attrs = &reduce_attrs, .inputs = "data"
-#define REDUCES_WITH(loop, rule) REDUCES, .kernel = (loop), .any_dtype = true, .can_accumulate = true, .vjp = (rule)
+#define REDUCES_WITH(loop, rule) \
+  REDUCES, .kernel = (loop), .dtypes.kernel = ANY_DTYPE, .shortcuts.accumulates = true, .vjp = (rule)
 
 /* ---- sums ---- */
 
@@ -142,7 +143,7 @@ static const Op op_nansum = {"nansum",
                              .body = nansum_body,
                              .shape = shape_reduced,
                              .kernel = nansum_kernel,
-                             .any_dtype = true,
+                             .dtypes.kernel = ANY_DTYPE,
                              .doc = "The sum over the given axes, counting NaN as 0."};
 
 static void nanprod_body(const Call *c) { c->out[0] = APPLY(&op_prod, c->attrs, replace_nan(c->in[0], 1)); }
@@ -152,7 +153,7 @@ static const Op op_nanprod = {"nanprod",
                               .body = nanprod_body,
                               .shape = shape_reduced,
                               .kernel = nanprod_kernel,
-                              .any_dtype = true,
+                              .dtypes.kernel = ANY_DTYPE,
                               .doc = "The product over the given axes, counting NaN as 1."};
 
 /* ---- extremes ---- */

@@ -76,7 +76,7 @@ static const Op op_running_sum = {"_running_sum",
                                   .shape = running_sum_shape,
                                   .infer = infer_like_first,
                                   .kernel = running_sum_kernel,
-                                  .any_dtype = true,
+                                  .dtypes.kernel = ANY_DTYPE,
                                   .vjp = running_sum_vjp,
                                   .doc = "Cumulative sums along an axis, in either direction."};
 
@@ -106,7 +106,7 @@ static const Op op_cumsum = {"_np_cumsum",
                              "cumsum",
                              .attrs = &cumsum_attrs,
                              .inputs = "a",
-                             .output_dtype = cumsum_dtype,
+                             .dtypes.output = cumsum_dtype,
                              .body = cumsum_body,
                              .doc = "Cumulative sums along an axis."};
 

@@ -207,10 +207,10 @@ static const Op op_standardize_with = {"_standardize_with",
                                        .inputs = "data,gamma,beta,mean,var",
                                        .shape = standardize_shape,
                                        .kernel = given_kernel,
-                                       .in_place = true,
+                                       .shortcuts.in_place = true,
                                        .vjp = given_vjp,
                                        .saves = {.inputs = ALL_POSITIONS & ~AT(BETA)},
-                                       .no_gradient = AT(MEAN) | AT(VAR),
+                                       .gradient.never_for = AT(MEAN) | AT(VAR),
                                        .doc = "(data - mean) / sqrt(var + eps) * gamma + beta, channel by channel."};
 
 Val StandardizeWith(Val x, Val gamma, Val beta, Val mean, Val var, int axis, double eps) {

@@ -149,8 +149,8 @@ static const Op op_embed = {"_embed",
                             .inputs = "data",
                             .shape = embed_shape,
                             .kernel = embed_kernel,
-                            .any_dtype = true,
-                            .can_accumulate = true,
+                            .dtypes.kernel = ANY_DTYPE,
+                            .shortcuts.accumulates = true,
                             .vjp = embed_vjp,
                             .doc = "Places the input in a window of a larger array, summing values that meet."};
 

@@ -47,4 +47,4 @@ int64_t window_view(const Call *c);
 void window_kernel(const Call *c);
 void window_vjp(const Backward *b);
 #define READS_WINDOW \
-  .shape = window_shape, .view = window_view, .kernel = window_kernel, .any_dtype = true, .vjp = window_vjp
+  .shape = window_shape, .view = window_view, .kernel = window_kernel, .dtypes.kernel = ANY_DTYPE, .vjp = window_vjp

@@ -12,7 +12,7 @@
 #include "ops/primitive/copy.h"
 #include "ops/primitive/range.h"
 
-#define DRAWS_INDICES .output_dtype = always_int64, .any_dtype = true, .random = true
+#define DRAWS_INDICES .dtypes.output = always_int64, .dtypes.kernel = ANY_DTYPE, .effects.random = true
 
 typedef struct {
   Shape shape;
@@ -121,8 +121,8 @@ static const Op op_multinomial = {
     "sample_multinomial",
     .attrs = &multinomial_attrs,
     .inputs = "data",
-    .count_outputs = multinomial_outputs,
-    .output_dtype = multinomial_dtype,
+    .arity.count_outputs = multinomial_outputs,
+    .dtypes.output = multinomial_dtype,
     .body = multinomial_body,
     .doc = "Draws categories, with replacement, from the distributions along the last axis."};
 

@@ -68,14 +68,14 @@ static void sample_body(const Call *c) {
   static ATTRS(name##_attrs, SamplerAttrs, __VA_ARGS__, SHAPE_ATTR(SamplerAttrs), CONTEXT_ATTR, FLOAT_DTYPE_ATTR); \
   static ATTRS(name##_like_attrs, SamplerAttrs, __VA_ARGS__);                                                      \
   static const Sampler name##_samplers[] = {                                                                       \
-      {{"_random_" #name, "random_" #name more_aliases, .attrs = &name##_attrs, .output_dtype = drawn_dtype,       \
+      {{"_random_" #name, "random_" #name more_aliases, .attrs = &name##_attrs, .dtypes.output = drawn_dtype,      \
         .body = random_body, .doc = "Draws from " what "."},                                                       \
        distribution},                                                                                              \
       {{"_random_" #name "_like", .attrs = &name##_like_attrs, .inputs = "data", .infer = infer_like_first,        \
         .body = like_body, .doc = "Draws an array like the input from " what "."},                                 \
        distribution},                                                                                              \
       {{"_sample_" #name, "sample_" #name, .attrs = &sample_attrs, .inputs = (arrays), .infer = sample_infer,      \
-        .output_dtype = drawn_dtype, .body = sample_body,                                                          \
+        .dtypes.output = drawn_dtype, .body = sample_body,                                                         \
         .doc = "Draws from " what ", for each element of the parameters."},                                        \
        distribution}}
 #define FORMS(name) &name##_samplers[0].op, &name##_samplers[1].op, &name##_samplers[2].op
@@ -117,7 +117,7 @@ static void randint_body(const Call *c) {
 }
 
 static const Sampler randint = {
-    {"_random_randint", "random_randint", .attrs = &randint_attrs, .output_dtype = drawn_dtype, .body = randint_body,
+    {"_random_randint", "random_randint", .attrs = &randint_attrs, .dtypes.output = drawn_dtype, .body = randint_body,
      .doc = "Draws integers from [low, high), each as likely as the others."},
     INTEGERS};
 

@@ -22,8 +22,8 @@ static const Op op_cast_storage = {"cast_storage",
                                    .attrs = &storage_attrs,
                                    PASSES_DATA_ON,
                                    .view = whole_view,
-                                   .sparse = cast_storage_sparse,
-                                   .makes_sparse = true,
+                                   .sparse.apply = cast_storage_sparse,
+                                   .sparse.from_dense = true,
                                    .vjp = cast_storage_vjp,
                                    .doc = "The same values in another storage type. A sparse result leaves zeros out."};
 
@@ -55,12 +55,17 @@ static bool retain_sparse(const Call *c) {
 
 static void retain_vjp(const Backward *b) { b->in_grad[0] = APPLY(b->op, NULL, b->out_grad[0], b->in[1]); }
 
-static const Op op_retain = {
-    "_sparse_retain",      .inputs = "data,indices",
-    .shape = retain_shape, .infer = infer_like_first,
-    .free_inputs = AT(1),  .kernel = retain_kernel,
-    .any_dtype = true,     .sparse = retain_sparse,
-    .vjp = retain_vjp,     .saves = {.inputs = AT(1)},
-    .no_gradient = AT(1),  .doc = "The rows of `data` that `indices` names, and zeros elsewhere."};
+static const Op op_retain = {"_sparse_retain",
+                             .inputs = "data,indices",
+                             .shape = retain_shape,
+                             .infer = infer_like_first,
+                             .dtypes.free_inputs = AT(1),
+                             .kernel = retain_kernel,
+                             .dtypes.kernel = ANY_DTYPE,
+                             .sparse.apply = retain_sparse,
+                             .vjp = retain_vjp,
+                             .saves = {.inputs = AT(1)},
+                             .gradient.never_for = AT(1),
+                             .doc = "The rows of `data` that `indices` names, and zeros elsewhere."};
 
 OPERATORS(cast_storage, &op_cast_storage, &op_retain);

@@ -57,11 +57,11 @@ static const Op op_csr_dot = {"_csr_dot",
                               .attrs = &csr_attrs,
                               .inputs = "data,indices,indptr,rhs",
                               .shape = csr_dot_shape,
-                              .free_inputs = AT(INDICES) | AT(INDPTR),
+                              .dtypes.free_inputs = AT(INDICES) | AT(INDPTR),
                               .kernel = csr_dot_kernel,
                               .vjp = csr_dot_vjp,
                               .saves = {.inputs = AT(OTHER) - 1},
-                              .no_gradient = AT(OTHER) - 1,
+                              .gradient.never_for = AT(OTHER) - 1,
                               .doc = "The product of a constant csr matrix, given as its parts, and a dense one."};
 
 static Val CsrProductOf(SparseParts parts, int64_t columns, bool transpose, Val other) {

@@ -110,14 +110,14 @@ static const Op op_deformable = {
     .doc = "A 2-D convolution whose taps move. The channels of offset run over groups, taps, and then y and x.",
     .attrs = &deformable_attrs,
     .inputs = "data,offset,weight,bias",
-    .used_inputs = deformable_inputs,
+    .arity.used_inputs = deformable_inputs,
     .infer = deformable_infer,
     .body = deformable_body};
 static const Op op_modulated = {"_contrib_ModulatedDeformableConvolution",
                                 .doc = "DeformableConvolution with each tap multiplied by its entry of mask.",
                                 .attrs = &modulated_attrs,
                                 .inputs = "data,offset,mask,weight,bias",
-                                .used_inputs = modulated_inputs,
+                                .arity.used_inputs = modulated_inputs,
                                 .infer = deformable_infer,
                                 .body = deformable_body};
 

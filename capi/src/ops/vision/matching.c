@@ -76,7 +76,7 @@ static const Op op_bipartite_matching = {"_contrib_bipartite_matching",
                                          .outputs = "output0,output1",
                                          .shape = matching_shape,
                                          .kernel = matching_kernel,
-                                         .in_float64 = true};
+                                         .dtypes.kernel = IN_FLOAT64};
 
 typedef struct {
   double overlap_thresh, valid_thresh;
@@ -159,10 +159,10 @@ static const Op op_nms_survivors = {
     .attrs = &nms_attrs,
     .inputs = "data",
     .shape = survivors_shape,
-    .output_dtype = always_int64,
-    .free_outputs = AT(0),
+    .dtypes.output = always_int64,
+    .dtypes.free_outputs = AT(0),
     .kernel = survivors_kernel,
-    .in_float64 = true};
+    .dtypes.kernel = IN_FLOAT64};
 
 static void nms_body(const Call *c) {
   const NmsAttrs *a = c->attrs;

@@ -67,10 +67,10 @@ static void prior_kernel(const Call *c) {
 }
 
 static const Op op_prior = {
-    "_contrib_MultiBoxPrior", .doc = "The corners of anchor boxes around each pixel, as shares of the image.",
-    .attrs = &prior_attrs,    .inputs = "data",
-    .shape = prior_shape,     .kernel = prior_kernel,
-    .any_dtype = true};
+    "_contrib_MultiBoxPrior",  .doc = "The corners of anchor boxes around each pixel, as shares of the image.",
+    .attrs = &prior_attrs,     .inputs = "data",
+    .shape = prior_shape,      .kernel = prior_kernel,
+    .dtypes.kernel = ANY_DTYPE};
 
 static ATTRS(target_attrs, MultiBoxAttrs,
              ATTR(MultiBoxAttrs, overlap_threshold, FLOAT, "0.5",
@@ -224,7 +224,7 @@ static const Op op_target = {
     .outputs = "loc_target,loc_mask,cls_target",
     .shape = target_shape,
     .kernel = target_kernel,
-    .in_float64 = true};
+    .dtypes.kernel = IN_FLOAT64};
 
 static ATTRS(detection_attrs, MultiBoxAttrs, CLIP_ATTR("True"),
              ATTR(MultiBoxAttrs, threshold, FLOAT, "0.01", "The least probability of a detection."),
@@ -315,6 +315,6 @@ static const Op op_detection = {"_contrib_MultiBoxDetection",
                                 .inputs = "cls_prob,loc_pred,anchor",
                                 .shape = detection_shape,
                                 .kernel = detection_kernel,
-                                .in_float64 = true};
+                                .dtypes.kernel = IN_FLOAT64};
 
 OPERATORS(multibox, &op_prior, &op_target, &op_detection);

@@ -78,11 +78,15 @@ static void argmax_kernel(const Call *c) {
 }
 
 static const Op op_region_argmax = {
-    "_region_argmax",      .doc = "For ROIPooling: the flat position of each bin's maximum, or -1 for an empty bin.",
-    .attrs = &max_attrs,   .inputs = "data,rois",
-    .shape = argmax_shape, .output_dtype = always_int64,
-    .free_outputs = AT(0), .kernel = argmax_kernel,
-    .in_float64 = true};
+    "_region_argmax",
+    .doc = "For ROIPooling: the flat position of each bin's maximum, or -1 for an empty bin.",
+    .attrs = &max_attrs,
+    .inputs = "data,rois",
+    .shape = argmax_shape,
+    .dtypes.output = always_int64,
+    .dtypes.free_outputs = AT(0),
+    .kernel = argmax_kernel,
+    .dtypes.kernel = IN_FLOAT64};
 
 static void max_body(const Call *c) {
   Val positions = APPLY(&op_region_argmax, c->attrs, c->in[0], c->in[1]);

@@ -232,9 +232,9 @@ static void resample_vjp(const Backward *b) {
                     (Val[]){b->out_grad[0], b->in[b->num_in - 1]}, b->num_in);
 }
 
-#define RESAMPLING                                                                                       \
-  .attrs = &resample_attrs, .inputs = "data,rois", .used_inputs = resample_inputs, .free_inputs = AT(1), \
-  .vjp = resample_vjp, .saves = {.inputs = AT(1)}, .no_gradient = AT(1)
+#define RESAMPLING                                                                                                    \
+  .attrs = &resample_attrs, .inputs = "data,rois", .arity.used_inputs = resample_inputs, .dtypes.free_inputs = AT(1), \
+  .vjp = resample_vjp, .saves = {.inputs = AT(1)}, .gradient.never_for = AT(1)
 
 static const Op op_resample = {"_resample", .doc = "Weighted sums over a grid of bins, in whole images or in regions.",
                                RESAMPLING, .shape = resample_shape, .kernel = resample_kernel};

@@ -58,9 +58,12 @@ static void resize_body(const Call *c) {
       Resample(c->in[0], NO_VAL, &(ResampleAttrs){BINS_LINEAR, SHAPE(height, width), .aligned = a->align_corners});
 }
 
-static const Op op_bilinear_resize = {"_contrib_BilinearResize2D",  .doc = "Resizes images by bilinear interpolation.",
-                                      .attrs = &resize_attrs,       .inputs = "data,like",
-                                      .used_inputs = resize_inputs, .free_inputs = AT(1),
+static const Op op_bilinear_resize = {"_contrib_BilinearResize2D",
+                                      .doc = "Resizes images by bilinear interpolation.",
+                                      .attrs = &resize_attrs,
+                                      .inputs = "data,like",
+                                      .arity.used_inputs = resize_inputs,
+                                      .dtypes.free_inputs = AT(1),
                                       .body = resize_body};
 
 static ATTRS(adaptive_attrs, ShapeAttrs,

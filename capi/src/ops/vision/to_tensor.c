@@ -15,7 +15,7 @@ static void to_tensor_body(const Call *c) {
 
 static const Op op_to_tensor = {
     "_image_to_tensor",     "_npx__image_to_tensor",
-    .inputs = "data",       .output_dtype = always_float32,
+    .inputs = "data",       .dtypes.output = always_float32,
     .body = to_tensor_body, .doc = "Turns (H, W, C) images of 0 to 255 into float32 (C, H, W) ones of 0 to 1."};
 
 typedef struct {
