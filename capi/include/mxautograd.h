@@ -149,6 +149,14 @@ int MXNDArraySyncCopyFromCPU(NDArrayHandle handle, const void *data, size_t size
 /** Copies values out. `size` counts elements and must be the array's. */
 int MXNDArraySyncCopyToCPU(NDArrayHandle handle, void *data, size_t size);
 
+/** Styles of text. Plain is `[0.3333333 Inf]`, with 7 digits (15 for float64) and bools as 0 and 1. Exact is
+ * `[0.33333334, Infinity]`, with the digits that identify each number, and bools as False and True. */
+enum { MXAG_TEXT_PLAIN, MXAG_TEXT_EXACT };
+
+/** A dense array's elements in nested brackets and aligned columns. With more than 1000 elements, only the first and
+ * last three positions of each axis are shown. */
+int MXAGNDArrayToText(NDArrayHandle handle, int style, const char **out);
+
 /** The address of the elements, in row-major order. It never changes. Call MXNDArrayWaitToWrite before each write. */
 int MXNDArrayGetData(NDArrayHandle handle, void **out_pdata);
 
@@ -214,6 +222,35 @@ int MXNDArrayAt64(NDArrayHandle handle, int64_t idx, NDArrayHandle *out);
 
 /** The same values with no history. This one is never recorded. */
 int MXNDArrayDetach(NDArrayHandle handle, NDArrayHandle *out);
+
+/* ---- Indexing: x[key] as in NumPy, where a key is a list of items ---- */
+
+/** The kinds of item. An integer takes one position of an axis and drops the axis; a slice takes some positions; a new
+ * axis has size 1; an ellipsis stands for the axes that the other items leave. An array of bools is a mask over as many
+ * axes as it has. Any other array holds positions in one axis. Negative positions count from the end. */
+enum { MXAG_INDEX_INTEGER, MXAG_INDEX_SLICE, MXAG_INDEX_NEW_AXIS, MXAG_INDEX_ELLIPSIS, MXAG_INDEX_ARRAY };
+
+/** An item reads only the fields of its kind. */
+struct MXAGIndexItem {
+  int64_t kind;
+  int64_t start, stop, step; /**< of a slice, as in Python, with INT64_MIN for one left out. An integer is `start`. */
+  NDArrayHandle array;
+};
+
+/** x[key]. The arrays of a key broadcast together. Their shape takes the place of the axes that they index, or comes
+ * first if a slice, a new axis or an ellipsis stands between two arrays or integers. A position outside its axis, or a
+ * key that does not fit the shape, is an IndexError.
+ *
+ * `flags` is 0, for MXNet's classic rules: a row or a run of rows is a view, and any other selection a copy; one
+ * element has shape (1,); positions may be floats, which are truncated. */
+int MXAGNDArrayGetItem(NDArrayHandle handle, int num_items, const struct MXAGIndexItem *items, int flags,
+                       NDArrayHandle *out);
+
+/** x[key] = value, or with a NULL value x[key] = number. The value is converted to the array's dtype and broadcast to
+ * the selection. Of several values for one element, the last wins. While recording, the array must be outside the
+ * graph, and then gets the history of the value. */
+int MXAGNDArraySetItem(NDArrayHandle handle, int num_items, const struct MXAGIndexItem *items, int flags,
+                       NDArrayHandle value, double number);
 
 /* ---- Sparse arrays: values, and int64 index arrays. row_sparse has its rows (0); csr has indptr (0) and columns (1).
  * Indices must rise, and are checked when the array is first used. Such an array has no views and no data pointer. ----
@@ -617,6 +654,31 @@ int MXExecutorBindEX(SymbolHandle symbol_handle, int dev_type, int dev_id, uint3
                      const int *map_dev_types, const int *map_dev_ids, uint32_t len, NDArrayHandle *in_args,
                      NDArrayHandle *arg_grad_store, uint32_t *grad_req_type, uint32_t aux_states_len,
                      NDArrayHandle *aux_states, ExecutorHandle shared_exec, ExecutorHandle *out);
+
+/** For the two calls below: a name that the Symbol does not have is an error. Without it, such a name is ignored. */
+enum { MXAG_BIND_STRICT = 1 };
+
+/** Binds a Symbol to arrays that come by name. A list whose names are NULL is in the Symbol's order instead, and is
+ * complete or empty. Every argument and auxiliary state needs an array. An argument gets no gradient if `grads` or
+ * `requests` leaves it out, or its gradient is NULL. Requests are "null", "write" or "add"; with no names and a count
+ * of 0, `requests[0]` is for all. A list that does not fit the Symbol is a ValueError. `shared_exec` may be NULL. */
+int MXAGExecutorBind(SymbolHandle symbol, int dev_type, int dev_id, int num_args, const char **arg_names,
+                     NDArrayHandle *args, int num_grads, const char **grad_names, NDArrayHandle *grads,
+                     int num_requests, const char **request_names, const char **requests, int num_aux,
+                     const char **aux_names, NDArrayHandle *aux, ExecutorHandle shared_exec, int flags,
+                     ExecutorHandle *out);
+
+/** Binds a Symbol to dense arrays of zeros, whose shapes and dtypes follow from those given by name, with float32 where
+ * none does. Shape i is `sizes[starts[i]]` up to `sizes[starts[i + 1]]`. The auxiliary states and the arguments in
+ * `shared_names` are those of `shared_exec`, unless that is NULL. Any other argument is a view of its entry in
+ * `buffers`, if it has one of its dtype that is large enough. `*arrays` gets the arguments, then their gradients (NULL
+ * where there is none), then the auxiliary states, each in the Symbol's order. */
+int MXAGExecutorSimpleBind(SymbolHandle symbol, int dev_type, int dev_id, int num_shapes, const char **shape_names,
+                           const int64_t *starts, const int64_t *sizes, int num_dtypes, const char **dtype_names,
+                           const int *dtypes, int num_requests, const char **request_names, const char **requests,
+                           int num_shared, const char **shared_names, int num_buffers, const char **buffer_names,
+                           NDArrayHandle *buffers, ExecutorHandle shared_exec, int flags, NDArrayHandle **arrays,
+                           ExecutorHandle *out);
 
 /** Infers shapes and dtypes from those given by name, makes arrays of zeros and binds them. Names that the Symbol lacks
  * are ignored, and so is the map of context groups.

@@ -24,6 +24,7 @@ MAY_BE_NULL = [
     r"MXAGCall\.(second|third|out)",
     r"MXExecutorBind\w*\.(arg_grad_store(\[0\])?|shared_exec)",
     r"MXExecutorSimpleBind\w*\.(shared_exec_handle|provided_grad_req_(names|types)|provided_arg_stype\S+)",
+    r"MXAGExecutor\w+\.(shared_exec|requests|(arg|grad|request)_names|grads\[0\])|MXAGNDArraySetItem\.value",
     r"MXSetEnv\.value|MXNDArrayCallDLPackDeleter\.dlpack",
 ]
 # Lists that are empty in the valid call, or not read, so NULL is right for them.
@@ -278,6 +279,21 @@ def special_arguments(world, function):
         r"MXCachedOpRegisterOpHook": lambda: {"handle": world.handles["CachedOpHandle"]},
         r"MXExecutorBind\w*": lambda: {"aux_states": UNUSED},
         r"MXExecutor(SimpleBind|Reshape)\w*": lambda: results,
+        r"MXAGExecutor\w+": lambda: {
+            **dict.fromkeys(["num_grads", "num_requests", "num_shapes", "num_dtypes", "num_shared", "num_buffers"], 1),
+            **{f"{kind}_names": [b"x"] for kind in ("arg", "grad", "request", "shape", "dtype", "shared", "buffer")},
+            **dict.fromkeys(["aux_names", "aux"], UNUSED),
+            "grads": [new_array()],
+            "buffers": [new_array()],
+            "requests": [b"write"],
+            "starts": [0, 2],
+            "sizes": [SIDE, SIDE],
+            "dtypes": [lib.MXAG_FLOAT32],
+        },
+        r"MXAGNDArray\w+Item": lambda: {
+            "num_items": 1,
+            "items": ffi.new("struct MXAGIndexItem *", [lib.MXAG_INDEX_ELLIPSIS]),
+        },
         r"MXAGCaptureEnd": lambda: {**capturing(world), "num_inputs": ...},
         r"MXNDArrayLoad": lambda: {"fname": file_with(params_of(world.x))},
         r"MXNDArrayLoadFromBuffer": lambda: {"ndarray_buffer": params_of(world.x), "size": len(params_of(world.x))},

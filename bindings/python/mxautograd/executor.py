@@ -16,7 +16,6 @@ from ._native import NULL, CData, address_of, decode, decode_all, encode_all, ff
 from ._symbol_handles import SymbolBase
 from .context import Context
 from .error import MXNetTypeError, MXNetValueError, check
-from .ndarray._backward import request_code
 from .ndarray.ndarray import NDArray, Shape, handles_of, shape_tuple, wrap, wrap_all
 
 Arrays: TypeAlias = Sequence[NDArray | None] | Mapping[str, NDArray]
@@ -151,26 +150,31 @@ def _shared_handle(shared: object) -> CData:
     return NULL if shared is None else shared._handle
 
 
-def _in_order(what: str, given: Any, names: list[str], missing: Any = None) -> list[Any]:
+def _names_and_values(what: str, given: Any) -> tuple[CData, list[Any]]:
+    """A dict or a list as the library takes it. A list has no names."""
     if isinstance(given, Mapping):
-        return [given.get(name, missing) for name in names]
+        return encode_all(given), [*given.values()]
     if not isinstance(given, list | tuple):
         raise MXNetTypeError(f"{what}: expected a list or a dict, got {type(given).__name__}")
-    if len(given) != len(names):
-        raise MXNetValueError(f"{what}: expected {len(names)} entries, got {len(given)}")
-    return list(given)
+    return NULL, list(given)
 
 
-def _all_arrays(what: str, given: Any, names: list[str]) -> list[NDArray]:
-    arrays = _in_order(what, given, names)
-    for name, array in zip(names, arrays, strict=True):
-        if array is None:
-            raise MXNetValueError(f"{what}: expected an array for {name!r}, got none")
-    return arrays
+def _array_table(what: str, given: Any, used: list[str]) -> tuple[Any, ...]:
+    if isinstance(given, Mapping):  # under other names, it may hold what is no array
+        given = {name: given[name] for name in used if name in given}
+    names, arrays = _names_and_values(what, given)
+    return len(arrays), names, handles_of(arrays, what, optional=True)
 
 
-def _requests(grad_req: Requests, names: list[str]) -> list[str]:
-    return [grad_req] * len(names) if isinstance(grad_req, str) else _in_order("grad_req", grad_req, names, "null")
+def _listed(given: Any, names: list[str]) -> list[Any]:
+    return [given.get(name) for name in names] if isinstance(given, Mapping) else [*given] or [None] * len(names)
+
+
+def _request_table(grad_req: Requests) -> tuple[Any, ...]:
+    if isinstance(grad_req, str):
+        return 0, NULL, encode_all([grad_req])
+    names, words = _names_and_values("grad_req", grad_req)
+    return len(words), names, encode_all(words) or NULL
 
 
 def bind(
@@ -183,27 +187,22 @@ def bind(
     shared: Executor | None,
 ) -> Executor:
     """`Symbol.bind`."""
-    names = symbol.list_arguments()
-    arguments = _all_arrays("args", args, names)
-    gradients = _in_order("args_grad", {} if args_grad is None else args_grad, names)
-    states = _all_arrays("aux_states", aux_states or {}, symbol.list_auxiliary_states())
+    names, state_names = symbol.list_arguments(), symbol.list_auxiliary_states()
+    args_grad, aux_states = {} if args_grad is None else args_grad, aux_states or {}
     handle = ffi.new("ExecutorHandle *")
     check(
-        lib.MXExecutorBindEX(
+        lib.MXAGExecutorBind(
             symbol._handle,
             *_device(ctx),
-            *_NO_CONTEXT_GROUPS,
-            len(names),
-            handles_of(arguments, "args"),
-            handles_of(gradients, "args_grad", optional=True),
-            [request_code(request) for request in _requests(grad_req, names)],
-            len(states),
-            handles_of(states, "aux_states"),
-            _shared_handle(shared),
-            handle,
+            *_array_table("args", args, names),
+            *_array_table("args_grad", args_grad, names),
+            *_request_table(grad_req),
+            *_array_table("aux_states", aux_states, state_names),
+            *(_shared_handle(shared), 0, handle),
         )
     )
-    return Executor(handle[0], symbol, ctx, (arguments, gradients, states))
+    arrays = _listed(args, names), _listed(args_grad, names), _listed(aux_states, state_names)
+    return Executor(handle[0], symbol, ctx, arrays)
 
 
 class Sharing(NamedTuple):
@@ -223,7 +222,7 @@ def simple_bind(
     sharing: Sharing,
 ) -> Executor:
     """`Symbol.simple_bind`."""
-    requests, buffers, made = _requests(grad_req, symbol.list_arguments()), sharing.buffers, _Made()
+    buffers, made = sharing.buffers, _Made()
     num_buffers = ffi.new("int *", -1 if buffers is None else len(buffers))
     new_names, new_buffers = ffi.new("const char ***"), ffi.new("NDArrayHandle **")
     check(
@@ -231,7 +230,7 @@ def simple_bind(
             symbol._handle,
             *_device(ctx),
             *_NO_CONTEXT_GROUPS,
-            *(len(requests), NULL, encode_all(requests) or NULL),
+            *_request_table(grad_req),
             *_shape_table(shapes),
             *(len(dtypes), encode_all(dtypes), [dtype_code(dtype) for dtype in dtypes.values()]),
             *(0, NULL, NULL),

@@ -2,6 +2,7 @@
 #include "abi/api.h"
 #include "dispatch/attr_text.h"
 #include "dispatch/intrinsics.h"
+#include "formats/array_text.h"
 #include "tensor/shared_memory.h"
 
 static int create(const char *call, const void *dims, size_t dim_bytes, int64_t ndim, Device device, int dtype,
@@ -74,6 +75,18 @@ int MXNDArraySyncCopyToCPU(NDArrayHandle handle, void *data, size_t size) {
   api_enter(&s, __func__);
   Val x = arg_array(&s, handle, "handle");
   copy_values(arg_buffer_like(x, data, size), x);
+  return api_leave(&s);
+}
+
+int MXAGNDArrayToText(NDArrayHandle handle, int style, const char **out) {
+  Scope s;
+  api_enter(&s, __func__);
+  Val x = arg_array(&s, handle, "handle");
+  if (REQUIRE(&s, style >= 0 && style < STYLE_COUNT, "style: expected 0 (plain) or 1 (exact), got %d", style) &&
+      require_value(x, "handle")) {
+    const char *text = ret_text(&s, array_text(x, (TextStyle)style));
+    RET(&s, out, text);
+  }
   return api_leave(&s);
 }
 

@@ -1,6 +1,7 @@
 /* The ways to make an Executor. */
 #include "compile/bind.h"
 
+#include "abi/bind_lists.h"
 #include "abi/executor.h"
 #include "base/index_map.h"
 #include "base/text.h"
@@ -34,10 +35,6 @@ static const Device *input_devices(Scope *s, const SymbolGraph *graph, const Con
   }
   name_map_free(&groups);
   return devices;
-}
-
-static const Executor *arg_optional_executor(Scope *s, ExecutorHandle handle) {
-  return handle ? arg_executor(s, handle, "shared_exec") : NULL;
 }
 
 /* ---- With the caller's arrays ---- */
@@ -116,13 +113,6 @@ int MXExecutorBindEX(SymbolHandle symbol_handle, int dev_type, int dev_id, uint3
 
 /* ---- With arrays that the library makes ---- */
 
-/* A list that goes with names. What `values` points at depends on the list. */
-typedef struct {
-  uint32_t count;
-  const char **names;
-  const void *values;
-} Named;
-
 typedef struct {
   uint32_t *num_args;
   NDArrayHandle **args, **gradients;
@@ -132,8 +122,7 @@ typedef struct {
 } Results;
 
 static const int *arg_named(Scope *s, const SymbolGraph *graph, Named list, const char *name) {
-  int count = arg_strings(s, arg_count(s, list.count, list.values, name), list.names, name);
-  return match_known_inputs(s, graph, list.names, count);
+  return arg_positions(s, graph, list, name, false);
 }
 
 static const Shape *arg_named_shapes(Scope *s, const SymbolGraph *graph, const char **names, const ShapeTable *table) {
@@ -147,19 +136,7 @@ static void publish(Scope *s, Executor *executor, const Results *results) {
     return;
   const SymbolGraph *graph = executor->cache->graph;
   int num_args = (int)graph->arguments.count, num_aux = (int)graph->auxiliaries.count;
-  Val *arrays = SCRATCH(s, Val, 2 * num_args + num_aux);
-  if (!arrays) return;
-  Val *argument = arrays, *state = arrays + num_args + num_args;
-  for (int i = 0; i < input_count(graph); i++) {
-    const Binding *input = &executor->inputs.items[i];
-    if (input_node(graph, i)->is_auxiliary) {
-      *state++ = (Val){s, input->array};
-    } else {
-      argument[num_args] = (Val){s, input->gradient};
-      *argument++ = (Val){s, input->array};
-    }
-  }
-  NDArrayHandle *handles = ret_arrays(s, arrays, 2 * num_args + num_aux);
+  NDArrayHandle *handles = ret_bound_arrays(s, executor);
   ret_handle(s, results->executor, executor);
   if (s->failed) return;
   *results->num_args = (uint32_t)num_args;
@@ -167,29 +144,6 @@ static void publish(Scope *s, Executor *executor, const Results *results) {
   *results->gradients = handles + num_args;
   *results->num_aux = (uint32_t)num_aux;
   *results->aux = handles + num_args + num_args;
-}
-
-static GradRequest parse_request(Scope *s, const char *word) {
-  int request = find_word("null,write,inplace,add", word);
-  if (request < 0) fail(s, "grad_req: expected 'null', 'write' or 'add', got '%.100s'", word);
-  return (GradRequest)MAX(request, GRAD_NULL);
-}
-
-static const GradRequest *arg_requests(Scope *s, const SymbolGraph *graph, Named list) {
-  const char *const *words = list.values;
-  int count = words ? arg_strings(s, MAX(list.count, !list.names), words, "provided_grad_req_types") : 0;
-  const int *positions = words && list.names ? arg_named(s, graph, list, "provided_grad_req_names") : NULL;
-  bool is_list = words && !list.names && list.count > 0;
-  if (!REQUIRE(s, !is_list || (size_t)count == graph->arguments.count,
-               "provided_grad_req_types: expected %zu, one for each argument, got %d", graph->arguments.count, count))
-    return NULL;
-  GradRequest *requests = ZEROED_SCRATCH(s, GradRequest, input_count(graph));
-  for (int i = 0, next = 0; requests && count > 0 && i < input_count(graph); i++) {
-    if (input_node(graph, i)->is_auxiliary) continue;
-    int position = positions ? positions[i] : is_list ? next++ : 0;
-    if (position != NOT_FOUND) requests[i] = parse_request(s, words[position]);
-  }
-  return requests;
 }
 
 /* A variable's own attribute counts where the list is silent. */
@@ -202,13 +156,6 @@ static const StorageType *arg_storage_types(Scope *s, const SymbolGraph *graph, 
     types[i] = code == MXAG_STORAGE_UNDEFINED ? DENSE : arg_storage_type(s, code, input_name(graph, i));
   }
   return types;
-}
-
-static const bool *arg_shared_names(Scope *s, const SymbolGraph *graph, Named list) {
-  const int *positions = arg_named(s, graph, list, "shared_arg_name_list");
-  bool *shared = positions ? SCRATCH(s, bool, input_count(graph)) : NULL;
-  for (int i = 0; shared && i < input_count(graph); i++) shared[i] = positions[i] != NOT_FOUND;
-  return shared;
 }
 
 typedef struct {
@@ -270,7 +217,7 @@ static int bind_shapes(const char *call, const SimpleBindCall *c) {
   binding.shapes = arg_named_shapes(&s, graph, c->shape_names, &c->shapes);
   binding.dtypes =
       arg_input_dtypes(&s, graph, arg_named(&s, graph, c->dtypes, "provided_arg_dtype_names"), c->dtypes.values);
-  binding.requests = arg_requests(&s, graph, c->requests);
+  binding.requests = arg_requests(&s, graph, c->requests, false);
   binding.share = arg_optional_executor(&s, c->share);
   binding.shared = arg_shared_names(&s, graph, c->shared_names);
   binding.pool = arg_pool(&s, &c->buffers, &pool) ? &pool : NULL;

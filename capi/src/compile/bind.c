@@ -10,7 +10,8 @@ static const Shape *complete_shapes(Scope *s, const SymbolGraph *graph, const Sh
   const Shape *shapes = s->failed ? NULL : infer_shapes(s, graph, given);
   for (int i = 0; i < input_count(graph) && !s->failed; i++)
     if (!shape_is_known(&shapes[input_value(graph, i)]))
-      fail(s, "%s: its shape does not follow from those that were given", input_name(graph, i));
+      fail(s, "%s: its shape does not follow from those that were given, so it cannot be inferred",
+           input_name(graph, i));
   return s->failed ? NULL : shapes;
 }
 
@@ -71,11 +72,14 @@ static Tensor *from_pool(Scope *s, ArrayPool *pool, const char *name, StorageTyp
 
 static Binding shared_binding(Scope *s, const Binding *source, const char *name, const Shape *shape, DType dtype,
                               GradRequest request, StorageType gradient_type) {
-  if (!REQUIRE(s, source, "%s: expected the shared executor to have it, but it does not", name) ||
-      !REQUIRE(s, shape_equal(&source->array->shape, shape) && source->array->dtype == dtype,
-               "%s: expected %s %s in the shared executor, got %s %s", name, dtype_name(dtype), shape_text(shape).text,
-               dtype_name(source->array->dtype), shape_text(&source->array->shape).text))
+  if (!source || !shape_equal(&source->array->shape, shape) || source->array->dtype != dtype) {
+    const char *found =
+        source ? scope_print(s, "%s of %s", shape_text(&source->array->shape).text, dtype_name(source->array->dtype))
+               : "none";
+    fail_as(s, "ValueError", "expected %s as %s of %s in the shared executor, got %s", name, shape_text(shape).text,
+            dtype_name(dtype), found);
     return (Binding){0};
+  }
   Tensor *gradient = request == GRAD_NULL ? NULL
                      : source->gradient   ? source->gradient
                                           : new_zeros(s, gradient_type, shape, dtype).t;
@@ -86,16 +90,17 @@ Executor *simple_bind(Scope *s, SymbolGraph *graph, const SimpleBinding *binding
   require_no_capture(s);
   const Shape *shapes = complete_shapes(s, graph, binding->shapes);
   const DType *dtypes = complete_dtypes(s, graph, binding->dtypes);
-  const StorageType *gradient_types = gradient_storage_types(s, graph, binding->storage_types);
+  const StorageType *types = binding->storage_types;
+  const StorageType *gradient_types = types ? gradient_storage_types(s, graph, types) : NULL;
   Binding *inputs = SCRATCH(s, Binding, input_count(graph));
   NameMap shared_inputs = binding->share ? input_positions(s, binding->share->cache->graph) : (NameMap){0};
   for (int i = 0; i < input_count(graph) && !s->failed; i++) {
-    s->mode.device = binding->devices[i];
+    s->mode.device = binding->devices ? binding->devices[i] : binding->device;
     const char *name = input_name(graph, i);
     const Shape *shape = &shapes[input_value(graph, i)];
     bool is_auxiliary = input_node(graph, i)->is_auxiliary;
     GradRequest request = is_auxiliary ? GRAD_NULL : binding->requests[i];
-    StorageType gradient_type = gradient_types[input_value(graph, i)];
+    StorageType gradient_type = gradient_types ? gradient_types[input_value(graph, i)] : DENSE;
     if (binding->share && (is_auxiliary || binding->shared[i])) {
       int64_t position = name_map_get(&shared_inputs, name);
       const Binding *source = position == NOT_FOUND ? NULL : &binding->share->inputs.items[position];
@@ -103,7 +108,7 @@ Executor *simple_bind(Scope *s, SymbolGraph *graph, const SimpleBinding *binding
       continue;
     }
     ArrayPool *pool = is_auxiliary || binding->shared[i] ? NULL : binding->pool;
-    inputs[i] = (Binding){from_pool(s, pool, name, binding->storage_types[i], shape, dtypes[i]), NULL, request};
+    inputs[i] = (Binding){from_pool(s, pool, name, types ? types[i] : DENSE, shape, dtypes[i]), NULL, request};
     if (request != GRAD_NULL)
       inputs[i].gradient = from_pool(s, pool, scope_print(s, "grad of %s", name), gradient_type, shape, dtypes[i]);
   }

@@ -25,9 +25,9 @@ void array_pool_free(ArrayPool *pool);
 typedef struct {
   const Shape *shapes;
   const DType *dtypes;
-  const StorageType *storage_types;
+  const StorageType *storage_types; /* NULL if every array and gradient is to be dense */
   const GradRequest *requests;
-  const Device *devices;
+  const Device *devices; /* NULL if all are `device` */
   Device device;         /* of the outputs */
   const Executor *share; /* NULL, or the source of the auxiliary states and of the arguments that are `shared` */
   const bool *shared;

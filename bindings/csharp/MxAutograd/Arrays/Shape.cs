@@ -73,4 +73,16 @@ public readonly struct Shape : IReadOnlyList<long>, IEquatable<Shape>
     public IEnumerator<long> GetEnumerator() => (sizes ?? []).AsEnumerable().GetEnumerator();
 
     IEnumerator IEnumerable.GetEnumerator() => GetEnumerator();
+
+    /// <summary>Shapes as the library takes them: one run of sizes, and the offsets that cut it up.</summary>
+    internal static (long[] Starts, long[] Sizes) Flatten(IEnumerable<Shape> shapes)
+    {
+        List<long> starts = [0], sizes = [];
+        foreach (Shape shape in shapes)
+        {
+            sizes.AddRange(shape);
+            starts.Add(sizes.Count);
+        }
+        return ([.. starts], [.. sizes]);
+    }
 }

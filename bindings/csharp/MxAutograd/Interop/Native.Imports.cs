@@ -35,6 +35,9 @@ internal static unsafe partial class Native
     internal static partial int MXNDArraySyncCopyToCPU(Handle array, Span<byte> data, nuint count);
 
     [LibraryImport(Name)]
+    internal static partial int MXAGNDArrayToText(Handle array, int style, out byte* text);
+
+    [LibraryImport(Name)]
     internal static partial int MXNDArrayGetShapeEx64(nint array, out int rank, out long* sizes);
 
     [LibraryImport(Name)]
@@ -182,11 +185,18 @@ internal static unsafe partial class Native
     internal static partial int MXInvokeCachedOp(Handle op, int count, ReadOnlySpan<nint> inputs, ref int outputCount,
         ref nint* outputs);
 
-    [LibraryImport(Name)]
-    internal static partial int MXExecutorBindEX(Handle symbol, int deviceType, int deviceId, int groupCount,
-        nint groups, nint groupTypes, nint groupIds, int argumentCount, ReadOnlySpan<nint> arguments,
-        ReadOnlySpan<nint> gradients, ReadOnlySpan<OpGradReq> requests, int stateCount, ReadOnlySpan<nint> states,
-        nint shared, out nint executor);
+    [LibraryImport(Name, StringMarshallingCustomType = typeof(CString))]
+    internal static partial int MXAGExecutorBind(Handle symbol, int deviceType, int deviceId, int argumentCount,
+        string[] argumentNames, ReadOnlySpan<nint> arguments, int gradientCount, string[] gradientNames,
+        ReadOnlySpan<nint> gradients, int requestCount, string[]? requestNames, string[] requests, int stateCount,
+        string[] stateNames, ReadOnlySpan<nint> states, nint shared, int flags, out nint executor);
+
+    [LibraryImport(Name, StringMarshallingCustomType = typeof(CString))]
+    internal static partial int MXAGExecutorSimpleBind(Handle symbol, int deviceType, int deviceId, int shapeCount,
+        string[] shapeNames, ReadOnlySpan<long> starts, ReadOnlySpan<long> sizes, int typeCount, string[] typeNames,
+        ReadOnlySpan<DType> types, int requestCount, string[] requestNames, string[] requests, int sharedCount,
+        string[] sharedNames, int bufferCount, string[] bufferNames, ReadOnlySpan<nint> buffers, nint shared, int flags,
+        out nint* arrays, out nint executor);
 
     [LibraryImport(Name)]
     internal static partial int MXExecutorFree(nint executor);

@@ -1,7 +1,11 @@
+using static MxAutograd.Native;
+
 namespace MxAutograd;
 
-public sealed partial class Executor
+public sealed unsafe partial class Executor
 {
+    private const int StrictBinding = 1;
+
     /// <summary>Infers shapes and types, makes or borrows the arrays, and binds them. Executors for inputs of different
     /// sizes, as in bucketing, can so train one set of parameters. New arrays hold zeros.</summary>
     /// <param name="symbol">The graph.</param>
@@ -30,32 +34,26 @@ public sealed partial class Executor
         ArgumentNullException.ThrowIfNull(symbol);
         ArgumentNullException.ThrowIfNull(inputShapes);
         ArgumentNullException.ThrowIfNull(paramNames);
-        var givenTypes = inputTypes?.ToDictionary() ?? [];
-        foreach (string input in inputShapes.Keys) givenTypes.TryAdd(input, DType.Float32);
-        Inferred<Shape> shapes = symbol.InferShape(inputShapes);
-        Inferred<DType> types = symbol.InferType(givenTypes);
-        var arguments = Slot.All(symbol.ListArguments(), shapes.Arguments, types.Arguments);
-        var states = Slot.All(symbol.ListAuxiliaryStates(), shapes.AuxiliaryStates, types.AuxiliaryStates);
-        var isParameter = paramNames.ToHashSet();
-
-        using var temporaries = new DisposeScope();
-        using var paused = Autograd.Pause();
-        var auxStates = states.ToDictionary(slot => slot.Name, slot => slot.Borrow(baseExec?.AuxDict));
-        Dictionary<string, NDArray> args = [], gradients = [];
-        // Parameters come first, so that refusing one leaves the shared arrays as they were.
-        foreach (Slot slot in arguments.OrderByDescending(slot => isParameter.Contains(slot.Name)))
+        var types = inputTypes?.ToDictionary() ?? [];
+        foreach (string input in inputShapes.Keys) types.TryAdd(input, DType.Float32);
+        symbol.InferShape(inputShapes); // for its exception
+        (long[] starts, long[] sizes) = Shape.Flatten(inputShapes.Values);
+        string[] names = symbol.ListArguments(), stateNames = symbol.ListAuxiliaryStates();
+        string[] parameters = [.. paramNames.Distinct()], trained = needGrad ? [.. names.Except(inputShapes.Keys)] : [];
+        using HandleList pool = Flatten(sharedDataArrays, out string[] poolNames);
+        CheckBinding(MXAGExecutorSimpleBind(
+            symbol.Handle, Context.CpuDeviceType, ctx.DeviceId, inputShapes.Count, [.. inputShapes.Keys], starts, sizes,
+            types.Count, [.. types.Keys], types.Values.ToArray(), trained.Length, trained,
+            Array.ConvertAll(trained, _ => "write"), parameters.Length, parameters, pool.Count, poolNames, pool.Values,
+            baseExec?.Raw ?? 0, StrictBinding, out nint* made, out nint handle));
+        GC.KeepAlive(baseExec);
+        var executor = new Executor(
+            handle, Own(names, made), Own(names, made + names.Length), Own(stateNames, made + 2 * names.Length));
+        if (sharedDataArrays is not null)
         {
-            bool shared = isParameter.Contains(slot.Name);
-            args[slot.Name] = shared
-                ? slot.Borrow(baseExec?.ArgDict)
-                : slot.Cut(sharedDataArrays, logger ?? Library.Warn);
-            if (needGrad && !inputShapes.ContainsKey(slot.Name))
-            {
-                NDArray? lent = shared ? baseExec?.GradDict.GetValueOrDefault(slot.Name) : null;
-                gradients[slot.Name] = lent ?? slot.Zeros();
-            }
+            executor.Restock(sharedDataArrays, names.Except(parameters), logger ?? Library.Warn);
         }
-        return new(symbol, ctx, args, gradients, OpGradReq.Write, auxStates, baseExec);
+        return executor;
     }
 
     /// <summary>The same, with each shape as an array of sizes.</summary>
@@ -72,38 +70,35 @@ public sealed partial class Executor
             symbol, ctx, inputShapes.ToDictionary(input => input.Key, input => new Shape(input.Value)), paramNames,
             needGrad, baseExec, sharedDataArrays, inputTypes, logger);
 
-    /// <summary>An array that the Symbol needs.</summary>
-    private sealed record Slot(string Name, Shape Shape, DType DType)
+    private static Dictionary<string, NDArray> Own(string[] names, nint* handles)
     {
-        internal static IEnumerable<Slot> All(
-            string[] names, IReadOnlyList<Shape> shapes, IReadOnlyList<DType> types) =>
-            names.Select((name, position) => new Slot(name, shapes[position], types[position]));
-
-        internal NDArray Zeros() => NDArray.Zeros(Shape, DType);
-
-        internal NDArray Borrow(IReadOnlyDictionary<string, NDArray>? lender)
+        Dictionary<string, NDArray> arrays = [];
+        for (int i = 0; i < names.Length; i++)
         {
-            if (lender is null) return Zeros();
-            NDArray? array = lender.GetValueOrDefault(Name);
-            return array?.Shape == Shape && array.DType == DType ? array : throw Mismatch("baseExec", array);
+            if (handles[i] != 0) arrays[names[i]] = DisposeScope.Exempt(new(handles[i]));
         }
+        return arrays;
+    }
 
-        internal NDArray Cut(IDictionary<string, NDArray>? pool, Action<string> logger)
+    /// <summary>Stores in the pool those arguments that the library could not cut from it.</summary>
+    private void Restock(IDictionary<string, NDArray> pool, IEnumerable<string> names, Action<string> logger)
+    {
+        foreach (string name in names)
         {
-            if (pool is null) return Zeros();
-            if (pool.TryGetValue(Name, out NDArray? stored))
+            NDArray bound = ArgDict[name];
+            if (pool.TryGetValue(name, out NDArray? stored))
             {
-                if (stored.DType != DType) throw Mismatch("sharedDataArrays", stored);
-                if (stored.Size >= Shape.Size) return stored.View(Shape);
-                logger($"The shared array {Name} has shape {stored.Shape}, too small for {Shape}, so a larger one is " +
-                    "allocated. Bind the largest bucket first to share its memory.");
+                if (stored.DType != bound.DType)
+                {
+                    string expected = $"{name} as {bound.Shape} of {bound.DType}";
+                    Dispose();
+                    throw new ArgumentException($"Expected {expected} in sharedDataArrays, got {stored.DType}.");
+                }
+                if (stored.Size >= bound.Size) continue;
+                logger($"The shared array {name} has shape {stored.Shape}, too small for {bound.Shape}, so a larger " +
+                    "one is allocated. Bind the largest bucket first to share its memory.");
             }
-            return pool[Name] = DisposeScope.Exempt(Zeros());
+            pool[name] = bound.Share();
         }
-
-        private ArgumentException Mismatch(string source, NDArray? found) => new(
-            $"Expected {Name} as {Shape} of {DType}, got " +
-            (found is null ? "none." : $"{found.Shape} of {found.DType}."),
-            source);
     }
 }

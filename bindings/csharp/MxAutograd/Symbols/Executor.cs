@@ -1,4 +1,5 @@
 using static MxAutograd.Native;
+using Arrays = System.Collections.Generic.IReadOnlyDictionary<string, MxAutograd.NDArray>;
 
 namespace MxAutograd;
 
@@ -21,11 +22,14 @@ public sealed unsafe partial class Executor : NativeObject
         OpGradReq req = OpGradReq.Write,
         IReadOnlyDictionary<string, NDArray>? auxStates = null,
         Executor? sharedExec = null)
-        : base(Bind(symbol, ctx, args, argsGrad, req, auxStates, sharedExec))
+        : this(
+            Bind(symbol, ctx, args, argsGrad, req, auxStates, sharedExec), Share(symbol.ListArguments(), args),
+            Share(symbol.ListArguments(), argsGrad), Share(symbol.ListAuxiliaryStates(), auxStates))
+    { }
+
+    private Executor(nint handle, Arrays args, Arrays gradients, Arrays states) : base(new(handle, &MXExecutorFree))
     {
-        ArgDict = Share(symbol.ListArguments(), args);
-        GradDict = Share(symbol.ListArguments(), argsGrad);
-        AuxDict = Share(symbol.ListAuxiliaryStates(), auxStates);
+        (ArgDict, GradDict, AuxDict) = (args, gradients, states);
         Check(MXExecutorOutputs(Handle, out int count, out nint* outputs));
         Outputs = Array.ConvertAll(NDArray.OwnAll(outputs, count), DisposeScope.Exempt);
     }
@@ -76,35 +80,42 @@ public sealed unsafe partial class Executor : NativeObject
         }
     }
 
-    private static Handle Bind(
-        Symbol symbol,
-        Context ctx,
-        IReadOnlyDictionary<string, NDArray> args,
-        IReadOnlyDictionary<string, NDArray>? argsGrad,
-        OpGradReq req,
-        IReadOnlyDictionary<string, NDArray>? auxStates,
-        Executor? sharedExec)
+    private static nint Bind(
+        Symbol symbol, Context ctx, Arrays args, Arrays? argsGrad, OpGradReq req, Arrays? auxStates, Executor? shared)
     {
-        string[] names = symbol.ListArguments();
-        using HandleList arguments = Required(names, args, nameof(args));
-        using HandleList states = Required(symbol.ListAuxiliaryStates(), auxStates, nameof(auxStates));
-        using HandleList gradients = new(names.Select(name => argsGrad?.GetValueOrDefault(name)), "", optional: true);
-        OpGradReq[] requests = Array.ConvertAll(gradients.Values!, buffer => buffer == 0 ? OpGradReq.Null : req);
-        Check(MXExecutorBindEX(
-            symbol.Handle, Context.CpuDeviceType, ctx.DeviceId, 0, 0, 0, 0, arguments.Count, arguments.Values,
-            gradients.Values, requests, states.Count, states.Values, sharedExec?.Raw ?? 0, out nint executor));
-        GC.KeepAlive(sharedExec);
-        return new(executor, &MXExecutorFree);
+        using HandleList arguments = Flatten(args, out string[] names);
+        using HandleList gradients = Flatten(argsGrad, out string[] gradientNames);
+        using HandleList states = Flatten(auxStates, out string[] stateNames);
+        CheckBinding(MXAGExecutorBind(
+            symbol.Handle, Context.CpuDeviceType, ctx.DeviceId, arguments.Count, names, arguments.Values,
+            gradients.Count, gradientNames, gradients.Values, 0, null, [req.ToString().ToLowerInvariant()],
+            states.Count, stateNames, states.Values, shared?.Raw ?? 0, 0, out nint executor));
+        GC.KeepAlive(shared);
+        return executor;
     }
 
-    private static HandleList Required(string[] names, IReadOnlyDictionary<string, NDArray>? arrays, string what)
+    private static HandleList Flatten(IEnumerable<KeyValuePair<string, NDArray>>? arrays, out string[] names)
     {
-        NDArray Find(string name) =>
-            arrays?.GetValueOrDefault(name) ?? throw new ArgumentException($"Expected an array for {name}.", what);
-        return new(names.Select(Find), what);
+        var entries = arrays?.Where(entry => entry.Value is not null).ToArray() ?? [];
+        names = Array.ConvertAll(entries, entry => entry.Key);
+        return new(entries.Select(entry => entry.Value), nameof(arrays));
     }
 
-    private static Dictionary<string, NDArray> Share(string[] names, IReadOnlyDictionary<string, NDArray>? arrays) =>
+    /// <summary>Arrays that do not fit the Symbol are an ArgumentException, which spells types as DType does.</summary>
+    private static void CheckBinding(int status)
+    {
+        try
+        {
+            Check(status);
+        }
+        catch (MxAutogradException error) when (error.Kind == "ValueError")
+        {
+            string Respell(string text, DType type) => text.Replace($" of {ParameterText.Of(type)}", $" of {type}");
+            throw new ArgumentException(Enum.GetValues<DType>().Aggregate(error.Message, Respell), error);
+        }
+    }
+
+    private static Dictionary<string, NDArray> Share(string[] names, Arrays? arrays) =>
         names.Distinct().Where(name => arrays?.GetValueOrDefault(name) is not null)
             .ToDictionary(name => name, name => arrays![name].Share());
 }

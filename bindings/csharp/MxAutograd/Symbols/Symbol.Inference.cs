@@ -15,14 +15,9 @@ public sealed unsafe partial class Symbol
     /// <exception cref="ArgumentException">They do not determine the rest.</exception>
     public Inferred<Shape> InferShape(IReadOnlyDictionary<string, Shape> shapes)
     {
-        List<long> starts = [0], sizes = [];
-        foreach (Shape shape in shapes.Values)
-        {
-            sizes.AddRange(shape);
-            starts.Add(sizes.Count);
-        }
+        (long[] starts, long[] sizes) = Shape.Flatten(shapes.Values);
         Check(MXSymbolInferShapeEx64(
-            Handle, shapes.Count, [.. shapes.Keys], starts.ToArray(), sizes.ToArray(),
+            Handle, shapes.Count, [.. shapes.Keys], starts, sizes,
             out nuint argumentCount, out int* argumentRanks, out long** argumentSizes,
             out nuint outputCount, out int* outputRanks, out long** outputSizes,
             out nuint stateCount, out int* stateRanks, out long** stateSizes, out int complete));

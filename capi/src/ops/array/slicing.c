@@ -26,6 +26,12 @@ static int64_t clamp_bound(int64_t bound, int64_t size, bool backwards, bool is_
   return MAX(lowest, MIN(bound, highest));
 }
 
+int64_t slice_length(int64_t size, int64_t begin, int64_t end, int64_t step, int64_t *first) {
+  *first = clamp_bound(begin, size, step < 0, true);
+  int64_t span = clamp_bound(end, size, step < 0, false) - *first;
+  return step > 0 ? (span > 0 ? (span - 1) / step + 1 : 0) : span < 0 ? (span + 1) / step + 1 : 0;
+}
+
 /* An axis of unknown size stays unknown, so this serves inference too. */
 static void narrow_to_ranges(Scope *s, Window *window, const SliceAttrs *a) {
   int count = a->begin.ndim;
@@ -39,9 +45,8 @@ static void narrow_to_ranges(Scope *s, Window *window, const SliceAttrs *a) {
     int64_t size = window->whole.dim[axis],
             step = a->step.ndim > 0 && a->step.dim[axis] != NONE ? a->step.dim[axis] : 1;
     if (!REQUIRE(s, step != 0, "step: expected a step other than 0 on axis %d", axis) || size == UNKNOWN) continue;
-    int64_t first = clamp_bound(a->begin.dim[axis], size, step < 0, true);
-    int64_t span = clamp_bound(a->end.dim[axis], size, step < 0, false) - first;
-    narrow_window(window, axis, first, step > 0 ? CEIL_DIV(MAX(span, 0), step) : CEIL_DIV(MAX(-span, 0), -step), step);
+    int64_t first, length = slice_length(size, a->begin.dim[axis], a->end.dim[axis], step, &first);
+    narrow_window(window, axis, first, length, step);
   }
 }
 
@@ -186,6 +191,23 @@ Val SliceAxis(Val x, int axis, int64_t begin, int64_t end) {
 
 Val Select(Val x, int axis, int64_t position) {
   return Squeeze(SliceAxis(x, axis, position, position == -1 ? NONE : position + 1), axis);
+}
+
+Val Slice(Val x, const SliceBounds *box) {
+  return APPLY(&op_slice.op, (&(SliceAttrs){box->begin, box->end, box->step, 0}), x);
+}
+
+Val WithSlice(Val x, const SliceBounds *box, Val part, const Val *into) {
+  SliceAttrs attrs = {box->begin, box->end, box->step, 0};
+  Val result;
+  apply_into(x.scope, &op_assign_array, &attrs, (Val[]){x, part}, 2, into, &result);
+  return result;
+}
+
+Val WithSliceFilled(Val x, const SliceBounds *box, double number, const Val *into) {
+  Val result;
+  apply_into(x.scope, &op_assign_scalar, &(SliceAttrs){box->begin, box->end, box->step, number}, &x, 1, into, &result);
+  return result;
 }
 
 OPERATORS(slicing, &op_slice.op, &op_slice_axis.op, &op_slice_like.op, &op_assign_array, &op_assign_scalar);

@@ -4,14 +4,13 @@ use v5.24;
 use warnings;
 use experimental 'signatures';
 
-use Carp qw(croak);
-
 use AI::MXAutograd::AutoGrad;
 use AI::MXAutograd::Handle qw(adopt adopt_list handle_of handles_of list_of returned);
 use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::NDArray;
+use AI::MXAutograd::NDArray::Values qw(dtype_code sizes);
 
-use constant {NDARRAY => 'AI::MXAutograd::NDArray', HANDLE => 'AI::MXAutograd::Executor::Handle'};
+use constant {NDARRAY => 'AI::MXAutograd::NDArray', HANDLE => 'AI::MXAutograd::Executor::Handle', STRICT => 1};
 
 package AI::MXAutograd::Executor::Handle {
     use parent -norequire, 'AI::MXAutograd::Handle';
@@ -20,64 +19,73 @@ package AI::MXAutograd::Executor::Handle {
 
 sub CLONE_SKIP (@) { return 1 }
 
+# The count, names and values that the library takes, from a hash or a list. $convert gets a name and a value.
+sub _table ($what, $given, $convert) {
+    my $names = ref $given eq 'HASH' ? [grep { defined $given->{$_} } sort keys $given->%*] : undef;
+    my @values =
+      $names ? map { $convert->($_, $given->{$_}) } $names->@* : map { $convert->($what, $_) } list_of($given);
+    return 0, undef, undef if !@values;
+    return scalar @values, $names && [map { c_text($_) } $names->@*], \@values;
+}
+
+sub _arrays ($what, $given) {
+    return _table($what, $given, sub ($name, $array) { defined $array ? handle_of(NDARRAY, $name, $array) : undef });
+}
+
+sub _requests ($grad_req) {
+    my $word = sub ($name, $request) { c_text($request // 'null') };
+    return ref $grad_req ? _table(grad_req => $grad_req, $word) : (0, undef, [$word->(grad_req => $grad_req)]);
+}
+
 # A new hash, from a hash or from a list in the order of @names.
-sub _by_name ($what, $given, @names) {
-    return checked_options($what, $given, map { $_ => undef } @names) if ref $given eq 'HASH';
-    my @items = list_of($given);
-    croak "$what: expected one for each of (@names), got " . @items if @items != @names;
-    return {map { $_ => shift @items } @names};
+sub _by_name ($given, @names) {
+    my %arrays;
+    @arrays{@names} = ref $given eq 'HASH' ? $given->@{@names} : list_of($given);
+    delete @arrays{grep { !defined $arrays{$_} } @names};
+    return \%arrays;
 }
 
-sub _requests ($grad_req, @names) {
-    my $requests = _by_name('grad_req', ref $grad_req ? $grad_req : [($grad_req) x @names], @names);
-    return {map { $_ => $requests->{$_} // 'null' } @names};
-}
-
-sub _handles ($arrays, @names) {
-    return [map { handle_of(NDARRAY, $_, $arrays->{$_}) } @names];
+sub _bound ($class, $handle, $symbol, %arrays) {
+    check(MXExecutorOutputs($handle->$*, \my $count, \my $outputs));
+    return bless {
+        handle  => $handle,
+        outputs => [adopt_list(NDARRAY, $outputs, $count)],
+        args    => _by_name($arrays{args},       $symbol->list_arguments),
+        grads   => _by_name($arrays{args_grad},  $symbol->list_arguments),
+        aux     => _by_name($arrays{aux_states}, $symbol->list_auxiliary_states),
+    }, $class;
 }
 
 sub new ($class, $symbol, %options) {
     my $graph = handle_of('AI::MXAutograd::Symbol', 'bind', $symbol);
-    my $options =
-      checked_options('bind', \%options, args => {}, args_grad => {}, grad_req => 'write', aux_states => {});
-    my @names  = $symbol->list_arguments;
-    my @states = $symbol->list_auxiliary_states;
-    my ($args, $grads) = map { _by_name($_, $options->{$_}, @names) } qw(args args_grad);
-    delete $grads->@{grep { !defined $grads->{$_} } @names};
-    my $aux = _by_name('aux_states', $options->{aux_states}, @states);
-    my @requests =
-      map { AI::MXAutograd::AutoGrad::request_code($_) } _requests($options->{grad_req}, @names)->@{@names};
-    my @buffers = map { exists $grads->{$_} ? handle_of(NDARRAY, "gradient of $_", $grads->{$_}) : undef } @names;
-    my $handle  = adopt(
-        HANDLE,     \&MXExecutorBind, $graph, CPU,
-        0,          scalar @names,    _handles($args, @names), \@buffers,
-        \@requests, scalar @states,   _handles($aux,  @states)
+    %options =
+      checked_options('bind', \%options, args => {}, args_grad => {}, grad_req => 'write', aux_states => {})->%*;
+    if (ref $options{args} eq 'HASH') { handle_of(NDARRAY, $_, $options{args}{$_}) for $symbol->list_arguments }
+    my @lists = (
+        (map { _arrays($_ => $options{$_}) } qw(args args_grad)),
+        _requests($options{grad_req}),
+        _arrays(aux_states => $options{aux_states})
     );
-    check(MXExecutorOutputs($handle->$*, \my $count, \my $outputs));
-    my @outputs = adopt_list(NDARRAY, $outputs, $count);
-    return bless {handle => $handle, args => $args, grads => $grads, aux => $aux, outputs => \@outputs}, $class;
-}
-
-sub _zeros ($shapes, $dtypes) {
-    return [map { NDARRAY->zeros($shapes->[$_], dtype => $dtypes->[$_]) } keys $shapes->@*];
+    return $class->_bound(adopt(HANDLE, \&MXAGExecutorBind, $graph, CPU, 0, @lists, undef, STRICT), $symbol, %options);
 }
 
 sub for_shapes ($class, $symbol, %options) {
-    handle_of('AI::MXAutograd::Symbol', 'simple_bind', $symbol);
-    my $options = checked_options('simple_bind', \%options, shapes => {}, dtypes => {}, grad_req => 'write');
-    my @shapes  = $symbol->infer_shape($options->{shapes}->%*) or croak 'simple_bind: some shapes cannot be inferred';
-    my @dtypes  = $symbol->infer_type($options->{dtypes}->%*);
-    @dtypes = $symbol->infer_type((map { $_ => 'float32' } keys $options->{shapes}->%*), $options->{dtypes}->%*)
-      if !@dtypes;
-    croak 'simple_bind: some dtypes cannot be inferred' if !@dtypes;
-
-    my @names    = $symbol->list_arguments;
-    my $requests = _requests($options->{grad_req}, @names);
-    my $args     = _by_name('args', _zeros($shapes[0], $dtypes[0]), @names);
-    my %grads    = map { $_ => $args->{$_}->zeros_like } grep { $requests->{$_} ne 'null' } @names;
-    my $aux      = _zeros($shapes[2], $dtypes[2]);
-    return $class->new($symbol, args => $args, args_grad => \%grads, grad_req => $requests, aux_states => $aux);
+    my $graph = handle_of('AI::MXAutograd::Symbol', 'simple_bind', $symbol);
+    %options = checked_options('simple_bind', \%options, shapes => {}, dtypes => {}, grad_req => 'write')->%*;
+    my @sizes;
+    my ($count, $names, $ends) =
+      _table(shapes => $options{shapes}, sub ($name, $shape) { push @sizes, sizes($name => list_of($shape)) });
+    my @lists = (
+        ($count, $names, [0, ($ends // [])->@*], \@sizes),
+        _table(dtypes => $options{dtypes}, sub ($name, $dtype) { dtype_code($dtype) }),
+        _requests($options{grad_req}),
+    );
+    my @nothing_shared = (0, undef, 0, undef, undef, undef);
+    my $handle = adopt(HANDLE, \&MXAGExecutorSimpleBind, $graph, CPU, 0, @lists, @nothing_shared, STRICT, \my $made);
+    my ($arguments, $inputs) = map { scalar(my @names = $symbol->$_) } qw(list_arguments list_inputs);
+    my @arrays = adopt_list(NDARRAY, $made, $arguments + $inputs);
+    my %bound  = map { $_ => [splice @arrays, 0, $arguments] } qw(args args_grad);
+    return $class->_bound($handle, $symbol, %bound, aux_states => \@arrays);
 }
 
 sub arg_dict ($self) { return {$self->{args}->%*} }

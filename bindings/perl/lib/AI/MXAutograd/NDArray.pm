@@ -13,7 +13,6 @@ use List::Util            ();
 use AI::MXAutograd::AutoGrad;
 use AI::MXAutograd::Handle          qw(adopt adopt_list handles_of is_a list_of);
 use AI::MXAutograd::Native          qw(:all);
-use AI::MXAutograd::NDArray::Format qw(format_elements);
 use AI::MXAutograd::NDArray::Invoke qw(invoke method_for overloads);
 use AI::MXAutograd::NDArray::Values qw(dtype_code dtype_name flattened from_pdl nested pack_format sizes to_pdl);
 
@@ -26,6 +25,8 @@ use overload overloads(),
   fallback => 1;
 
 no overloading '${}';
+
+use constant PLAIN_TEXT => 0;
 
 # Every operator's result comes through here, so the common case is one call.
 sub DESTROY {    ## no critic (RequireArgUnpacking, ProhibitPackageVars)
@@ -126,8 +127,8 @@ sub to_string ($self) {
     my ($shape, $stype) = ($self->shape, $self->stype);
     my $layout = join('x', $shape->@*) . q{ } . $self->dtype;
     return "<$layout $stype>" if $stype ne 'default';
-    my ($dtype, $bytes) = $self->_readable;
-    return format_elements($shape, pack_format($dtype), $bytes) . " <$layout>";
+    check(MXAGNDArrayToText($self->$*, PLAIN_TEXT, \my $text));
+    return text_at($text) . " <$layout>";
 }
 
 # Views and copies
@@ -168,11 +169,9 @@ sub astype ($self, $dtype) {
 sub tostype ($self, $stype) { return scalar invoke('cast_storage', $self, stype => $stype) }
 
 sub assign ($self, $values) {
-    my $source = __PACKAGE__->array($values, dtype => $self->dtype);
-    $source = $source->tostype('default') if $source->stype ne 'default';
-    my @shape = $source->shape->@*;
-    unshift @shape, 1 while @shape < $self->ndim;
-    return scalar invoke('broadcast_to', $source->reshape(@shape), shape => $self->shape, out => $self);
+    my $source = is_a(__PACKAGE__, $values) ? $values : __PACKAGE__->array($values, dtype => $self->dtype);
+    check(MXAGNDArraySetItem($self->$*, 0, undef, 0, $source->$*, 0));
+    return $self;
 }
 
 # Gradients
