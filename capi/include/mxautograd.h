@@ -105,6 +105,10 @@ void MXAGKeepWarning(const char *message, void *context);
 /** Gives the warning that was kept for the calling thread, once, or else NULL. It cannot fail. */
 const char *MXAGTakeWarning(void);
 
+/** The address of the number of warnings that MXAGKeepWarning has kept, on any thread. A host for which calls are
+ * costly can watch it, and call MXAGTakeWarning only when it has changed. */
+const uint32_t *MXAGKeptWarningCount(void);
+
 struct MXAGStatus {
   const char *instruction_set;      /**< in use: baseline, avx2, avx512 or neon. MXAUTOGRAD_ISA can lower it. */
   const char *best_instruction_set; /**< that this processor has */
@@ -237,20 +241,40 @@ struct MXAGIndexItem {
   NDArrayHandle array;
 };
 
-/** x[key]. The arrays of a key broadcast together. Their shape takes the place of the axes that they index, or comes
- * first if a slice, a new axis or an ellipsis stands between two arrays or integers. A position outside its axis, or a
- * key that does not fit the shape, is an IndexError.
+/** The `flags` of the calls below choose the rules. A key selects the same elements under both.
  *
- * `flags` is 0, for MXNet's classic rules: a row or a run of rows is a view, and any other selection a copy; one
- * element has shape (1,); positions may be floats, which are truncated. */
+ *                           0: MXNet's classic rules           MXAG_INDEX_NUMPY
+ *   One element             has shape (1,)                     has shape ()
+ *   Views                   a row, or a run of rows            what a key without arrays selects, if it is contiguous
+ *                                                              and is not one element that only integers select
+ *   Floats as positions     are truncated; a comparison's      are an IndexError
+ *                           result gets a warning
+ *   A `number` outside an   gets a warning                     is a ValueError
+ *   integer dtype's range
+ *
+ * Any selection that is not a view is a copy, so writing to it leaves the array alone. */
+enum { MXAG_INDEX_NUMPY = 1 };
+
+/** x[key], which may be empty. The arrays of a key broadcast together, with a mask as the vector of the positions that
+ * it selects. Their shape takes the place of the axes that they index, or comes first if a slice, a new axis or an
+ * ellipsis stands between two arrays or integers. A position outside its axis, or a key that does not fit the shape, is
+ * an IndexError. The result is recorded like an operator's. A capture refuses a mask, unless the captured code made it
+ * from values of its own, because the result's shape would depend on the data. */
 int MXAGNDArrayGetItem(NDArrayHandle handle, int num_items, const struct MXAGIndexItem *items, int flags,
                        NDArrayHandle *out);
 
 /** x[key] = value, or with a NULL value x[key] = number. The value is converted to the array's dtype and broadcast to
- * the selection. Of several values for one element, the last wins. While recording, the array must be outside the
- * graph, and then gets the history of the value. */
+ * the selection, or else is a ValueError. Of several values for one element, the last wins. While recording, the array
+ * must be outside the graph, and then gets the history of the value. A capture takes a mask if that is the key's only
+ * array and every position that it selects gets the same value. */
 int MXAGNDArraySetItem(NDArrayHandle handle, int num_items, const struct MXAGIndexItem *items, int flags,
                        NDArrayHandle value, double number);
+
+/** A new array with the values that x would have after MXAGNDArraySetItem; x is not changed. It works on any array
+ * while recording or capturing, and has gradients of every order: x gets that of the elements that were kept, and the
+ * value that of the elements where it won. To offer `x[key] = value` there, point the name x at the result. */
+int MXAGNDArrayWithItem(NDArrayHandle handle, int num_items, const struct MXAGIndexItem *items, int flags,
+                        NDArrayHandle value, double number, NDArrayHandle *out);
 
 /* ---- Sparse arrays: values, and int64 index arrays. row_sparse has its rows (0); csr has indptr (0) and columns (1).
  * Indices must rise, and are checked when the array is first used. Such an array has no views and no data pointer. ----

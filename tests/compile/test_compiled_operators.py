@@ -60,4 +60,6 @@ def test_derivatives(sample):
     for order in range(1, 2 + (sample.order >= 2)):
         expected = derivatives(sample, eager, *marked(sample, sample.draw()), order)
         found = derivatives(sample, through_cached_op(sample), *marked(sample, sample.draw()), order)
-        assert_agree(sample, found + captured(order), expected + expected)
+        assert_agree(sample, found, expected)
+        if not sample.needs_values:
+            assert_agree(sample, captured(order), expected)

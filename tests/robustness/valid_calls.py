@@ -24,7 +24,7 @@ MAY_BE_NULL = [
     r"MXAGCall\.(second|third|out)",
     r"MXExecutorBind\w*\.(arg_grad_store(\[0\])?|shared_exec)",
     r"MXExecutorSimpleBind\w*\.(shared_exec_handle|provided_grad_req_(names|types)|provided_arg_stype\S+)",
-    r"MXAGExecutor\w+\.(shared_exec|requests|(arg|grad|request)_names|grads\[0\])|MXAGNDArraySetItem\.value",
+    r"MXAGExecutor\w+\.(shared_exec|requests|(arg|grad|request)_names|grads\[0\])|MXAGNDArray\w+Item\.value",
     r"MXSetEnv\.value|MXNDArrayCallDLPackDeleter\.dlpack",
 ]
 # Lists that are empty in the valid call, or not read, so NULL is right for them.

@@ -23,7 +23,9 @@ def test_inference_matches_the_eager_call(sample):
         assert symbol.list_inputs() == list(inputs)
         assert symbol.infer_type(**{name: x.dtype for name, x in inputs.items()})[1] == [y.dtype for y in outputs]
     shapes = {name: x.shape for name, x in inputs.items()}
-    if all(shape and 0 not in shape for shape in [*shapes.values(), *(y.shape for y in outputs)]):
+    if not sample.needs_values and all(
+        shape and 0 not in shape for shape in [*shapes.values(), *(y.shape for y in outputs)]
+    ):
         assert symbol.infer_shape_partial(**shapes)[1] in ([y.shape for y in outputs], open_shapes(sample, outputs))
 
 

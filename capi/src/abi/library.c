@@ -82,6 +82,8 @@ void MXAGKeepWarning(const char *message, void *context UNUSED) { keep_warning(m
 
 const char *MXAGTakeWarning(void) { return take_warning(); }
 
+const uint32_t *MXAGKeptWarningCount(void) { return kept_warning_count(); }
+
 int MXAGGetStatus(struct MXAGStatus *out) {
   Scope s;
   api_enter(&s, __func__);

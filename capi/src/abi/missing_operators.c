@@ -9,7 +9,7 @@
 const char *const missing_operators[] = {
   /* Others */
   "_contrib_DeformablePSROIPooling", "_contrib_MultiProposal",
-  "_contrib_Proposal", "_contrib_RROIAlign", "_contrib_boolean_mask", "_contrib_count_sketch", "_contrib_fft",
+  "_contrib_Proposal", "_contrib_RROIAlign", "_contrib_count_sketch", "_contrib_fft",
   "_contrib_hawkesll", "_contrib_ifft",
  
  
@@ -39,8 +39,8 @@ const char *const missing_operators[] = {
   "_npi_arccosh", "_npi_arcsin", "_npi_arcsinh", "_npi_arctan", "_npi_arctan2", "_npi_arctan2_scalar", "_npi_arctanh",
   "_npi_argmax", "_npi_argmin", "_npi_around", "_npi_average", "_npi_bernoulli", "_npi_bincount", "_npi_bitwise_and",
   "_npi_bitwise_and_scalar", "_npi_bitwise_not", "_npi_bitwise_or", "_npi_bitwise_or_scalar", "_npi_bitwise_xor",
-  "_npi_bitwise_xor_scalar", "_npi_blackman", "_npi_boolean_mask", "_npi_boolean_mask_assign_scalar",
-  "_npi_boolean_mask_assign_tensor", "_npi_broadcast_to", "_npi_cbrt", "_npi_ceil", "_npi_choice", "_npi_cholesky",
+  "_npi_bitwise_xor_scalar", "_npi_blackman",
+  "_npi_broadcast_to", "_npi_cbrt", "_npi_ceil", "_npi_choice", "_npi_cholesky",
   "_npi_column_stack", "_npi_concatenate", "_npi_copysign", "_npi_copysign_scalar", "_npi_cos", "_npi_cosh",
   "_npi_cvimdecode", "_npi_cvimread", "_npi_cvimresize", "_npi_degrees", "_npi_delete", "_npi_det",
   "_npi_diag_indices_from", "_npi_diff", "_npi_dsplit", "_npi_dstack", "_npi_ediff1d", "_npi_eig", "_npi_eigh",

@@ -1,8 +1,9 @@
 /* Indexing an array with a key, as in x[1, ::2, mask]. */
-#include "ops/array/subscript.h"
-
 #include "abi/invoke.h"
-#include "dispatch/intrinsics.h"
+#include "ops/primitive/copy.h"
+#include "services/index_rules.h"
+
+static IndexRules rules_of(int flags) { return flags & MXAG_INDEX_NUMPY ? NUMPY_RULES : CLASSIC_RULES; }
 
 static KeyItem arg_item(Scope *s, const struct MXAGIndexItem *item, int position) {
   if (!REQUIRE(s, item->kind >= MXAG_INDEX_INTEGER && item->kind <= MXAG_INDEX_ARRAY,
@@ -19,22 +20,20 @@ static bool arg_key(Val x, int num_items, const struct MXAGIndexItem *items, int
   KeyItem given[MAX_KEY_ITEMS];
   int count = arg_count(s, num_items, items, "items");
   if (is_unset(x)) require_value(x, "handle");
-  if (flags) fail(s, "flags: expected 0, got %d", flags);
+  if (flags & ~MXAG_INDEX_NUMPY) fail(s, "flags: expected 0 or MXAG_INDEX_NUMPY, got %d", flags);
   for (int i = 0; i < MIN(count, MAX_KEY_ITEMS); i++) given[i] = arg_item(s, &items[i], i);
   s->mode.device = x.t->device;
-  if (s->failed || !resolve_key(s, shape_of(x), given, count, key)) return false;
-  if (key->num_arrays == 0 && key->shape.ndim == 0 && !s->mode.numpy_shapes) key->shape = SHAPE(1);
-  return true;
+  return !s->failed && resolve_key(s, shape_of(x), given, count, key) && check_key(s, key, rules_of(flags));
 }
 
-/* MXNet's classic rules: only rows are views, and one element has shape (1,). */
-static Val classic_item(Val x, const Key *key) {
-  Scope *s = x.scope;
-  bool is_view = selects_rows(key) || (ndim_of(x) == 0 && key->num_arrays == 0);
-  if (is_view && is_sparse(x) && shape_size(&key->shape) > 0) require_value(x, "handle");
-  Val item = GetItem(x, key);
-  if (!is_view) separate_results(s, &x, 1, &item, 1);
-  return ndim_of(item) == 0 && !s->mode.numpy_shapes ? Reshape(item, &SHAPE(1)) : item;
+static ItemValue arg_value(Val x, NDArrayHandle value, double number, int flags) {
+  if (!value) {
+    check_assigned_number(x, number, rules_of(flags));
+    return (ItemValue){.number = number};
+  }
+  Val array = arg_array(x.scope, value, "value");
+  if (is_unset(array)) require_value(array, "value");
+  return (ItemValue){.array = array};
 }
 
 int MXAGNDArrayGetItem(NDArrayHandle handle, int num_items, const struct MXAGIndexItem *items, int flags,
@@ -43,7 +42,7 @@ int MXAGNDArrayGetItem(NDArrayHandle handle, int num_items, const struct MXAGInd
   api_enter(&s, __func__);
   Val x = arg_array(&s, handle, "handle");
   Key key;
-  if (arg_key(x, num_items, items, flags, &key)) ret_array(&s, out, classic_item(x, &key));
+  if (arg_key(x, num_items, items, flags, &key)) ret_array(&s, out, item_for_user(x, &key, rules_of(flags)));
   return api_leave(&s);
 }
 
@@ -58,9 +57,21 @@ int MXAGNDArraySetItem(NDArrayHandle handle, int num_items, const struct MXAGInd
                        NDArrayHandle value, double number) {
   Scope s;
   api_enter(&s, __func__);
-  Val x = arg_array(&s, handle, "handle"), array = value ? arg_array(&s, value, "value") : NO_VAL;
-  if (value && is_unset(array)) require_value(array, "value");
+  Val x = arg_array(&s, handle, "handle");
   Key key;
-  if (arg_key(x, num_items, items, flags, &key)) assign(handle, x, &key, (ItemValue){array, number});
+  if (arg_key(x, num_items, items, flags, &key)) assign(handle, x, &key, arg_value(x, value, number, flags));
+  return api_leave(&s);
+}
+
+int MXAGNDArrayWithItem(NDArrayHandle handle, int num_items, const struct MXAGIndexItem *items, int flags,
+                        NDArrayHandle value, double number, NDArrayHandle *out) {
+  Scope s;
+  api_enter(&s, __func__);
+  Val x = arg_array(&s, handle, "handle");
+  Key key;
+  if (arg_key(x, num_items, items, flags, &key)) {
+    Val result = WithItem(x, &key, arg_value(x, value, number, flags), NULL);
+    ret_array(&s, out, result.t == x.t ? Copy(x) : result);
+  }
   return api_leave(&s);
 }

@@ -38,6 +38,9 @@ void warn(Scope *s, const char *format, ...) {
 
 static _Thread_local char kept[MESSAGE_BYTES];
 static _Thread_local bool is_kept;
+static _Atomic uint32_t kept_count;
+
+const uint32_t *kept_warning_count(void) { return (const uint32_t *)&kept_count; }
 
 void keep_warning(const char *message) {
   if (!message) return;
@@ -45,6 +48,7 @@ void keep_warning(const char *message) {
   memmove(kept, message, length);
   kept[length] = '\0';
   is_kept = true;
+  atomic_fetch_add(&kept_count, 1);
 }
 
 const char *take_warning(void) {

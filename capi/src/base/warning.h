@@ -14,3 +14,5 @@ void warn(Scope *s, const char *format, ...) PRINTF_LIKE(2);
 /* Each thread can keep one warning until it is taken. With none, take_warning() gives NULL. */
 void keep_warning(const char *message);
 const char *take_warning(void);
+/* How many were ever kept, on all threads together. */
+const uint32_t *kept_warning_count(void);

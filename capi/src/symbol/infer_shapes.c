@@ -112,6 +112,7 @@ static void run_forwards(Solver *solver, const GraphNode *node) {
 }
 
 static bool can_run(const Solver *solver, const GraphNode *node) {
+  if (node->op->effects.needs_values && !node->op->shape) return false; /* only its `infer` hook can tell */
   for (int k = 0; k < node->num_in; k++)
     if (!shape_is_known(&solver->shapes[node->in[k]])) return false;
   return !has_open_shape(solver->scope, node) || shape_is_known(&solver->shapes[node->first_out]);

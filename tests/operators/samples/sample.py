@@ -92,6 +92,8 @@ class Sample:
     slack: float = 1
     # The inputs are symmetric matrices, and finite differences keep them so.
     symmetric: bool = False
+    # It reads values to find shapes, so it cannot be captured, and inference may leave sizes unknown.
+    needs_values: bool = False
 
     def __post_init__(self):
         self.inputs = [Uniform(x, 0.2, 0.8, signed=True) if isinstance(x, tuple) else x for x in self.inputs]

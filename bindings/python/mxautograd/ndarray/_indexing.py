@@ -1,4 +1,7 @@
-"""Turns what stands between the brackets of `x[...]` into the items of the library's indexing calls."""
+"""Turns what stands between the brackets of `x[...]` into the items of the library's indexing calls.
+
+`flags` is 0 for MXNet's classic rules, or NUMPY_RULES.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,7 @@ from .._handles import Array, SomeArray
 from .._native import NULL, lib
 from ..error import MXNetIndexError, check
 
+NUMPY_RULES: int = lib.MXAG_INDEX_NUMPY
 _LEFT_OUT, _LARGEST = -(2**63), 2**63 - 1
 
 
@@ -50,12 +54,22 @@ def get_item(array: SomeArray, key: Any, flags: int = 0) -> SomeArray:
     return array._made_by(lib.MXAGNDArrayGetItem, array._handle, len(items), items, flags)
 
 
+def _assignment(array: Array, key: Any, value: Any, flags: int) -> tuple[tuple[Any, ...], list[Array]]:
+    """The arguments that the assigning calls share, and the arrays that must outlive them."""
+    items, arrays = _items(array, key)
+    if isinstance(value, float) or (isinstance(value, int) and value == float(value)):
+        return (array._handle, len(items), items, flags, NULL, value), arrays
+    arrays.append(value if isinstance(value, Array) else array._from_numpy(np.asarray(value, array.dtype), None))
+    return (array._handle, len(items), items, flags, arrays[-1]._handle, 0), arrays
+
+
 def set_item(array: Array, key: Any, value: Any, flags: int = 0) -> None:
     """`array[key] = value`."""
-    items, arrays = _items(array, key)
-    if not arrays and (isinstance(value, float) or (isinstance(value, int) and value == float(value))):
-        check(lib.MXAGNDArraySetItem(array._handle, len(items), items, flags, NULL, value))
-        return
-    if not isinstance(value, Array):
-        value = array._from_numpy(np.asarray(value, array.dtype), array.context)
-    check(lib.MXAGNDArraySetItem(array._handle, len(items), items, flags, value._handle, 0))
+    arguments, _arrays = _assignment(array, key, value, flags)
+    check(lib.MXAGNDArraySetItem(*arguments))
+
+
+def with_item(array: SomeArray, key: Any, value: Any, flags: int = 0) -> SomeArray:
+    """What the array would be after `array[key] = value`. Unlike that, it works on an array of a recorded graph."""
+    arguments, _arrays = _assignment(array, key, value, flags)
+    return array._made_by(lib.MXAGNDArrayWithItem, *arguments)

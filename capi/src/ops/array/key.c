@@ -34,7 +34,7 @@ static void add_slice(Scope *s, Key *key, int axis, const KeyItem *slice) {
 }
 
 static void add_whole_axes(Scope *s, Key *key, int begin, int end) {
-  for (int axis = begin; axis < end; axis++) add_slice(s, key, axis, &(KeyItem){KEY_SLICE, NONE, NONE, NONE, NO_VAL});
+  for (int axis = begin; axis < end; axis++) add_slice(s, key, axis, &WHOLE_AXIS);
 }
 
 static void add_integer(Scope *s, Key *key, int axis, int64_t index) {
@@ -88,8 +88,12 @@ bool resolve_key(Scope *s, const Shape *whole, const KeyItem *items, int count, 
   return !s->failed;
 }
 
+bool takes_whole_axes(const Key *key, int begin) {
+  for (int axis = begin; axis < key->whole.ndim; axis++)
+    if (!takes_whole_axis(key, axis)) return false;
+  return true;
+}
+
 bool selects_rows(const Key *key) {
-  bool rows = key->num_arrays == 0 && key->whole.ndim > 0 && key->ranges[0].step == 1;
-  for (int axis = 1; axis < key->whole.ndim; axis++) rows &= takes_whole_axis(key, axis);
-  return rows;
+  return key->num_arrays == 0 && key->whole.ndim > 0 && key->ranges[0].step == 1 && takes_whole_axes(key, 1);
 }

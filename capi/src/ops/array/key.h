@@ -1,7 +1,7 @@
 /* A key is what stands between the brackets of x[...]. This works out what it selects, by NumPy's rules. */
 #pragma once
 
-#include "tensor/tensor.h"
+#include "dispatch/op.h"
 
 typedef enum { KEY_INTEGER, KEY_SLICE, KEY_NEW_AXIS, KEY_ELLIPSIS, KEY_ARRAY } KeyKind;
 
@@ -10,6 +10,8 @@ typedef struct {
   int64_t start, stop, step; /* of a slice, where each may be NONE. An integer is its `start`. */
   Val array;                 /* positions, or a mask if it is bool */
 } KeyItem;
+
+#define WHOLE_AXIS ((KeyItem){KEY_SLICE, NONE, NONE, NONE, NO_VAL})
 
 /* Enough to index every axis, to add as many new ones, and for an ellipsis. */
 enum { MAX_KEY_ITEMS = 2 * MAX_DIMS + 1 };
@@ -43,6 +45,9 @@ bool resolve_key(Scope *s, const Shape *whole, const KeyItem *items, int count, 
 static inline bool takes_whole_axis(const Key *key, int axis) {
   return key->ranges[axis].count == key->whole.dim[axis] && key->ranges[axis].step == 1;
 }
+
+/* The same for every axis from `begin` on. */
+bool takes_whole_axes(const Key *key, int begin);
 
 /* Whether the key has no array, and selects consecutive whole rows. */
 bool selects_rows(const Key *key);

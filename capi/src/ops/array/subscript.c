@@ -1,9 +1,11 @@
 #include "ops/array/subscript.h"
 
+#include "dispatch/capture_guard.h"
 #include "dispatch/node.h"
 #include "dispatch/registry.h"
 #include "ops/array/slicing.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/where.h"
 #include "ops/primitive/broadcast.h"
 #include "ops/primitive/copy.h"
 #include "ops/primitive/gather.h"
@@ -42,9 +44,8 @@ static Val write_box(Val x, const Key *key, ItemValue value, const Val *into) {
   if (!present(value.array)) return WithSliceFilled(x, &box, value.number, into);
   Shape sizes = box_sizes(key);
   Val part = Reshape(value.array, &sizes), result;
-  bool replaces_all = !(x.scope->mode.recording && is_tracked(x));
-  for (int axis = 0; axis < sizes.ndim; axis++) replaces_all &= takes_whole_axis(key, axis);
-  if (!replaces_all) return WithSlice(x, &box, part, into);
+  /* A plain copy would leave `x` out of the graph, when its gradient should be zeros. */
+  if (!takes_whole_axes(key, 0) || (x.scope->mode.recording && is_tracked(x))) return WithSlice(x, &box, part, into);
   apply_into(x.scope, &op_copy_to, NULL, &part, 1, into, &result);
   return result;
 }
@@ -78,8 +79,15 @@ static const Op op_checked_index = {
     .dtypes.kernel = ANY_DTYPE,
     .doc = "Indices as int64 positions in an axis. Negative ones count from the end, and one outside is an error."};
 
+/* Whether the values of `x` are yet to come. A captured function may still read an array that it made itself. */
+static bool is_traced(Val x) { return x.scope->mode.trace && !is_private_to_capture(x); }
+
 /* Where the flattened mask is true. */
 static Val true_positions(Val mask) {
+  if (is_traced(mask))
+    fail(mask.scope,
+         "mask: how many elements it selects depends on its values, which a traced function does not have. "
+         "Use `where`, or assign one value to all that it selects");
   if (is_sparse(mask)) mask = stored_densely(mask);
   if (!require_value(mask, "mask")) return poison(mask.scope);
   const uint8_t *is_true = data_of(mask);
@@ -130,8 +138,9 @@ static Val plan_lookup(Scope *s, const Key *key, Lookup *lookup) {
     begin++;
   while (end > key->arrays[key->num_arrays - 1].end && takes_whole_axis(key, end - 1)) end--;
 
-  for (int k = 0; k < key->num_arrays && shape_size(&joint) > 0 && !s->failed; k++) {
+  for (int k = 0; k < key->num_arrays && !s->failed; k++) {
     KeyArray indexer = key->arrays[k];
+    if (shape_size(&joint) == 0 && ndim_of(indices[k]) > 0) continue; /* NumPy lets x[[9], []] pass unchecked */
     if (dtype_of(indexer.array) != BOOL)
       indices[k] = APPLY(&op_checked_index, (&(AxisAttrs){indexer.axis, whole->dim[indexer.axis]}), indices[k]);
     total =
@@ -171,19 +180,48 @@ Val GetItem(Val x, const Key *key) {
 }
 
 /* As in NumPy, a value may have more axes than the selection if the extra leading ones have size 1. */
-static Val fitted(Val value, DType dtype, const Shape *selection) {
-  Shape shape = *shape_of(value), joint;
+static Shape without_extra_axes(Val value, const Shape *selection) {
+  Shape shape = *shape_of(value);
   while (shape.ndim > selection->ndim && shape.dim[0] == 1) shape_remove(&shape, 0);
-  if (!broadcast_shapes(&shape, selection, &joint) || !shape_equal(&joint, selection))
+  return shape;
+}
+
+static bool fits(Val value, const Shape *selection) {
+  Shape shape = without_extra_axes(value, selection), joint;
+  return broadcast_shapes(&shape, selection, &joint) && shape_equal(&joint, selection);
+}
+
+static Val fitted(Val value, DType dtype, const Shape *selection) {
+  if (!fits(value, selection))
     fail_as(value.scope, "ValueError", "value: expected a shape that broadcasts to %s, got %s",
             shape_text(selection).text, shape_text(shape_of(value)).text);
+  Shape shape = without_extra_axes(value, selection);
   return BroadcastTo(Reshape(Cast(value, dtype), &shape), selection);
+}
+
+/* x[mask] = value as a `where`, which needs no count of what the mask selects and so can be traced. Absent if the key
+ * has other arrays, or the value differs from one selected position to the next. */
+static Val write_where(Val x, const Key *key, ItemValue value, const Val *into) {
+  Scope *s = x.scope;
+  KeyArray mask = key->arrays[0];
+  Shape one_position = key->shape, sizes = box_sizes(key), mask_sizes = *shape_of(mask.array);
+  shape_insert(s, &one_position, key->arrays_place, 1);
+  if (key->num_arrays > 1 || dtype_of(mask.array) != BOOL) return NO_VAL;
+  if (present(value.array) && !fits(value.array, &one_position)) return NO_VAL;
+  for (int axis = mask.end; axis < sizes.ndim; axis++) shape_append(s, &mask_sizes, 1);
+  for (int axis = mask.axis; axis < mask.end; axis++) sizes.dim[axis] = 1;
+  Val chosen =
+      present(value.array) ? Reshape(fitted(value.array, dtype_of(x), &one_position), &sizes) : Like(x, value.number);
+  Val part = Where(Reshape(mask.array, &mask_sizes), chosen, takes_whole_axes(key, 0) ? x : read_box(x, key));
+  return takes_whole_axes(key, 0) && !into ? part : write_box(x, key, (ItemValue){.array = part}, into);
 }
 
 Val WithItem(Val x, const Key *key, ItemValue value, const Val *into) {
   Scope *s = x.scope;
+  Val result = key->num_arrays > 0 && is_traced(key->arrays[0].array) ? write_where(x, key, value, into) : NO_VAL;
+  if (present(result)) return result;
   Lookup lookup = {.values = key->shape};
-  Val indices = key->num_arrays > 0 ? plan_lookup(s, key, &lookup) : NO_VAL, result;
+  Val indices = key->num_arrays > 0 ? plan_lookup(s, key, &lookup) : NO_VAL;
   if (present(value.array)) value.array = fitted(value.array, dtype_of(x), &lookup.values);
   if (s->failed || shape_size(&lookup.values) == 0) return x;
   if (!present(indices)) return write_box(x, key, value, into);
