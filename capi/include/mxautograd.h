@@ -921,15 +921,28 @@ int MXAGOptimizerGet(MXAGOptimizerHandle optimizer, const char *name, double *ou
 int MXAGOptimizerSetParameters(MXAGOptimizerHandle optimizer, int num_parameters, const char **names,
                                NDArrayHandle *parameters);
 
+/** What a variable's gradient buffer holds:
+ *   NONE   nothing for a step: the variable is frozen (MXAG_GRAD_NULL), or nothing has written the buffer since it was
+ *          attached, cleared by MXAGOptimizerZeroGrad, or used by a step before the latest backward pass
+ *   NEW    what backward or the client has written since then. A write through MXNDArrayGetData counts once it is
+ *          announced with MXNDArrayWaitToWrite.
+ *   USED   what a step has used since the latest backward pass */
+enum { MXAG_GRADIENT_NONE, MXAG_GRADIENT_NEW, MXAG_GRADIENT_USED };
+
+/** An array's gradient request and that status. An array that is not a variable counts as frozen. */
+int MXAGGetGradStatus(NDArrayHandle handle, int *out_request, int *out_status);
+
 /** Takes one step. `gradients` has one for each parameter, or is NULL for their gradient buffers. The gradients stay
- * as they are. */
+ * as they are. A parameter is left alone if it is frozen, its entry is NULL, or its buffer has MXAG_GRADIENT_NONE; so
+ * is one whose buffer this optimizer has used, if another's is new. Parameters over the same elements move once. */
 int MXAGOptimizerStep(MXAGOptimizerHandle optimizer, int num_gradients, NDArrayHandle *gradients);
 
 /** Clears the gradient buffers of the parameters that have one. */
 int MXAGOptimizerZeroGrad(MXAGOptimizerHandle optimizer);
 
 /** The state, ready for MXNDArraySave: "step", "learning_rate", and views of the arrays kept for each parameter, as
- * "SLOT:NAME". `labels` is NULL, or has a name to use for each parameter instead of its own. */
+ * "SLOT:NAME". Adam adds "step:NAME" for a parameter that has missed steps. `labels` is NULL, or has a name to use for
+ * each parameter instead of its own. */
 int MXAGOptimizerGetState(MXAGOptimizerHandle optimizer, int num_labels, const char **labels, int *out_size,
                           const char ***out_keys, NDArrayHandle **out_arr);
 
@@ -938,7 +951,7 @@ int MXAGOptimizerSetState(MXAGOptimizerHandle optimizer, int num_labels, const c
                           const char **keys, NDArrayHandle *arrays);
 
 /** Starts and counts a step in which the client updates each parameter. Gives the factor that clip_norm calls for, and
- * for each parameter in turn its gradient and then its slots. */
+ * for each parameter in turn its gradient and then its slots, which are all NULL if it is to be left alone. */
 int MXAGOptimizerBeginStep(MXAGOptimizerHandle optimizer, double *rescale_grad, int *out_size, NDArrayHandle **out_arr);
 
 /** Ends that step. Unless it is `complete`, it no longer counts. */

@@ -159,6 +159,25 @@ static float train_sparsely_through_a_store(void) {
   return first_value(w);
 }
 
+static float optimize_tied_weights(void) {
+  NDArrayHandle w = array(variable(2, WIDTH, 1, MXAG_GRAD_WRITE)), *views, state[9];
+  NDArrayHandle unreached = array(variable(1, WIDTH, 1, MXAG_GRAD_WRITE));
+  MXAGOptimizerHandle adam;
+  TRY(MXAGOptimizerCreate("adamw", 0, NULL, &adam));
+  TRY(MXAGOptimizerSet(own(adam, MXAGOptimizerFree), "clip_norm", 1));
+  TRY(MXAGOptimizerSetParameters(adam, 3, (const char *[]){"w", "tied", "b"}, (NDArrayHandle[]){w, w, unreached}));
+  TRY(MXAutogradBackward(1, &w, NULL, false));
+  TRY(MXAGOptimizerStep(adam, 0, NULL));
+  int count;
+  const char **keys;
+  TRY(MXAGOptimizerGetState(adam, 0, NULL, &count, &keys, &views));
+  CHECK(count == COUNT_OF(state));
+  own_arrays(state, views, count);
+  TRY(MXAGOptimizerSetState(adam, 0, NULL, count, keys, state));
+  TRY(MXAGOptimizerZeroGrad(adam));
+  return first_value(w);
+}
+
 static float bind_buckets_to_one_pool(void) {
   SymbolHandle net;
   TRY(MXSymbolCreateFromJSON(MODEL, &net));
@@ -214,6 +233,7 @@ int main(int argc, char **argv) {
   check_job("compose, bind and train", compose_bind_and_train);
   check_job("record, overwrite and capture", record_overwrite_and_capture);
   check_job("train sparsely, through a store", train_sparsely_through_a_store);
+  check_job("optimize tied weights", optimize_tied_weights);
   check_job("bind buckets to one pool", bind_buckets_to_one_pool);
   check_job("predict", predict);
   check_work_without_threads();

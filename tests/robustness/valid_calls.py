@@ -18,6 +18,7 @@ MAY_BE_NULL = [
     r"\w*(Free|Destroy)\w*\.\w+",
     r"\w+\.(context|kvstore|scope|callback_handle|release|handler|callback|\w*updater\w*)",
     r"\w+\.(ograd_handles|head_grads)(\[0\])?",
+    r"MXAGOptimizerStep\.gradients\[0\]",
     r"MXAutogradBackwardEx\.grad_stypes",
     r"\w*Symbol(Compose|Infer\w+)\.keys|MXSymbolInfer\w+\.keys\[0\]|\w*SymbolCompose\.name|MXNDArraySave\.keys",
     r"MXSymbolGetAtomicSymbolInfo\.return_type",

@@ -94,6 +94,27 @@ internal static class OptimizerTests
         Expect.Throws<InvalidOperationException>("AttachGrad", () => new Sgd([Vector(1)]).Step());
     }
 
+    public static void UnreachedAndFrozenWeightsStayAndATiedOneMovesOnce()
+    {
+        NDArray tied = Vector(1).AttachGrad(), once = Vector(1).AttachGrad();
+        NDArray frozen = Vector(1).AttachGrad(OpGradReq.Null);
+        using var sgd = new Sgd([tied, once, frozen, tied], learningRate: 0.25) { WeightDecay = 1 };
+        Recorded(() => tied + once + frozen).Backward();
+        sgd.Step();
+        Recorded(() => tied * 1).Backward();
+        sgd.Step();
+        Expect.Values([0.125, 0.5, 1], ND.Concat([tied, once, frozen], dim: 0));
+        sgd.Step([Vector(1), Vector(1), Vector(1), Vector(1)]);
+        Expect.Values([-0.15625, 0.125, 1], ND.Concat([tied, once, frozen], dim: 0));
+    }
+
+    public static void TheSquareOfASmallFloat16GradientIsNotLost()
+    {
+        NDArray w = Vector(0).Cast(DType.Float16);
+        new Adam([w], learningRate: 0.25).Step([Vector(1e-4f).Cast(DType.Float16)]);
+        Expect.Values([-0.25], w.Cast(DType.Float32));
+    }
+
     public static void ARefusedStepChangesNothing()
     {
         NDArray a = Vector(1), b = Vector(2);

@@ -102,6 +102,20 @@ fails(sub { optimizer(SGD  => [$w], learning_rate => -1) }, qr/at least 0/);
 fails(sub { optimizer(SGD  => [$w], lr            => 1) },  qr/unknown option 'lr'/);
 fails(sub { optimizer(SGD => [1]) }, qr/parameter 0/);
 
+my ($used, $once, $frozen) = map { nd->array(1) } 1 .. 3;
+$frozen->attach_grad('null');
+my $decaying = AI::MXAutograd::Optimizer::SGD->new([$used, $once, $frozen, $used], learning_rate => 0.25,
+    weight_decay => 1);
+train($decaying, 1, $used, $once, $frozen);
+train($decaying, 1, $used);
+holds(nd->concat($used, $once, $frozen, dim => 0), [0.34375, 0.5, 1], 'tied, unreached and frozen weights');
+
+my $half = nd->array(2**-5, dtype => 'float16');
+my $wide = AI::MXAutograd::Optimizer::Adam->new([$half], learning_rate => 2**-7);
+$half->grad->assign(1e-4);
+$wide->step;
+close_to($half, [3 * 2**-7], 'the square of a small float16 gradient is not lost', 1e-3);
+
 package Halving {
     use parent -norequire, 'AI::MXAutograd::Optimizer::Adam';
 

@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from ._native import lib
 from .error import MXNetValueError
 from .ndarray import NDArray
 from .ndarray._interop import view_for_writing
-from .optim import Parameters, named
+from .optim import Parameters, _gradient_status, named
 
 __all__ = ["average", "average_gradients", "broadcast_parameters", "rank", "size"]
 
@@ -95,8 +96,17 @@ def average(arrays: Parameters) -> None:
 
 
 def average_gradients(parameters: Parameters) -> None:
-    """Averages the gradient buffers of those parameters that have one."""
-    average({name: array.grad for name, array in named(parameters).items() if array.grad is not None})
+    """Averages the gradient buffers. A rank whose backward did not reach a parameter adds zero to its average.
+
+    A buffer that holds no gradient on any rank is not touched, so that an optimizer leaves its parameter alone.
+    """
+    variables = {name: array for name, array in named(parameters).items() if array.grad is not None}
+    _agreed(variables)
+    reached = {name for name, array in variables.items() if _gradient_status(array)[1] != lib.MXAG_GRADIENT_NONE}
+    gradients = {name: variables[name].grad for name in set().union(*_world.allgather(reached))}
+    for name in gradients.keys() - reached:
+        gradients[name].detach()[:] = 0
+    average(gradients)
 
 
 def _end_job(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from . import ndarray as nd
 from ._handles import handles_of
 from ._native import NULL, PathLike, decode_all, encode, encode_all, ffi, lib
-from .autograd import pause
+from .autograd import mark_variables, pause
 from .error import MXNetValueError, check
 from .ndarray import NDArray
 from .ndarray.ndarray import wrap, wrap_all
@@ -26,6 +26,21 @@ def named(parameters: Parameters) -> dict[str, NDArray]:
     result = {str(key): array for key, array in (listed.items() if isinstance(listed, Mapping) else enumerate(listed))}
     handles_of(list(result.values()), "parameters")
     return result
+
+
+def _gradient_status(array: NDArray) -> tuple[int, int]:
+    """Its gradient request, and whether its buffer holds anything for a step. Both are the library's codes."""
+    codes = ffi.new("int[2]")
+    check(lib.MXAGGetGradStatus(array._handle, codes, codes + 1))
+    return codes[0], codes[1]
+
+
+def _marking_of(parameter: NDArray) -> tuple[str, str, NDArray | None]:
+    """What makes a copy of a parameter the same variable: its request, its buffer's stype, and values that matter."""
+    request, status = _gradient_status(parameter)
+    is_pending = status == lib.MXAG_GRADIENT_NEW or request == lib.MXAG_GRAD_ADD
+    word = {lib.MXAG_GRAD_NULL: "null", lib.MXAG_GRAD_ADD: "add"}.get(request, "write")
+    return word, parameter.grad.stype, parameter.grad.detach() if is_pending else None
 
 
 class Optimizer(abc.ABC):
@@ -108,7 +123,10 @@ class Optimizer(abc.ABC):
         """Takes a weight, its gradient and its slots, and the parameters that all update operators share."""
 
     def step(self) -> None:
-        """Updates the parameters in place, and leaves their gradients as they are. It is never recorded."""
+        """Updates the parameters in place, and leaves their gradients as they are. It is never recorded.
+
+        A frozen parameter is left alone, and so is one that has got no gradient since the last step.
+        """
         self._send_attributes()
         if self._has_own_update():
             self._step_with_own_update()
@@ -133,7 +151,7 @@ class Optimizer(abc.ABC):
             check(lib.MXAGOptimizerEndStep(self._optimizer_handle, complete))
 
     def zero_grad(self) -> None:
-        """Clears the gradient buffers. Only those with the request "add" need it."""
+        """Clears the gradient buffers. Those with the request "add" need it; for others it discards a gradient."""
         self._send_attributes()
         check(lib.MXAGOptimizerZeroGrad(self._optimizer_handle))
 
@@ -171,15 +189,25 @@ class Optimizer(abc.ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         attributes = {name: value for name, value in vars(self).items() if name != "_optimizer_handle"}
-        return attributes | {"steps": self.steps, "_state": self._state}
+        markings = {name: _marking_of(array) for name, array in self.parameters.items() if array.grad is not None}
+        return attributes | {"steps": self.steps, "_state": self._state, "_markings": markings}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        """Pickles exist whose "_state" holds the slots alone, so the new optimizer supplies what is missing."""
+        """Pickles exist that have no "_markings", and whose "_state" holds the slots alone."""
         vars(self).update(attributes)
-        steps, state = vars(self).pop("steps"), vars(self).pop("_state")
+        steps, state, markings = (vars(self).pop(name, {}) for name in ("steps", "_state", "_markings"))
+        for name, (request, stype, gradient) in markings.items():
+            if (parameter := self.parameters[name]).grad is not None:
+                continue
+            if gradient is None:
+                parameter.attach_grad(request, stype)
+            else:
+                mark_variables(parameter, gradient, request)
         self._create()
         self.steps = steps
-        self._load_state({key: state.get(key, own) for key, own in self._state.items()})
+        own = self._state
+        wanted = own.keys() | {f"step:{name}" for name in self.parameters}
+        self._load_state(own | {key: array for key, array in state.items() if key in wanted})
 
 
 class _BuiltIn(Optimizer):

@@ -2,6 +2,7 @@
 #include "autograd/backward.h"
 #include "autograd/variable.h"
 #include "base/handle.h"
+#include "services/gradient_status.h"
 #include "services/results.h"
 
 int MXAutogradMarkVariables(uint32_t num_var, NDArrayHandle *var_handles, uint32_t *reqs_array,
@@ -14,6 +15,8 @@ int MXAutogradMarkVariables(uint32_t num_var, NDArrayHandle *var_handles, uint32
   Val *variables = arg_arrays(&s, count, var_handles, "var_handles");
   const Val *gradients = arg_arrays(&s, count, grad_handles, "grad_handles");
   for (int i = 0; i < count && !s.failed; i++) variables[i] = mark_variable(variables[i], gradients[i], reqs_array[i]);
+  for (int i = 0; i < count && !s.failed && !s.mode.trace; i++)
+    note_gradient_attached(&s, variable_of(variables[i].t->node));
   for (int i = 0; i < count && !s.failed; i++) handle_rebind(var_handles[i], variables[i].t);
   return api_leave(&s);
 }
@@ -35,6 +38,7 @@ static int run_backward(const char *call, int64_t num_heads, NDArrayHandle *head
   Val *gradients = request.gradients = SCRATCH(&s, Val, count);
   if (count > 0) ARG_POINTER(&s, grad_handles);
   if (!s.failed) backward(&s, &request);
+  if (count == 0 && !s.failed) note_backward_pass();
   if (count == 0 || s.failed) return api_leave(&s);
 
   for (int i = 0; i < count; i++) {

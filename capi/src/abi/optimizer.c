@@ -2,6 +2,7 @@
 
 #include "abi/api.h"
 #include "base/handle.h"
+#include "services/gradient_status.h"
 
 static Optimizer *arg_optimizer(Scope *s, MXAGOptimizerHandle handle) {
   return handle_pin(s, handle, &optimizer_type, "optimizer", -1);
@@ -33,7 +34,7 @@ int MXAGOptimizerSet(MXAGOptimizerHandle optimizer, const char *name, double val
   api_enter(&s, __func__);
   Optimizer *self = arg_optimizer(&s, optimizer);
   Setting setting = ARG_POINTER(&s, name) ? find_setting(&s, name) : LEARNING_RATE;
-  if (check_setting(&s, setting, value)) self->settings[setting] = value;
+  change_setting(&s, self, setting, value);
   return api_leave(&s);
 }
 
@@ -66,7 +67,7 @@ int MXAGOptimizerStep(MXAGOptimizerHandle optimizer, int num_gradients, NDArrayH
   if (gradients && count != parameters.roster->num_listed)
     fail_as(&s, "ValueError", "gradients: expected one for each of the %d parameters, got %d",
             parameters.roster->num_listed, count);
-  optimizer_step(&s, &parameters, gradients ? arg_arrays(&s, count, gradients, "gradients") : NULL);
+  optimizer_step(&s, &parameters, gradients ? arg_optional_arrays(&s, count, gradients, "gradients") : NULL);
   return api_leave(&s);
 }
 
@@ -154,5 +155,18 @@ int MXAGOptimizerCorrectBias(MXAGOptimizerHandle optimizer, double rate, double 
   Corrected corrected = bias_corrected(self, rate, MAX(self->settings[STEP], 1));
   *out_lr = corrected.lr;
   *out_epsilon = corrected.epsilon;
+  return api_leave(&s);
+}
+
+int MXAGGetGradStatus(NDArrayHandle handle, int *out_request, int *out_status) {
+  Scope s;
+  api_enter(&s, __func__);
+  const Variable *variable = variable_of(arg_array(&s, handle, "handle").t->node);
+  if (!ARG_POINTER(&s, out_request) || !ARG_POINTER(&s, out_status) ||
+      !REQUIRE(&s, !s.mode.trace, "a captured function cannot ask what a gradient buffer holds"))
+    return api_leave(&s);
+  GradientStatus status = variable ? gradient_status(&s, variable) : GRADIENT_NONE;
+  RET(&s, out_request, variable ? (int)variable->request : MXAG_GRAD_NULL);
+  RET(&s, out_status, (int)status);
   return api_leave(&s);
 }

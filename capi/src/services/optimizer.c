@@ -99,6 +99,16 @@ bool check_setting(Scope *s, Setting setting, double value) {
   return !s->failed;
 }
 
+void change_setting(Scope *s, Optimizer *optimizer, Setting setting, double value) {
+  const Roster *roster = check_setting(s, setting, value) ? shared_get(s, &optimizer->roster) : NULL;
+  if (!roster) return;
+  optimizer->settings[setting] = value;
+  for (int i = 0; setting == STEP && i < roster->count; i++) {
+    ParameterState *state = roster->members[i].state;
+    state->missed = MIN(state->missed, (int64_t)value);
+  }
+}
+
 static int slots_needed(const Optimizer *optimizer) {
   if (optimizer->has_client_slots) return optimizer->num_client_slots;
   return optimizer->rule == RULE_SGD ? optimizer->settings[MOMENTUM] != 0 : 2;
@@ -109,17 +119,43 @@ const char *slot_name(const Optimizer *optimizer, int slot) {
   return optimizer->rule == RULE_SGD ? "velocity" : slot == 0 ? "mean" : "variance";
 }
 
-static ParameterState *new_state(const Optimizer *optimizer, const char *name, Val weight) {
+/* In float16 the square of a gradient of 1e-4 is 0. A client's own update calls operators, which take one dtype. */
+DType slot_dtype(const Optimizer *optimizer, Val weight) {
+  return dtype_of(weight) == FLOAT16 && !optimizer->has_client_slots ? FLOAT32 : dtype_of(weight);
+}
+
+static ParameterState *new_state(const Optimizer *optimizer, const char *name, Val weight, int num_slots) {
   Scope *s = weight.scope;
   ParameterState *state = scope_new_object(s, &state_type, state_bytes(name));
   if (!state) return NULL;
   memcpy(state->name, name, strlen(name) + 1);
+  state->shape = *shape_of(weight);
+  state->dtype = dtype_of(weight);
+  state->missed = (int64_t)optimizer->settings[STEP];
   s->mode.device = weight.t->device;
-  for (int needed = slots_needed(optimizer); state->num_slots < needed && require_array(weight, "parameters");) {
-    Val zeros = new_zeros(s, storage_type_of(weight), shape_of(weight), dtype_of(weight));
+  while (state->num_slots < num_slots && require_array(weight, "parameters")) {
+    Val zeros = new_zeros(s, storage_type_of(weight), shape_of(weight), slot_dtype(optimizer, weight));
     state->slots[state->num_slots++] = object_retain(zeros.t);
   }
   return state;
+}
+
+/* Sets each listed member's leader. Arrays may start at one address and differ in size, as `w` and `w[0]` do, so the
+ * leaders at an address form a chain. */
+static void find_ties(Scope *s, Roster *roster, const Val *weights) {
+  PointerMap latest = {0};
+  int *earlier = SCRATCH(s, int, roster->num_listed);
+  for (int i = 0; i < roster->num_listed && !s->failed; i++) {
+    const void *address = size_of(weights[i]) > 0 ? elements_address(weights[i]) : NULL;
+    int k = earlier[i] = address ? (int)pointer_map_get(&latest, address) : NOT_FOUND;
+    while (k != NOT_FOUND &&
+           (size_of(weights[k]) != size_of(weights[i]) || dtype_of(weights[k]) != dtype_of(weights[i])))
+      k = earlier[k];
+    roster->members[i].leader = k == NOT_FOUND ? i : k;
+    roster->has_ties |= k != NOT_FOUND;
+    if (address && k == NOT_FOUND) pointer_map_put(s, &latest, address, i);
+  }
+  pointer_map_free(&latest);
 }
 
 /* Sets each name's position among the old members, or NOT_FOUND, and marks those members. Returns how many it found. */
@@ -153,13 +189,20 @@ void set_parameters(Scope *s, Optimizer *optimizer, int count, const char *const
   if (!roster) return;
   roster->num_listed = count;
   roster->count = total;
+  find_ties(s, roster, parameters);
   for (int i = 0; i < count && !s->failed; i++) {
+    struct Member *member = &roster->members[i];
     ParameterState *state = found[i] == NOT_FOUND ? NULL : old->members[found[i]].state;
-    /* SGD has no slot until its momentum is first set. */
-    if (!state || state->num_slots < slots_needed(optimizer)) state = new_state(optimizer, names[i], parameters[i]);
-    roster->members[i] = (struct Member){object_retain(state), handles[i]};
+    /* Slots may come late: SGD's when its momentum is first set, and a tied name's when it gets an array of its own. */
+    int needed = member->leader == i ? slots_needed(optimizer) : 0;
+    if (!state || state->num_slots < needed) state = new_state(optimizer, names[i], parameters[i], needed);
+    member->state = object_retain(state);
+    member->handle = handles[i];
   }
-  for (int k = 0, next = count; k < old->count; k++)
-    if (!is_listed[k]) roster->members[next++].state = object_retain(old->members[k].state);
+  for (int k = 0, next = count; k < old->count && !s->failed; k++) {
+    if (is_listed[k]) continue;
+    roster->members[next] = (struct Member){object_retain(old->members[k].state), next, NULL};
+    next++;
+  }
   if (!s->failed) shared_set(&optimizer->roster, roster);
 }

@@ -1,6 +1,7 @@
 /* An optimizer: a rule, its settings, a count of steps, and the arrays that it keeps for each named parameter.
  *
- * optimizer.c has the object, optimizer_step.c the steps, and optimizer_state.c the layout of its saved state. */
+ * optimizer.c has the object, optimizer_gradients.c chooses what a step moves, optimizer_step.c moves it, and
+ * optimizer_state.c has the layout of the saved state. */
 #pragma once
 
 #include "base/shared.h"
@@ -30,8 +31,12 @@ enum { MAX_SLOTS = 16 };
  * change in place, and nothing points them at other arrays. */
 typedef struct {
   Object object;
+  Shape shape; /* the parameter's, like the dtype */
+  DType dtype;
   int num_slots;
   Tensor *slots[MAX_SLOTS];
+  _Atomic int64_t missed;            /* steps that left it alone. Adam corrects its bias for the others only. */
+  atomic_bool gives_gradient, moves; /* in the step under way: its own buffer is used; it is updated */
   char name[];
 } ParameterState;
 
@@ -40,8 +45,10 @@ typedef struct {
   Object object;
   int num_listed; /* the first members, which steps update */
   int count;      /* the rest were listed earlier, and keep their state in case they come back */
+  bool has_ties;
   struct Member {
     ParameterState *state;
+    int leader;   /* the first member over the same elements, which has the slots for all of them; usually itself */
     void *handle; /* the client's. Marking a variable points its handle at a new tensor, so each call looks it up. */
   } members[];
 } Roster;
@@ -51,7 +58,8 @@ typedef struct {
   UpdateRule rule;
   _Atomic double settings[SETTING_COUNT];
   Shared roster;
-  bool has_client_slots; /* the client updates each parameter itself, with the slots below */
+  _Atomic uint64_t last_tag; /* see services/gradient_status.h */
+  bool has_client_slots;     /* the client updates each parameter itself, with the slots below */
   int num_client_slots;
   char *client_slots[MAX_SLOTS];
 } Optimizer;
@@ -66,12 +74,17 @@ Optimizer *new_optimizer(Scope *s, const char *rule, int num_slots, const char *
 /* LEARNING_RATE on failure. */
 Setting find_setting(Scope *s, const char *name);
 bool check_setting(Scope *s, Setting setting, double value);
+void change_setting(Scope *s, Optimizer *optimizer, Setting setting, double value);
 
 /* A name that the optimizer already knows keeps its state, and a new one starts from zeros. */
 void set_parameters(Scope *s, Optimizer *optimizer, int count, const char *const *names, const Val *parameters,
                     void *const *handles);
 
 const char *slot_name(const Optimizer *optimizer, int slot);
+DType slot_dtype(const Optimizer *optimizer, Val weight);
+
+/* The same for two arrays that start at the same element. */
+static inline const void *elements_address(Val x) { return is_sparse(x) ? (void *)x.t->sparse : data_of(x); }
 
 /* ---- Steps ---- */
 
@@ -89,7 +102,14 @@ typedef struct {
   bool lazy_update;     /* a row_sparse gradient changes only its own rows */
 } UpdateTerms;
 
-/* `given` has a gradient for each weight, or is NULL for their buffers. */
+/* As scratch, the gradient that moves each parameter, which is absent if it is to be left alone. Checks all that an
+ * update could refuse; NULL on failure. `given` has an entry for each parameter, or is NULL for their buffers. */
+Val *choose_gradients(Scope *s, const Parameters *p, const Val *given);
+/* What scales those gradients down to a joint norm of CLIP_NORM. */
+double clipping_factor(const Parameters *p, const Val *gradients);
+/* For the end of a step that read the buffers. */
+void note_buffers_used(Scope *s, const Parameters *p);
+
 void optimizer_step(Scope *s, const Parameters *p, const Val *given);
 
 /* For a client that updates each parameter itself. The first gives as scratch each parameter's gradient followed by

@@ -1,73 +1,14 @@
-/* An optimizer's step: checks, clipping, and one update operator for each parameter. */
+/* An optimizer's step: one update operator for each parameter that has a gradient. */
 #include <math.h>
 
-#include "autograd/variable.h"
-#include "base/text.h"
 #include "dispatch/registry.h"
-#include "kernels/convert.h"
 #include "ops/optim/update.h"
-#include "ops/primitive/copy.h"
-#include "ops/primitive/reduction.h"
 #include "services/optimizer.h"
+#include "tensor/sparse.h"
 
 enum { WEIGHT, GRADIENT, FIRST_SLOT };
 
-static const ParameterState *state_at(const Parameters *p, int i) { return p->roster->members[i].state; }
-
-static void require_like(Val x, Val weight, const char *what, const char *name) {
-  if (!shape_equal(shape_of(x), shape_of(weight)) || dtype_of(x) != dtype_of(weight))
-    fail_as(x.scope, "ValueError", "parameter %.100s: expected a %s of %s %s, got %s %s", name, what,
-            dtype_name(dtype_of(weight)), shape_text(shape_of(weight)).text, dtype_name(dtype_of(x)),
-            shape_text(shape_of(x)).text);
-}
-
-static Val gradient_buffer(const Parameters *p, int i) {
-  Val weight = p->weights[i];
-  const Variable *variable = variable_of(weight.t->node);
-  bool is_marked = REQUIRE(weight.scope, variable, "parameter %.100s: expected a gradient buffer, got none; attach one",
-                           state_at(p, i)->name);
-  return is_marked ? (Val){weight.scope, variable->gradient} : poison(weight.scope);
-}
-
-/* Each parameter's gradient, as scratch, once nothing is left that an update could refuse. NULL on failure. */
-static Val *checked_gradients(Scope *s, const Parameters *p, const Val *given) {
-  Val *gradients = SCRATCH(s, Val, p->roster->num_listed);
-  if (s->mode.trace) fail(s, "a captured function cannot take an optimizer's step");
-  for (int i = 0; i < p->roster->num_listed && !s->failed; i++) {
-    const ParameterState *state = state_at(p, i);
-    Val weight = p->weights[i];
-    gradients[i] = given ? given[i] : gradient_buffer(p, i);
-    if (!require_array(weight, "parameters") || !require_array(gradients[i], "gradients")) break;
-    if (!p->optimizer->has_client_slots && !dtype_is_float(dtype_of(weight)))
-      fail(s, "parameter %.100s: expected floats, got %s", state->name, dtype_name(dtype_of(weight)));
-    require_like(gradients[i], weight, "gradient", state->name);
-    for (int k = 0; k < state->num_slots; k++) require_like((Val){s, state->slots[k]}, weight, "state", state->name);
-  }
-  return s->failed ? NULL : gradients;
-}
-
-static double norm_of(Val x) {
-  Scope *s = x.scope;
-  size_t mark = scope_mark(s);
-  Val norm = APPLY(find_op("_euclidean_norm"), &(ReduceAttrs){.axis = UNKNOWN_SHAPE}, Cast(x, FLOAT64));
-  double value = s->failed ? 0 : read_element(data_of(norm), FLOAT64, 0);
-  scope_unwind(s, mark);
-  return value;
-}
-
-/* What scales the gradients down to a joint norm of `clip_norm`. The wider sum neither overflows nor depends, in
- * practice, on the order in which a binding lists the parameters. */
-static double clipping_factor(const Parameters *p, const Val *gradients) {
-  double limit = p->optimizer->settings[CLIP_NORM];
-  if (isinf(limit)) return 1;
-  long double squares = 0;
-  for (int i = 0; i < p->roster->num_listed; i++) {
-    long double norm = norm_of(gradients[i]);
-    squares += norm * norm;
-  }
-  double norm = (double)sqrtl(squares);
-  return norm > limit ? limit / norm : 1;
-}
+static ParameterState *state_at(const Parameters *p, int i) { return p->roster->members[i].state; }
 
 Corrected bias_corrected(const Optimizer *optimizer, double rate, double step) {
   double root = sqrt(1 - pow(optimizer->settings[BETA2], step));
@@ -111,22 +52,62 @@ static bool require_rule(Scope *s, const Optimizer *optimizer) {
   return REQUIRE(s, optimizer->rule != RULE_CUSTOM, "expected an optimizer with a built-in rule, got a custom one");
 }
 
+/* Updates float16 weights in float32, the dtype of their slots, and rounds once. */
+static void apply_rule_widened(UpdateRule rule, const UpdateAttrs *attrs, Val *arrays, int count) {
+  Scope *s = arrays[WEIGHT].scope;
+  size_t mark = scope_mark(s);
+  Val weight = arrays[WEIGHT], wide[FIRST_SLOT + MAX_SLOTS];
+  /* As in the operators, a row_sparse gradient costs only its rows. AdamW decays every row. */
+  bool by_rows = storage_type_of(arrays[GRADIENT]) == ROW_SPARSE && rule != RULE_ADAMW && !is_sparse(weight);
+  Val rows = by_rows ? entry_keys(arrays[GRADIENT]) : NO_VAL;
+  for (int i = 0; i < count; i++)
+    wide[i] = in_dtype(by_rows ? entries_at(arrays[i], ROW_SPARSE, rows) : arrays[i], FLOAT32);
+  apply_rule(rule, attrs, wide, count, wide[WEIGHT]);
+  if (by_rows) {
+    write_entries(weight, ROW_SPARSE, rows, in_dtype(wide[WEIGHT], FLOAT16));
+    for (int i = FIRST_SLOT; i < count; i++) write_entries(stored_densely(arrays[i]), ROW_SPARSE, rows, wide[i]);
+  } else {
+    copy_values(weight, wide[WEIGHT]);
+  }
+  scope_unwind(s, mark);
+}
+
+/* Which of its own steps the optimizer's `step` is for a parameter, from 1. */
+static double own_step(const ParameterState *state, double step) { return MAX(step - (double)state->missed, 1); }
+
+static void note_who_moves(const Parameters *p, const Val *gradients) {
+  for (int i = 0; i < p->roster->count; i++) state_at(p, i)->moves = i < p->roster->num_listed && present(gradients[i]);
+}
+
+static void count_missed_steps(const Parameters *p) {
+  for (int i = 0; i < p->roster->count; i++)
+    if (!state_at(p, i)->moves) state_at(p, i)->missed++;
+}
+
 void optimizer_step(Scope *s, const Parameters *p, const Val *given) {
   Optimizer *optimizer = p->optimizer;
   s->mode.recording = false;
-  const Val *gradients = require_rule(s, optimizer) ? checked_gradients(s, p, given) : NULL;
+  const Val *gradients = require_rule(s, optimizer) ? choose_gradients(s, p, given) : NULL;
   if (!gradients) return;
   UpdateTerms terms = {optimizer->settings[WEIGHT_DECAY], clipping_factor(p, gradients),
                        optimizer->settings[CLIP_VALUE], .lazy_update = true};
   double step = optimizer->settings[STEP] + 1;
-  UpdateAttrs attrs = update_attrs(optimizer, terms, step);
   for (int i = 0; i < p->roster->num_listed && !s->failed; i++) {
+    if (!present(gradients[i])) continue;
     const ParameterState *state = state_at(p, i);
-    Val arrays[FIRST_SLOT + MAX_SLOTS] = {p->weights[i], gradients[i]};
+    UpdateAttrs attrs = update_attrs(optimizer, terms, own_step(state, step));
+    Val weight = p->weights[i], arrays[FIRST_SLOT + MAX_SLOTS] = {weight, gradients[i]};
     for (int k = 0; k < state->num_slots; k++) arrays[FIRST_SLOT + k] = (Val){s, state->slots[k]};
-    apply_rule(optimizer->rule, &attrs, arrays, FIRST_SLOT + state->num_slots, p->weights[i]);
+    if (state->num_slots > 0 && dtype_of(arrays[FIRST_SLOT]) != dtype_of(weight))
+      apply_rule_widened(optimizer->rule, &attrs, arrays, FIRST_SLOT + state->num_slots);
+    else
+      apply_rule(optimizer->rule, &attrs, arrays, FIRST_SLOT + state->num_slots, weight);
   }
-  if (!s->failed) optimizer->settings[STEP] = step;
+  if (s->failed) return;
+  optimizer->settings[STEP] = step;
+  note_who_moves(p, gradients);
+  count_missed_steps(p);
+  if (!given) note_buffers_used(s, p);
 }
 
 Val *begin_client_step(Scope *s, const Parameters *p, double *rescale_grad) {
@@ -134,14 +115,35 @@ Val *begin_client_step(Scope *s, const Parameters *p, double *rescale_grad) {
   if (!REQUIRE(s, p->optimizer->has_client_slots, "expected an optimizer that was given its slots, got another"))
     return NULL;
   int width = 1 + p->optimizer->num_client_slots;
-  const Val *gradients = checked_gradients(s, p, NULL);
+  const Val *gradients = choose_gradients(s, p, NULL);
   Val *arrays = ZEROED_SCRATCH(s, Val, p->roster->num_listed * width);
   if (s->failed) return NULL;
   *rescale_grad = clipping_factor(p, gradients);
+  note_who_moves(p, gradients);
   for (int i = 0; i < p->roster->num_listed; i++)
-    for (int k = 0; k < width; k++)
+    for (int k = 0; k < width && present(gradients[i]); k++)
       arrays[i * width + k] = alias_of(k == 0 ? gradients[i] : (Val){s, state_at(p, i)->slots[k - 1]});
   return arrays;
+}
+
+void end_client_step(Scope *s, const Parameters *p, bool complete) {
+  if (complete) {
+    count_missed_steps(p);
+    note_buffers_used(s, p);
+  } else {
+    p->optimizer->settings[STEP] = MAX(p->optimizer->settings[STEP] - 1, 0);
+  }
+}
+
+/* The step number of the parameter that `slot` is the first slot of, or else the optimizer's. */
+static double step_for_slot(Optimizer *optimizer, Val slot) {
+  const Roster *roster = shared_get(slot.scope, &optimizer->roster);
+  for (int i = 0; roster && i < roster->num_listed; i++) {
+    const ParameterState *state = roster->members[i].state;
+    if (state->num_slots > 0 && elements_address((Val){slot.scope, state->slots[0]}) == elements_address(slot))
+      return own_step(state, optimizer->settings[STEP]);
+  }
+  return MAX(optimizer->settings[STEP], 1);
 }
 
 void update_arrays(Scope *s, Optimizer *optimizer, const Val *arrays, int count, Val out, UpdateTerms terms) {
@@ -151,17 +153,7 @@ void update_arrays(Scope *s, Optimizer *optimizer, const Val *arrays, int count,
                "arrays: expected a weight, its gradient and its slots, got %d arrays", count))
     return;
   for (int i = 0; i < count; i++) require_array(arrays[i], "arrays");
-  UpdateAttrs attrs = update_attrs(optimizer, terms, MAX(optimizer->settings[STEP], 1));
+  UpdateAttrs attrs =
+      update_attrs(optimizer, terms, count > FIRST_SLOT ? step_for_slot(optimizer, arrays[FIRST_SLOT]) : 1);
   if (require_array(out, "out")) apply_rule(optimizer->rule, &attrs, arrays, count, out);
-}
-
-void end_client_step(Scope *s, const Parameters *p, bool complete) {
-  if (!s->failed && !complete) p->optimizer->settings[STEP] = MAX(p->optimizer->settings[STEP] - 1, 0);
-}
-
-void zero_gradients(Scope *s, const Parameters *p) {
-  for (int i = 0; i < p->roster->num_listed && !s->failed; i++) {
-    const Variable *variable = variable_of(p->weights[i].t->node);
-    if (variable) fill_values((Val){s, variable->gradient}, 0);
-  }
 }

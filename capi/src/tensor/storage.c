@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/index_map.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "tensor/tensor.h"
@@ -51,6 +52,7 @@ static Storage *storage_init(const Scope *s, Storage *storage, char *data, size_
   storage->is_borrowed = is_borrowed;
   storage->stamp = guard_stamp(s);
   atomic_init(&storage->saved, NULL);
+  atomic_init(&storage->tag, 0);
   atomic_init(&storage->shared_outside, false);
   return storage;
 }
@@ -145,7 +147,7 @@ Storage *saved_view_locate(const SavedView *view, char **data) {
   return copy ? copy : view->storage;
 }
 
-bool storage_prepare_write(Scope *s, Storage *storage, const char *data, size_t bytes) {
+static bool copy_saved_views(Scope *s, Storage *storage, const char *data, size_t bytes) {
   if (s->failed || !first_view(storage)) return !s->failed;
   Lock *lock = lock_address(LOCK_SAVED, storage);
   for (SavedView *view = first_view(storage); view && !s->failed; view = view->next)
@@ -154,8 +156,36 @@ bool storage_prepare_write(Scope *s, Storage *storage, const char *data, size_t 
   return !s->failed;
 }
 
+bool storage_prepare_write(Scope *s, Storage *storage, const char *data, size_t bytes) {
+  if (!copy_saved_views(s, storage, data, bytes)) return false;
+  atomic_store_explicit(&storage->tag, 0, memory_order_relaxed);
+  return true;
+}
+
+static uint64_t fingerprint_of(const Storage *storage) {
+  uint64_t sum = 0, word;
+  size_t at = 0;
+  for (; at + sizeof word <= storage->bytes; at += sizeof word) {
+    memcpy(&word, storage->data + at, sizeof word);
+    sum += mix_bits(word + mix_bits(at));
+  }
+  for (; at < storage->bytes; at++) sum += mix_bits((unsigned char)storage->data[at] + mix_bits(at));
+  return sum;
+}
+
 bool storage_share_outside(Scope *s, Storage *storage) {
   if (s->failed) return false;
-  atomic_store(&storage->shared_outside, true);
-  return storage_prepare_write(s, storage, storage->data, storage->bytes);
+  if (!atomic_exchange(&storage->shared_outside, true) && storage->tag != 0)
+    storage->fingerprint = fingerprint_of(storage);
+  return copy_saved_views(s, storage, storage->data, storage->bytes);
+}
+
+void storage_set_tag(Storage *storage, uint64_t tag) {
+  if (storage->shared_outside) storage->fingerprint = fingerprint_of(storage);
+  atomic_store_explicit(&storage->tag, tag, memory_order_relaxed);
+}
+
+uint64_t storage_tag(const Storage *storage) {
+  uint64_t tag = storage->tag;
+  return tag != 0 && storage->shared_outside && storage->fingerprint != fingerprint_of(storage) ? 0 : tag;
 }

@@ -12,10 +12,11 @@ typedef struct Storage {
   Object object;
   char *data;
   size_t bytes;
-  SavedView *_Atomic saved;   /* changed under LOCK_SAVED */
-  bool is_borrowed;           /* the memory belongs to another object, which this one keeps alive */
-  atomic_bool shared_outside; /* others may write without telling us, so a view is copied when it is saved */
-  uint32_t stamp;             /* see ElementGuard */
+  SavedView *_Atomic saved;          /* changed under LOCK_SAVED */
+  bool is_borrowed;                  /* the memory belongs to another object, which this one keeps alive */
+  atomic_bool shared_outside;        /* others may write without telling us, so a view is copied when it is saved */
+  uint32_t stamp;                    /* see ElementGuard */
+  _Atomic uint64_t tag, fingerprint; /* see storage_tag() */
 } Storage;
 
 /* Uninitialised memory, with one reference for the caller. NULL on failure. */
@@ -38,3 +39,8 @@ bool storage_prepare_write(Scope *s, Storage *storage, const char *data, size_t 
 
 /* Announces that from now on the memory may change without storage_prepare_write(). */
 bool storage_share_outside(Scope *s, Storage *storage);
+
+/* A tag is a number that stays on the storage until its bytes are next written; then it reads as 0. Writes to
+ * storage that is shared outside are found by a fingerprint of the bytes, so only those that change them count. */
+void storage_set_tag(Storage *storage, uint64_t tag);
+uint64_t storage_tag(const Storage *storage);

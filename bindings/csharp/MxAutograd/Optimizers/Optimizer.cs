@@ -51,7 +51,8 @@ public abstract unsafe class Optimizer : IDisposable
     /// <summary>How many steps have been taken.</summary>
     public long Steps => (long)Get("step");
 
-    /// <summary>Takes one step.</summary>
+    /// <summary>Takes one step. A frozen parameter is left alone, and so is one that has got no gradient since the
+    /// last step.</summary>
     /// <param name="gradients">One for each parameter. The default is their <see cref="NDArray.Grad"/>.</param>
     public void Step(IEnumerable<NDArray>? gradients = null)
     {

@@ -208,7 +208,8 @@ Takes a reference to a list or a hash of arrays. One that has no gradient buffer
 
 =item step
 
-Updates the parameters in place from their gradient buffers, which it leaves as they are. It is never recorded.
+Updates the parameters in place from their gradient buffers, which it leaves as they are. It is never recorded. A
+frozen parameter is left alone, and so is one that has got no gradient since the last step.
 
 =item zero_grad
 
