@@ -44,6 +44,13 @@ def kind_of(declared):
     return declared.rstrip(" *")
 
 
+def bound_array_count(symbol):
+    """Its arguments, their gradients and its auxiliary states."""
+    counts, names = ffi.new("uint32_t[2]"), ffi.new("const char ***")
+    must(lib.MXSymbolListArguments(symbol, counts, names) | lib.MXSymbolListAuxiliaryStates(symbol, counts + 1, names))
+    return 2 * counts[0] + counts[1]
+
+
 def takes_part(function):
     kinds = [kind_of(kind) for kind in [function.result, *function.parameters.values()]]
     handles_known = all(kind in KINDS or kind == "OpHandle" or not kind.endswith("Handle") for kind in kinds)
@@ -95,7 +102,9 @@ class Sequence:
             if kind_of(declared) not in KINDS or arguments[name] is not ...:
                 continue
             found = [call.given[name][0]]
-            if declared.endswith("**"):
+            if (function.name, name) == ("MXAGExecutorSimpleBind", "arrays"):
+                found = ffi.unpack(found[0], bound_array_count(call.given["symbol"]))
+            elif declared.endswith("**"):
                 length = call.given[LENGTHS[name]]
                 is_pointer = ffi.typeof(length).kind == "pointer"
                 found = [found[0][k] for k in range(length[0] if is_pointer else int(length))]
