@@ -1,9 +1,9 @@
 namespace MxAutograd.Tests;
 
-/// <summary>An await inside scopes. Its continuation runs on whichever thread completes the signal.</summary>
+/// <summary>Scopes across tasks and awaits. A continuation runs on whichever thread completes the signal.</summary>
 internal static class AwaitTests
 {
-    public static void ResumingElsewhereThrowsAndLeavesBothThreadsAlone()
+    public static void ResumingElsewhereKeepsTheScopesAndLeavesBothThreadsAlone()
     {
         var signal = new TaskCompletionSource();
         Task<bool> step = Step(signal.Task);
@@ -12,7 +12,7 @@ internal static class AwaitTests
             signal.SetResult();
             Expect.True(!Autograd.IsRecording && !Autograd.IsTraining);
         });
-        Expect.Throws<InvalidOperationException>("await", () => step.GetAwaiter().GetResult());
+        Expect.True(step.Result);
         Expect.True(!Autograd.IsRecording && !Autograd.IsTraining);
     }
 
@@ -38,6 +38,54 @@ internal static class AwaitTests
             made = Vector(1);
         }
         Expect.True(Autograd.IsRecording && Autograd.IsTraining && made.IsDisposed);
+    }
+
+    public static void AParallelLoopIsRecordedAndItsArraysAreDisposed()
+    {
+        NDArray x = Vector(1).AttachGrad();
+        var terms = new NDArray[4];
+        using (new DisposeScope())
+        using (Autograd.Record())
+        {
+            Parallel.For(0, terms.Length, i => OnAnotherThread(() => terms[i] = x * (i + 1)));
+            terms.Aggregate((sum, term) => sum + term).Backward();
+        }
+        Expect.Values([10], x.Grad);
+        Expect.True(terms.All(term => term.IsDisposed));
+        Parallel.For(0, 64, _ => Expect.True(!Autograd.IsRecording && !Autograd.IsTraining));
+    }
+
+    public static void ManyThreadsMayFillOneScope()
+    {
+        var made = new NDArray[20_000];
+        using (new DisposeScope()) Parallel.For(0, made.Length, i => made[i] = Vector(i));
+        Expect.True(made.All(array => array.IsDisposed));
+    }
+
+    public static void ATaskKeepsItsModesAndChangesNobodyElses()
+    {
+        using var ended = new ManualResetEventSlim();
+        Task<bool> late;
+        using (AutogradScope scope = Autograd.Record())
+        {
+            late = Task.Run(() => ended.Wait(Timeout.Infinite) && Autograd.IsRecording);
+            OnAnotherThread(scope.Dispose);
+            OnAnotherThread(() => Autograd.SetIsRecording(false));
+            Expect.True(Autograd.IsRecording);
+        }
+        ended.Set();
+        Expect.True(late.Result);
+    }
+
+    public static void TheTasksOfACustomBackwardHaveItsModes()
+    {
+        NDArray x = Vector(2).AttachGrad();
+        var function = new Reversal(
+            grads => [Task.Factory.StartNew(() => grads[0]! * x, TaskCreationOptions.LongRunning).Result]);
+        NDArray slope = Autograd.Grad([Recorded(() => function.Call(x)[0])], [x])[0];
+        Expect.True(!Autograd.IsRecording);
+        slope.Backward();
+        Expect.Values([1], x.Grad);
     }
 
     /// <summary>Tells whether the scopes were in force after the await.</summary>

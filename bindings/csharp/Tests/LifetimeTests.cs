@@ -23,17 +23,18 @@ internal static class LifetimeTests
         Expect.Equal((true, false, false), (kept.IsDisposed, exempt.IsDisposed, outside.IsDisposed));
     }
 
-    public static void AScopeRefusesAnotherThreadAndThenTakesNoMore()
+    public static void AScopeThatEndsOnAnotherThreadTakesNoMore()
     {
         NDArray before, after;
         using (new DisposeScope())
         {
             var scope = new DisposeScope();
             before = Vector(1);
-            OnAnotherThread(() => Expect.Throws<InvalidOperationException>("await", scope.Dispose));
+            OnAnotherThread(scope.Dispose);
             after = Vector(2);
+            Expect.Equal((true, false), (before.IsDisposed, after.IsDisposed));
         }
-        Expect.Equal((false, true), (before.IsDisposed, after.IsDisposed));
+        Expect.True(after.IsDisposed);
     }
 
     public static void TrainingInScopesLeaksNothing() => TrainWithoutLeaks(() => new DisposeScope());

@@ -1,24 +1,24 @@
 namespace MxAutograd;
 
-/// <summary>Disposes every array that this thread makes from now until the scope ends, except those that are kept.
-/// </summary>
-/// <remarks>Scopes nest. The arrays of an <see cref="Executor"/> or an <see cref="Optimizer"/> belong to it, and to
-/// no scope. While its method awaits, a scope takes nothing from the other work that the thread runs.</remarks>
+/// <summary>Disposes every array that is made from now until the scope ends, except those that are kept.</summary>
+/// <remarks>Scopes nest, and flow with the execution context: across <c>await</c>, and into the tasks, threads and
+/// parallel loops that start inside them. They take nothing from other work on the same threads. The arrays of an
+/// <see cref="Executor"/> or an <see cref="Optimizer"/> belong to it, and to no scope.</remarks>
 public sealed class DisposeScope : IDisposable
 {
-    private static readonly AsyncLocal<DisposeScope?> Current =
-        new(change => innermost = FirstOpen(change.CurrentValue));
+    private static readonly AsyncLocal<DisposeScope?> Current = new(change => innermost = change.CurrentValue);
 
     // Follows Current, which is too slow to read for every array.
     [ThreadStatic]
     private static DisposeScope? innermost;
 
-    private readonly DisposeScope? outer = innermost;
-    private readonly Thread thread = Thread.CurrentThread;
+    private readonly DisposeScope? outer = FirstOpen(innermost);
+
+    // Also the lock: once `ended` is set under it, no thread adds to it.
     private readonly List<NDArray> arrays = [];
     private volatile bool ended;
 
-    /// <summary>Starts a scope on the calling thread.</summary>
+    /// <summary>Starts a scope.</summary>
     public DisposeScope() => Current.Value = this;
 
     /// <summary>Takes an array out of every scope, so that it lasts until it is disposed or collected.</summary>
@@ -31,19 +31,18 @@ public sealed class DisposeScope : IDisposable
     /// <summary>Lets an array outlive this scope. It then belongs to the enclosing one, if there is one.</summary>
     public NDArray Keep(NDArray array)
     {
-        CheckThread();
-        if (array.Scope == this) Add(Exempt(array), FirstOpen(outer));
+        if (array.Scope == this) Add(Exempt(array), outer);
         return array;
     }
 
-    /// <summary>Disposes the arrays that were not kept.</summary>
-    /// <exception cref="InvalidOperationException">The scope began on another thread, as may happen across an await.
-    /// It then takes no more arrays there, and leaves those it has to the garbage collector.</exception>
+    /// <summary>Disposes the arrays that were not kept. What a task makes later goes to the enclosing scope.</summary>
     public void Dispose()
     {
-        if (ended) return;
-        ended = true;
-        CheckThread();
+        lock (arrays)
+        {
+            if (ended) return;
+            ended = true;
+        }
         Current.Value = FirstOpen(innermost);
         foreach (NDArray array in arrays)
         {
@@ -52,24 +51,27 @@ public sealed class DisposeScope : IDisposable
         arrays.Clear();
     }
 
-    internal static void Adopt(NDArray array)
-    {
-        DisposeScope? scope = innermost;
-        if (scope is { ended: true }) innermost = scope = FirstOpen(scope);
-        Add(array, scope);
-    }
+    internal static void Adopt(NDArray array) => Add(array, innermost);
 
     private static void Add(NDArray array, DisposeScope? scope)
     {
-        array.Scope = scope;
-        scope?.arrays.Add(array);
+        while (scope is not null && !scope.TryAdd(array)) scope = scope.outer;
     }
 
     private static DisposeScope? FirstOpen(DisposeScope? scope)
     {
-        while (scope is not null && (scope.ended || scope.thread != Thread.CurrentThread)) scope = scope.outer;
+        while (scope is { ended: true }) scope = scope.outer;
         return scope;
     }
 
-    private void CheckThread() => ScopeThread.Check(thread, nameof(DisposeScope));
+    private bool TryAdd(NDArray array)
+    {
+        lock (arrays)
+        {
+            if (ended) return false;
+            array.Scope = this;
+            arrays.Add(array);
+            return true;
+        }
+    }
 }

@@ -49,32 +49,6 @@ public sealed unsafe partial class NDArray : NativeObject
 
     internal DisposeScope? Scope { get; set; }
 
-    /// <summary>A view of one row, without the first axis. A row of a vector has shape (1).</summary>
-    public NDArray this[long row]
-    {
-        get
-        {
-            Check(MXNDArrayAt64(Handle, row, out nint view));
-            return new(view);
-        }
-    }
-
-    /// <inheritdoc cref="this[long]"/>
-    public NDArray this[int row] => this[(long)row];
-
-    /// <summary>The same, counting from either end: <c>x[^1]</c>.</summary>
-    public NDArray this[Index row] => this[Position(row)];
-
-    /// <summary>A view of some rows: <c>x[1..^1]</c>.</summary>
-    public NDArray this[Range rows]
-    {
-        get
-        {
-            Check(MXNDArraySlice64(Handle, Position(rows.Start), Position(rows.End), out nint view));
-            return new(view);
-        }
-    }
-
     /// <summary>Copies values, in row-major order, into a new array of their type. With no shape, it is a vector.
     /// </summary>
     public static NDArray FromArray<T>(ReadOnlySpan<T> values, params long[] shape) where T : unmanaged
@@ -200,8 +174,6 @@ public sealed unsafe partial class NDArray : NativeObject
         GC.KeepAlive(this);
         return new(sizes, Math.Max(rank, 0));
     }
-
-    private long Position(Index row) => row.IsFromEnd ? Shape[0] - row.Value : row.Value;
 
     private T[] Converted<T>() where T : unmanaged
     {

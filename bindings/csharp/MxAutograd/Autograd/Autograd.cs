@@ -3,14 +3,15 @@ using static MxAutograd.Native.AutogradFlags;
 
 namespace MxAutograd;
 
-/// <summary>Records operators and differentiates them. Each thread has its own modes, which start off.</summary>
+/// <summary>Records operators and differentiates them.</summary>
+/// <remarks>Modes start off, and flow with the execution context: see <see cref="AutogradScope"/>.</remarks>
 public static unsafe class Autograd
 {
-    /// <summary>Whether this thread is recording.</summary>
-    public static bool IsRecording => MXAGAutogradSetMode(None, None).HasFlag(Recording);
+    /// <summary>Whether operators are being recorded.</summary>
+    public static bool IsRecording => AutogradScope.Modes.HasFlag(Recording);
 
-    /// <summary>Whether this thread is in training mode, which steers Dropout and BatchNorm.</summary>
-    public static bool IsTraining => MXAGAutogradSetMode(None, None).HasFlag(Training);
+    /// <summary>Whether training mode is on, which steers Dropout and BatchNorm.</summary>
+    public static bool IsTraining => AutogradScope.Modes.HasFlag(Training);
 
     /// <summary>Records operators until the scope is disposed.</summary>
     public static AutogradScope Record(bool trainMode = true) =>
@@ -99,7 +100,12 @@ public static unsafe class Autograd
         return NDArray.OwnAll(made, to.Count);
     }
 
-    private static bool Switch(AutogradFlags flag, bool on) => MXAGAutogradSetMode(flag, If(on, flag)).HasFlag(flag);
+    private static bool Switch(AutogradFlags flag, bool on)
+    {
+        bool previous = AutogradScope.Modes.HasFlag(flag);
+        AutogradScope.Change(flag, If(on, flag));
+        return previous;
+    }
 
     private static AutogradFlags Flags(bool retainGraph, bool createGraph, bool trainMode) =>
         If(retainGraph, RetainGraph) | If(createGraph, CreateGraph) | If(trainMode, Training);

@@ -1,62 +1,61 @@
 using static MxAutograd.Native;
+using static MxAutograd.Native.AutogradFlags;
 
 namespace MxAutograd;
 
-/// <summary>Holds the calling thread's recording and training modes until it is disposed.</summary>
-/// <remarks>While its method awaits, the thread has its earlier modes for whatever else it runs.</remarks>
+/// <summary>Holds recording and training modes until it is disposed.</summary>
+/// <remarks>Modes flow with the execution context: across <c>await</c>, and into the tasks, threads and parallel loops
+/// that start while they hold. Other work on the same threads does not see them.</remarks>
 public sealed class AutogradScope : IDisposable
 {
-    private static readonly AsyncLocal<AutogradScope?> Innermost = new(OnFlowChanged);
+    private const AutogradFlags Both = Recording | Training;
 
-    private readonly AutogradScope? outer = FirstOpen(Innermost.Value);
-    private readonly Thread thread = Thread.CurrentThread;
-    private readonly AutogradFlags changed;
+    // The library keeps modes by thread. This gives a thread those of whichever context it starts to run.
+    private static readonly AsyncLocal<State?> Flow =
+        new(change => MXAGAutogradSetMode(Both, change.CurrentValue?.Modes ?? None));
 
-    // The modes that are not in force: those to restore while the scope applies, and otherwise its own.
-    private AutogradFlags waiting;
-    private bool applies, ended;
+    private readonly AutogradScope? outer = Flow.Value?.Innermost;
+    private readonly AutogradFlags changed, before = Modes;
 
     internal AutogradScope(AutogradFlags changed, AutogradFlags flags)
     {
-        (this.changed, waiting) = (changed, flags);
-        Apply(true);
-        Innermost.Value = this;
+        this.changed = changed;
+        Change(changed, flags, this);
     }
 
-    /// <summary>Restores the modes.</summary>
-    /// <exception cref="InvalidOperationException">The scope began on another thread, as may happen across an await.
-    /// Neither thread's modes change.</exception>
+    internal static AutogradFlags Modes => MXAGAutogradSetMode(None, None) & Both;
+
+    /// <summary>Restores the modes, for the caller's flow of control. Tasks that are still running keep theirs.
+    /// </summary>
     public void Dispose()
     {
-        if (ended) return;
-        if (Innermost.Value == this) Innermost.Value = FirstOpen(outer);
-        ScopeThread.Check(thread, nameof(AutogradScope));
-        Apply(false);
-        ended = true;
+        for (AutogradScope? open = Flow.Value?.Innermost; open is not null; open = open.outer)
+        {
+            if (open == this) Change(changed, before, outer);
+        }
     }
 
-    private static AutogradScope? FirstOpen(AutogradScope? scope)
+    /// <summary>Changes modes with no scope to restore them.</summary>
+    internal static void Change(AutogradFlags mask, AutogradFlags flags) => Change(mask, flags, Flow.Value?.Innermost);
+
+    /// <summary>For a callback, to which the library gives modes of its own: lets them flow to the tasks that
+    /// <paramref name="work"/> starts, and leaves the caller's context as it was.</summary>
+    internal static T InCallback<T>(Func<T> work)
     {
-        while (scope is { ended: true }) scope = scope.outer;
-        return scope;
+        State? callers = Flow.Value;
+        Change(None, None, null);
+        try
+        {
+            return work();
+        }
+        finally
+        {
+            Flow.Value = callers;
+        }
     }
 
-    private static void OnFlowChanged(AsyncLocalValueChangedArgs<AutogradScope?> change)
-    {
-        if (!change.ThreadContextChanged) return;
-        for (AutogradScope? scope = change.PreviousValue; scope is not null; scope = scope.outer) scope.Apply(false);
-        change.CurrentValue?.Resume();
-    }
+    private static void Change(AutogradFlags mask, AutogradFlags flags, AutogradScope? innermost) =>
+        Flow.Value = new((Modes & ~mask) | (flags & mask), innermost);
 
-    private void Resume()
-    {
-        outer?.Resume();
-        Apply(true);
-    }
-
-    private void Apply(bool on)
-    {
-        if (thread != Thread.CurrentThread || ended || applies == on) return;
-        (waiting, applies) = (MXAGAutogradSetMode(changed, waiting), on);
-    }
+    private sealed record State(AutogradFlags Modes, AutogradScope? Innermost);
 }

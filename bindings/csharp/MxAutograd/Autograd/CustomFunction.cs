@@ -47,7 +47,8 @@ public abstract unsafe class CustomFunction
             var function = (CustomFunction)GCHandle.FromIntPtr(context).Target!;
             var arriving = new NDArray?[outputCount];
             for (int i = 0; i < outputCount; i++) arriving[i] = outputGrads[i] == 0 ? null : new(outputGrads[i]);
-            NDArray?[] gradients = function.Backward(arriving, NDArray.OwnAll(saved, savedCount));
+            NDArray[] kept = NDArray.OwnAll(saved, savedCount);
+            NDArray?[] gradients = AutogradScope.InCallback(() => function.Backward(arriving, kept));
             if (gradients?.Length != inputCount)
             {
                 throw new InvalidOperationException($"{function.GetType().Name}.{nameof(Backward)}: expected a " +

@@ -57,6 +57,18 @@ internal static unsafe partial class Native
     internal static partial int MXNDArrayAt64(Handle array, long index, out nint view);
 
     [LibraryImport(Name)]
+    internal static partial int MXAGNDArrayGetItem(Handle array, int count, ReadOnlySpan<IndexItem> items, int flags,
+        out nint selection);
+
+    [LibraryImport(Name)]
+    internal static partial int MXAGNDArraySetItem(Handle array, int count, ReadOnlySpan<IndexItem> items, int flags,
+        nint value, double number);
+
+    [LibraryImport(Name)]
+    internal static partial int MXAGNDArrayWithItem(Handle array, int count, ReadOnlySpan<IndexItem> items, int flags,
+        nint value, double number, out nint result);
+
+    [LibraryImport(Name)]
     internal static partial int MXNDArrayDetach(Handle array, out nint view);
 
     [LibraryImport(Name, StringMarshallingCustomType = typeof(CString))]

@@ -23,6 +23,8 @@ internal static unsafe partial class Native
 
     internal enum InputKind { All, Arguments, AuxiliaryStates }
 
+    internal enum IndexKind : long { Integer, Slice, NewAxis, Ellipsis, Array }
+
     [Flags]
     internal enum AutogradFlags
     {
@@ -95,6 +97,8 @@ internal static unsafe partial class Native
             Console.Error.WriteLine($"A handler of the warning \"{Text(message)}\" threw {exception}");
         }
     }
+
+    internal readonly record struct IndexItem(IndexKind Kind, long Start, long Stop, long Step, nint Array);
 
     internal struct Status
     {
