@@ -6,19 +6,23 @@ use experimental 'signatures';
 
 use parent 'AI::MXAutograd::Handle';
 
-use Carp                  qw(croak);
+use Carp                  qw(carp croak);
 use FFI::Platypus::Buffer qw(grow scalar_to_pointer);
 use List::Util            ();
+use Scalar::Util          qw(looks_like_number);
 
 use AI::MXAutograd::AutoGrad;
-use AI::MXAutograd::Handle          qw(adopt adopt_list handles_of is_a list_of);
-use AI::MXAutograd::Native          qw(:all);
+use AI::MXAutograd::Handle qw(adopt adopt_list handles_of is_a list_of);
+use AI::MXAutograd::Native qw(:all);
+use AI::MXAutograd::NDArray::Index;
 use AI::MXAutograd::NDArray::Invoke qw(invoke method_for overloads);
 use AI::MXAutograd::NDArray::Values qw(dtype_code dtype_name flattened from_pdl nested pack_format sizes to_pdl);
 
 use overload overloads(),
   q{""}    => sub ($self, @) { $self->to_string },
-  '0+'     => sub ($self, @) { $self->asscalar },
+  '0+'     => \&_as_number,
+  'int'    => sub ($self, @) { int $self->asscalar },
+  '<=>'    => \&_order,
   'bool'   => sub ($self, @) { $self->asscalar != 0 },
   '.='     => sub ($self, $values, @) { $self->assign($values) },
   q{=}     => sub ($self, @) { $self },
@@ -26,7 +30,7 @@ use overload overloads(),
 
 no overloading '${}';
 
-use constant PLAIN_TEXT => 0;
+use constant {INDEX => 'AI::MXAutograd::NDArray::Index', PLAIN_TEXT => 0};
 
 # Every operator's result comes through here, so the common case is one call.
 sub DESTROY {    ## no critic (RequireArgUnpacking, ProhibitPackageVars)
@@ -121,6 +125,25 @@ sub asscalar ($self) {
     return +($self->list)[0];
 }
 
+sub _warn_if_recorded ($self, $what, $way_out) {
+    return if !AI::MXAutograd::AutoGrad->is_recording;
+    check(MXAGIsInGraph($self->$*, \my $is_in_graph));
+    carp "$what, so no gradient will flow back through it; $way_out" if $is_in_graph;
+    return;
+}
+
+# Perl asks for this wherever it needs a plain number, as for POSIX::tanh($x).
+sub _as_number ($self, @) {
+    my $number = $self->asscalar;
+    $self->_warn_if_recorded('a recorded array is used as a plain number',
+        'use its methods, or asscalar if that is meant');
+    return $number;
+}
+
+sub _order ($self, $other, $swapped) {
+    return ($swapped ? -1 : 1) * ($self->asscalar <=> (is_a(__PACKAGE__, $other) ? $other->asscalar : $other));
+}
+
 sub aspdl ($self) { return to_pdl($self->shape, $self->_readable) }
 
 sub to_string ($self) {
@@ -145,18 +168,32 @@ sub _from_start ($self, @indices) {
     return map { $_ < 0 ? $_ + $self->shape->[0] : $_ } sizes(index => @indices);
 }
 
-# These two are lvalues, for `.=` and `+=`. They have no signatures, whose place beside an attribute varies with Perl.
-sub at : lvalue {
-    my ($self, @indices) = @_;
+# Integers alone give a view, even of one element.
+sub _view_at ($self, @indices) {
     $self = adopt(__PACKAGE__, \&MXNDArrayAt64, $self->$*, $self->_from_start($_)) for @indices;
     return $self;
 }
 
-sub rows : lvalue {
-    my ($self, $begin, $end) = @_;
-    my $view = adopt(__PACKAGE__, \&MXNDArraySlice64, $self->$*, $self->_from_start($begin, $end // $self->shape->[0]));
-    return $view;
+# These two are lvalues. They have no signatures, whose place beside an attribute varies with Perl.
+## no critic (ProhibitTies)
+sub at : lvalue {
+    my ($self, @key) = @_;
+    my $index = INDEX->new($self, @key);
+    tie my $place, INDEX, $index,
+      (grep { ref || !looks_like_number $_ } @key) ? $index->selection : $self->_view_at(@key);
+    return $place;
 }
+
+sub rows : lvalue {
+    my ($self,  @bounds) = @_;
+    my ($begin, $end)    = $self->_from_start($bounds[0], $bounds[1] // $self->shape->[0]);
+    my $view = adopt(__PACKAGE__, \&MXNDArraySlice64, $self->$*, $begin, $end);
+    tie my $place, INDEX, INDEX->new($self, "$begin:$end"), $view;
+    return $place;
+}
+## use critic
+
+sub with_at ($self, $key, $values) { return INDEX->new($self, list_of($key))->assigned_copy($values) }
 
 sub detach ($self) { return adopt(__PACKAGE__, \&MXNDArrayDetach, $self->$*) }
 
@@ -169,8 +206,7 @@ sub astype ($self, $dtype) {
 sub tostype ($self, $stype) { return scalar invoke('cast_storage', $self, stype => $stype) }
 
 sub assign ($self, $values) {
-    my $source = is_a(__PACKAGE__, $values) ? $values : __PACKAGE__->array($values, dtype => $self->dtype);
-    check(MXAGNDArraySetItem($self->$*, 0, undef, 0, $source->$*, 0));
+    INDEX->new($self)->assign($values);
     return $self;
 }
 
@@ -203,7 +239,9 @@ sub load ($class, $path) {
     return $name_count ? {map { $_ => shift @arrays } texts_at($names, $name_count)} : \@arrays;
 }
 
-sub STORABLE_freeze ($self, @) {
+sub STORABLE_freeze ($self, $cloning) {
+    $self->_warn_if_recorded('dclone copies the values of a recorded array alone', 'use copy, or detach it first')
+      if $cloning;
     check(MXNDArraySaveRawBytes($self->$*, \my $length, \my $bytes));
     return peek($bytes, $length);
 }
@@ -238,7 +276,8 @@ AI::MXAutograd::NDArray - arrays of numbers that can be differentiated
     say nd->concat($right, $left, dim => 0)->reshape(-1);    # [2 4 1 3] <4 float32>
 
     $x->at(0) .= 0;
-    say join ' ', $x->list;                   # 0 0 3 4
+    $x->at(':', -1) += 10;
+    say join ' ', $x->list;                   # 0 10 3 14
 
 =head1 DESCRIPTION
 
@@ -289,7 +328,7 @@ dimensions, or text. Only C<aspdl> needs PDL.
 
 =over
 
-=item at(@indices), rows($begin, $end), reshape(@shape), detach
+=item rows($begin, $end), reshape(@shape), detach
 
 Views, which share the elements. A negative index counts from the end, and C<$end> is excluded. C<detach> has no
 history.
@@ -301,6 +340,33 @@ New arrays. A sparse one has no views, and prints without its elements; C<tolist
 =item assign($values)
 
 Overwrites the elements with anything that C<array> takes, broadcast to the shape. C<.=> does the same.
+
+=back
+
+=head2 Indexing
+
+=over
+
+=item at(@key)
+
+Selects as NumPy's C<x[key]> does. Each item of the key is one of these:
+
+    2, -1                 one position, without its axis
+    '1:3', ':', '::-1'    start:stop:step, where the stop is excluded
+    '*'                   a new axis of size 1
+    '...'                 all the axes that the other items leave
+    [2, 0], $array        positions; several of these broadcast together
+    $mask                 an array of dtype bool, over as many axes as it has
+
+Whole rows, and what integers alone select, are views. Any other selection is a copy. One element has the shape C<[1]>.
+
+C<at> and C<rows> can be assigned to with C<=>, C<.=>, C<+=> and their kin. That changes the array itself, whether the
+selection is a view or not. While recording, the array must be outside the graph, and then gets the value's history.
+
+=item with_at(\@key, $values)
+
+A new array, with what this one would hold after that assignment. Gradients flow to both, so this is the way to change
+part of a recorded array.
 
 =back
 

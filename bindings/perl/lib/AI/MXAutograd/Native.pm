@@ -19,8 +19,8 @@ use constant {CPU => 1, SONAME => 'libmxautograd.so.0'};
 # Errors and warnings name the caller's line, not ours.
 $Carp::Internal{"AI::MXAutograd$_"} = 1    ## no critic (ProhibitPackageVars)
   for q{}, map { "::$_" } qw(
-  Arithmetic AutoGrad CachedOp Executor Function Handle Native NDArray NDArray::Invoke NDArray::Values Operator
-  Optimizer Optimizer::Adam Optimizer::AdamW Optimizer::SGD Symbol
+  Arithmetic AutoGrad CachedOp Executor Function Handle Native NDArray NDArray::Index NDArray::Invoke NDArray::Values
+  NumPy Operator Optimizer Optimizer::Adam Optimizer::AdamW Optimizer::SGD Symbol
   );
 
 sub bundled_file ($name) {
@@ -55,6 +55,9 @@ my %FUNCTIONS  = (
         MXAGFreePreparedOp     => 'opaque',
         MXAGGetStatus          => 'opaque',
         MXAGListOpNames        => $SIZED_LIST,
+        MXAGIsInGraph          => 'opaque bool*',
+        MXAGNDArrayGetItem     => 'opaque int string int opaque*',
+        MXAGNDArrayWithItem    => 'opaque int string int opaque double opaque*',
         MXAGNDArraySetItem     => 'opaque int string int opaque double',
         MXAGNDArrayToText      => 'opaque int opaque*',
         MXAGOptimizerBeginStep => 'opaque double* int* opaque*',
@@ -123,10 +126,11 @@ my %FUNCTIONS  = (
         NNSymbolListInputNames => "opaque int $SIZED_LIST",
     },
     opaque => {
-        MXAGBinary => 'opaque opaque opaque',
-        MXAGCall   => 'opaque opaque opaque opaque opaque',
-        MXAGScalar => 'opaque opaque double',
-        MXAGUnary  => 'opaque opaque',
+        MXAGBinary           => 'opaque opaque opaque',
+        MXAGCall             => 'opaque opaque opaque opaque opaque',
+        MXAGKeptWarningCount => q{},
+        MXAGScalar           => 'opaque opaque double',
+        MXAGUnary            => 'opaque opaque',
     },
     string => {MXAGTakeWarning => q{}, MXGetLastError => q{}},
 );
