@@ -16,7 +16,9 @@ import mxautograd as mx
 from manual import PAGES, ROOT, blocks, commands
 
 ARCHITECTURE = ROOT / "docs" / "architecture.md"
-PYTHON_PATH = os.pathsep.join([os.path.dirname(mx.__path__[0]), str(ROOT / "tests" / "support")])
+PYTHON_PATH = os.pathsep.join(
+    map(str, [os.path.dirname(mx.__path__[0]), ROOT / "tests/support", ROOT / "tests/operators"])
+)
 
 pytestmark = pytest.mark.external
 
