@@ -19,12 +19,23 @@ static bool can_add_into(const Tensor *total, const Shape *shape) {
   return is_unshared(total) && shape_equal(&total->shape, shape);
 }
 
+/* A sparse gradient stays sparse. */
+static Val gradient_in(DType dtype, Val gradient) {
+  return is_sparse(gradient) ? in_dtype(gradient, dtype) : Cast(gradient, dtype);
+}
+
+/* float16 terms are summed in float32, or 5,000 uses of a weight would add up to 2048. take_gradient() rounds the sum.
+ */
 static void accumulate(Tensor **slot, Val gradient, const Shape *shape) {
   Scope *s = gradient.scope;
   if (s->failed) return;
   if (*slot) {
     Val earlier = {s, *slot};
-    if (is_plain(s) && can_add_into(*slot, shape)) {
+    if (UNLIKELY(dtype_of(gradient) == FLOAT16)) {
+      earlier = gradient_in(FLOAT32, earlier);
+      gradient = gradient_in(FLOAT32, gradient);
+    }
+    if (is_plain(s) && earlier.t == *slot && can_add_into(*slot, shape)) {
       add_in_place(earlier, gradient);
       return;
     }
@@ -51,7 +62,7 @@ static Val fit_gradient(const Backward *b, int input) {
  * and other threads. */
 static Offer make_offer(const Sweep *sweep, int32_t receiver, const Slot *slot, const Shape *shape) {
   Tensor *sum = *gradient_slot(sweep, receiver, slot->output);
-  if (sum) return (Offer){can_add_into(sum, shape) ? sum : NULL, true};
+  if (sum) return (Offer){slot->dtype != FLOAT16 && can_add_into(sum, shape) ? sum : NULL, true};
   const Variable *variable = sweep->request->num_variables == 0 ? variable_of(slot->producer) : NULL;
   if (!variable || variable->request == GRAD_ADD || variable->gradient->sparse || sweep->notes[receiver].paths != 1)
     return (Offer){0};
@@ -81,13 +92,15 @@ static bool may_stay_compact(const Backward *b) {
 }
 
 /* Moves a gradient from the sweep to the scope, so that a rule can tell when it is the only holder. */
-static Val take_gradient(const Sweep *sweep, int32_t visit, size_t output) {
+static Val take_gradient(const Sweep *sweep, int32_t visit, size_t output, DType dtype) {
   Scope *s = sweep->scope;
   Tensor **slot = gradient_slot(sweep, visit, output), *gradient = *slot;
   if (!gradient) return NO_VAL;
-  if (sweep->notes[visit].is_target && sweep->request->num_variables > 0) return hold(s, gradient);
-  *slot = NULL;
-  return scope_own(s, gradient) ? (Val){s, gradient} : poison(s);
+  if (sweep->notes[visit].is_target && sweep->request->num_variables > 0)
+    object_retain(gradient);
+  else
+    *slot = NULL;
+  return scope_own(s, gradient) ? gradient_in(dtype, (Val){s, gradient}) : poison(s);
 }
 
 static void pass_gradients_on(const Sweep *sweep, const Visit *visit, const Backward *b) {
@@ -120,7 +133,7 @@ static void run_rule(const Sweep *sweep, int32_t v) {
   make_offers(sweep, visit, wanted, offers);
   for (uint32_t i = 0; i < slots; i++) {
     values[i] = slot_value(s, node, i, !is_plain(s));
-    gradients[i] = i < node->num_in ? NO_VAL : take_gradient(sweep, v, i - node->num_in);
+    gradients[i] = i < node->num_in ? NO_VAL : take_gradient(sweep, v, i - node->num_in, dtype_of(values[i]));
     if (any_sparse(&gradients[i], 1)) gradients[i] = densified(gradients[i]);
   }
   Backward b = {.scope = s,
@@ -161,7 +174,7 @@ static void process(Sweep *sweep, int32_t v) {
   bool is_used = note->feeds_target && has_gradient(sweep, v);
   size_t mark = scope_mark(s);
   if (is_leaf && note->is_target && to_buffers)
-    deliver_gradient(s, variable_of(visit->node), take_gradient(sweep, v, 0));
+    deliver_gradient(s, variable_of(visit->node), take_gradient(sweep, v, 0, (DType)visit->node->slots[0].dtype));
   else if (is_used)
     run_rule(sweep, v);
   scope_unwind(s, mark);
@@ -187,7 +200,8 @@ static void seed_head(const Sweep *sweep, int i) {
 static Val collect_gradient(const Sweep *sweep, Val variable) {
   Scope *s = sweep->scope;
   int32_t visit = variable.t->node ? walk_find(&sweep->walk, variable.t->node) : NOT_FOUND;
-  Val gradient = visit == NOT_FOUND ? NO_VAL : take_gradient(sweep, visit, (size_t)variable.t->output);
+  Val gradient =
+      visit == NOT_FOUND ? NO_VAL : take_gradient(sweep, visit, (size_t)variable.t->output, dtype_of(variable));
   gradient = present(gradient) ? BroadcastTo(gradient, shape_of(variable)) : ZerosLike(variable);
   return s->mode.recording && !is_tracked(gradient) ? Tie(gradient, variable) : gradient;
 }

@@ -24,7 +24,7 @@ static unsigned dtypes_in_use(const Call *c) {
   return used;
 }
 
-static void run_converted(const Call *c, DType work) {
+void run_converted(const Call *c, DType work) {
   Scope *s = c->scope;
   Val *in = SCRATCH(s, Val, c->num_in + c->num_out);
   if (!in) return;

@@ -13,3 +13,6 @@ static inline DType output_dtype(const Op *op, const void *attrs, DType input, i
 /* Runs the kernel of a call that its `shape` hook accepted, into outputs that are ready to be written. Converts the
  * operands of a kernel that knows only float32 and float64. */
 void run_kernel(const Call *c);
+
+/* Runs the call's kernel on copies of its operands in the dtype `work`, the free ones aside. */
+void run_converted(const Call *c, DType work);

@@ -80,10 +80,21 @@ static void spread_parameters(const Drawing *d, int64_t start, int n, double *fi
   }
 }
 
+/* Draws for float16 are made as float32. Rounding them may reach the excluded bound, which then stands for the other.
+ */
+static void keep_halves_below(float *draws, int n, const double *low, const double *high, bool each) {
+  uint16_t halves[DRAW_CHUNK];
+  convert_elements((size_t)n, halves, FLOAT16, draws, FLOAT32);
+  convert_elements((size_t)n, draws, FLOAT32, halves, FLOAT16);
+  for (int i = 0, k = 0; i < n; i++, k += each)
+    if (low[k] < high[k] ? draws[i] >= high[k] : draws[i] <= high[k]) draws[i] = (float)low[k];
+}
+
 static void draw_chunks(void *context, int64_t begin, int64_t end, int worker) {
   (void)worker;
   const Drawing *d = context;
-  int distribution = ((const DrawAttrs *)d->call->attrs)->distribution;
+  const DrawAttrs *attrs = d->call->attrs;
+  int distribution = attrs->distribution;
   uint64_t key = d->call->random_key;
   Val y = d->call->out[0];
   double spread[2][DRAW_CHUNK], samples[DRAW_CHUNK];
@@ -96,6 +107,7 @@ static void draw_chunks(void *context, int64_t begin, int64_t end, int worker) {
     void *out = (char *)data_of(y) + (size_t)start * dtype_bytes(dtype_of(y));
     if (!laws[distribution].sample) {
       random_kernels(dtype_of(y))->draw((VectorDraw)distribution, key, (uint64_t)chunk, n, out, first, second, each);
+      if (distribution == UNIFORM && attrs->dtype == FLOAT16) keep_halves_below(out, n, first, second, each);
       continue;
     }
     for (int i = 0; i < n; i++) {

@@ -1,6 +1,7 @@
 #include "ops/primitive/gather.h"
 
 #include "base/parallel.h"
+#include "dispatch/kernel.h"
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
 #include "kernels/convert.h"
@@ -188,6 +189,10 @@ static void scatter_shape(const Call *c, Shape *out) {
 }
 
 static void scatter_add_kernel(const Call *c) {
+  if (dtype_of(c->out[0]) == FLOAT16) {
+    run_converted(c, FLOAT32); /* in float16, a count would stop at 2048 */
+    return;
+  }
   const int64_t *indices = resolve_indices(c->in[1], c->attrs);
   if (!c->accumulate) fill_values(c->out[0], 0);
   transfer(ADD_TO_TABLE, c->out[0], c->in[0], indices, c->attrs);

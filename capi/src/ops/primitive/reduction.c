@@ -4,6 +4,7 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
 #include "ops/elementwise/where.h"
+#include "ops/primitive/copy.h"
 #include "ops/primitive/scan.h"
 
 /* ---- axes and shapes ---- */
@@ -168,11 +169,12 @@ static void extreme_shape(const Call *c, Shape *out) {
   require_elements(c->in[0], call_axes(c));
 }
 
-/* A NaN result equals no element, so it has no winners to count. */
+/* A NaN result equals no element, so it has no winners to count. float16 could not count 70,000 of them. */
 static void extreme_vjp(const Backward *b) {
   Val x = b->in[0], wins = Equal(x, with_reduced_axes(b, b->out[0]));
-  Val winners = Maximum(Sum(wins, rule_axes(b)), Like(x, 1));
-  b->in_grad[0] = Mask(wins, Div(with_reduced_axes(b, b->out_grad[0]), winners));
+  DType wide = dtype_of(x) == FLOAT16 ? FLOAT32 : dtype_of(x);
+  Val winners = Sum(Cast(wins, wide), rule_axes(b)), total = Cast(with_reduced_axes(b, b->out_grad[0]), wide);
+  b->in_grad[0] = Mask(wins, Cast(Div(total, Maximum(winners, Like(winners, 1))), dtype_of(x)));
 }
 
 #define FINDS_EXTREME(loop) REDUCES_WITH(loop, extreme_vjp), .shape = extreme_shape, .saves = {AT(0), AT(0)}

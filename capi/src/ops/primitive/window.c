@@ -1,5 +1,6 @@
 #include "ops/primitive/window.h"
 
+#include "dispatch/kernel.h"
 #include "dispatch/registry.h"
 
 Window whole_window(const Shape *whole) {
@@ -134,6 +135,10 @@ static void embed_kernel(const Call *c) {
   Val part = c->in[0], whole = c->out[0];
   StridedWalk walk = window_walk(&a->window, true);
   bool overwrites = !c->accumulate && size_of(part) > 0 && writes_each_once(&walk);
+  if (dtype_of(whole) == FLOAT16 && size_of(part) > 0 && !writes_each_once(&walk)) {
+    run_converted(c, FLOAT32); /* in float16, a count would stop at 2048 */
+    return;
+  }
   if (!c->accumulate && !(overwrites && size_of(part) == size_of(whole))) fill_values(whole, a->background);
   if (size_of(part) > 0)
     (overwrites ? copy_strided : add_strided)(walk, first_element(whole, &a->window), data_of(part), dtype_of(part));
