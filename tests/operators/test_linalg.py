@@ -111,3 +111,26 @@ def test_results_do_not_depend_on_threads(name):
         alone = run(name, batch)
     with on_threads(3):
         np.testing.assert_equal(run(name, batch), alone)
+
+
+@pytest.mark.parametrize("values", [[[0]], [[1, 2], [2, 4]], [[1, 2, 3], [4, 5, 6], [7, 8, 9]], np.ones((2, 4, 4))])
+def test_the_determinants_second_derivative_at_a_singular_matrix(values):
+    a = np.array(values, "float64")
+    direction = np.random.RandomState(0).randn(*a.shape)
+    found = autograd.hvp(lambda x: linalg.det(x).sum())(array(a), array(direction)).asnumpy()
+    # The determinant is linear in each entry, so a step of 1 in it is exact.
+    step, expected = 1e-4, np.zeros_like(a)
+    for index in np.ndindex(a.shape):
+        unit = np.zeros_like(a)
+        unit[index] = 1
+        ahead, behind = (
+            np.sum(np.linalg.det(m + unit) - np.linalg.det(m)) for m in (a + step * direction, a - step * direction)
+        )
+        expected[index] = (ahead - behind) / (2 * step)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_the_determinants_second_derivative_at_a_large_matrix():
+    direction = np.random.RandomState(0).randn(20, 20)
+    found = autograd.hvp(lambda x: linalg.det(x).sum())(array(np.eye(20)), array(direction))
+    assert_close(found, np.trace(direction) * np.eye(20) - direction.T)

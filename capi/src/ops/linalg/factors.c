@@ -2,9 +2,11 @@
 #include "dispatch/registry.h"
 #include "ops/array/reshape.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/comparison.h"
 #include "ops/elementwise/where.h"
 #include "ops/linalg/matmul.h"
 #include "ops/linalg/matrices.h"
+#include "ops/primitive/range.h"
 
 static const EliminationKernels *elimination(const Call *c) { return elimination_kernels(dtype_of(c->in[0])); }
 static Val times(Val a, Val b) { return BatchMatmul(a, b, false, false); }
@@ -84,7 +86,27 @@ static Val inverse_transposed(Val a) { return APPLY(&op_inverse_or_nan, NULL, Tr
 
 static void cofactors_kernel(const Call *c) { run_on_matrices(c, elimination(c)->cofactors, (MatrixJob){0}, NULL); }
 
+static const Op op_cofactors;
+
+/* The formula without an inverse costs as much as one set of cofactors for each row, so it serves small matrices. */
+enum { MOST_ROWS_WITHOUT_INVERSE = 16 };
+
+/* Cofactors are linear in each row of `a`, and those of row i do not depend on it. So their change along `g` is the
+ * sum over i of the cofactors of `a` with row i taken from `g`, less that row. It holds for a singular matrix too. */
+static Val cofactors_along(Val a, Val g) {
+  int64_t n = dim_of(a, -1);
+  Shape each = SHAPE(shape_product(shape_of(a), 0, ndim_of(a) - 2), 1, n, n);
+  Val rows = Arange(a.scope, n, dtype_of(a));
+  Val is_replaced = Equal(Reshape(rows, &SHAPE(n, 1, 1)), Reshape(rows, &SHAPE(n, 1)));
+  Val terms = APPLY(&op_cofactors, NULL, Where(is_replaced, Reshape(g, &each), Reshape(a, &each)));
+  return Reshape(Sum(Mask(Not(is_replaced), terms), AXIS(1)), shape_of(a));
+}
+
 static void cofactors_vjp(const Backward *b) {
+  if (dim_of(b->in[0], -1) <= MOST_ROWS_WITHOUT_INVERSE) {
+    b->in_grad[0] = cofactors_along(b->in[0], b->out_grad[0]);
+    return;
+  }
   Val g = b->out_grad[0], y = b->out[0], inverse = inverse_transposed(b->in[0]);
   b->in_grad[0] = Sub(Mul(Sum(Mul(g, y), matrix_axes(y)), inverse), times(BatchMatmul(y, g, false, true), inverse));
 }
