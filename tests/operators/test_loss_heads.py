@@ -67,3 +67,15 @@ def test_shapes_follow_from_the_data(operator, params, data, arguments, states):
 def test_too_many_labels(operator):
     with pytest.raises(mx.MXNetError, match="label: expected as many entries"):
         getattr(nd, operator)(array(X), array(np.zeros(5)))
+
+
+@pytest.mark.parametrize(
+    ("operator", "expected"),
+    [("SoftmaxOutput", np.array([[1, -2, 1], [1, 1, -2]]) / 3), ("SVMOutput", [[2, -2, 2], [2, 2, -2]])],
+)
+def test_of_too_many_inferred_labels_the_first_count(operator, expected):
+    executor = getattr(sym, operator)(sym.var("x"), name="head").simple_bind(mx.cpu(), x=(2, 3, 1))
+    with pytest.warns(mx.MXNetWarning, match=r"only the first 2 of shape \(2, 3\)"):
+        executor.forward(is_train=True, head_label=np.array([[1, 2, 0], [0, 0, 0]]))
+    executor.backward()
+    np.testing.assert_allclose(executor.grad_dict["x"].asnumpy()[..., 0], expected, rtol=1e-6)

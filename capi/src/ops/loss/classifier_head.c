@@ -1,6 +1,8 @@
 /* Losses on class labels. */
+#include "base/warning.h"
 #include "dispatch/registry.h"
 #include "ops/array/indexing.h"
+#include "ops/array/slicing.h"
 #include "ops/elementwise/activation.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
@@ -17,6 +19,22 @@ static Val classes_of(Val label, const Shape *scores) {
   return Cast(labels_as(Detach(label), &SHAPE(scores->dim[0], 1, scores->dim[2])), INT64);
 }
 
+static Shape without_last_axis(Shape data) {
+  return data.ndim > 1 ? reduced_shape(&data, AXIS(data.ndim - 1), false) : data;
+}
+
+/* For data of shape (2, 5, 1), MXNet infers labels of shape (2, 5), yet classifies each of the 2 examples as a whole
+ * and reads only the first 2 labels. */
+static Val labels_of_examples(Val label, Val data) {
+  Shape inferred = without_last_axis(*shape_of(data));
+  int64_t examples = dim_of(data, 0);
+  if (!shape_equal(shape_of(label), &inferred) || size_of(label) <= examples) return label;
+  if (!label.scope->failed)
+    warn(label.scope, "label: only the first %lld of shape %s count, one for each example; flatten the data first",
+         (long long)examples, shape_text(&inferred).text);
+  return SliceAxis(Reshape(label, &SHAPE(size_of(label))), 0, 0, examples);
+}
+
 /* 1 at each label's class, else 0. */
 static Val indicator(Val classes, Val scores) {
   int64_t count = dim_of(scores, 1);
@@ -25,10 +43,6 @@ static Val indicator(Val classes, Val scores) {
 
 static Shape one_line_per_example(const Shape *data) {
   return SHAPE(data->ndim > 0 ? data->dim[0] : 1, shape_product(data, 1, data->ndim), 1);
-}
-
-static Shape without_last_axis(Shape data) {
-  return data.ndim > 1 ? reduced_shape(&data, AXIS(data.ndim - 1), false) : data;
 }
 
 /* ---- SoftmaxOutput ---- */
@@ -73,7 +87,6 @@ static Val probabilities(Val x, const SoftmaxOutputAttrs *attrs) {
 
 static bool has_soft_labels(const Val *in) { return shape_equal(shape_of(in[DATA]), shape_of(in[LABEL])); }
 
-/* Labels of the inferred shape are enough to predict with, even where they are too many to train with. */
 static void softmax_output_body(const Call *c) {
   Val x = c->in[DATA], y = probabilities(x, c->attrs);
   Shape usual = usual_label_shape(shape_of(x), c->attrs);
@@ -96,6 +109,7 @@ static Val class_gradient(Val y, Val label, const SoftmaxOutputAttrs *attrs) {
 static void softmax_output_vjp(const Backward *b) {
   const SoftmaxOutputAttrs *attrs = b->attrs;
   Val x = b->in[DATA], label = b->in[LABEL], y = probabilities(x, attrs);
+  if (!attrs->multi_output && !attrs->preserve_shape) label = labels_of_examples(label, x);
   Val gradient = has_soft_labels(b->in) ? MulScalar(Sub(y, Reshape(Detach(label), shape_of(y))), attrs->grad_scale)
                                         : class_gradient(y, label, attrs);
   gradient = Reshape(gradient, shape_of(x));
@@ -142,7 +156,8 @@ static void hinge_vjp(const Backward *b) {
   const HingeAttrs *attrs = b->attrs;
   Shape scores = one_line_per_example(shape_of(b->in[DATA]));
   Val x = Reshape(b->in[DATA], &scores);
-  Val wrong_way = Where(indicator(classes_of(b->in[LABEL], &scores), x), Like(x, -1), Like(x, 1));
+  Val wrong_way =
+      Where(indicator(classes_of(labels_of_examples(b->in[LABEL], b->in[DATA]), &scores), x), Like(x, -1), Like(x, 1));
   Val shortfall = Relu(AddScalar(Mul(wrong_way, x), attrs->margin));
   Val slope = Mul(wrong_way, attrs->use_linear ? Sign(shortfall) : MulScalar(shortfall, 2));
   b->in_grad[DATA] = Reshape(MulScalar(slope, attrs->regularization_coefficient), shape_of(b->in[DATA]));
