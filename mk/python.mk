@@ -16,13 +16,13 @@ $(BUILD)/python/_cffi.c: capi/include/mxautograd.h bindings/python/tools/emit_cf
 COMPILE_MODULE = @echo "  CC $(@F)" && \
 	$(CC) -shared -fPIC -O2 -Wall -s -DPy_LIMITED_API=0x030A0000 -Icapi/include \
 		-I"$$($(VENV_PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
-		$< -o $@ -L$(BUILD) -lmxautograd -Wl,-rpath,'$$ORIGIN'
+		$(filter %.c,$^) -o $@ -L$(BUILD) -lmxautograd -Wl,-rpath,'$$ORIGIN'
 
 $(PACKAGE)/_cffi.abi3.so: $(BUILD)/python/_cffi.c | $(LIBRARY)
 	$(COMPILE_MODULE)
 
-$(PACKAGE)/_eager.abi3.so: bindings/python/eager.c capi/include/mxautograd.h | $(VENV_PYTHON) $(LIBRARY)
-	$(COMPILE_MODULE) -Wextra -fno-plt
+$(PACKAGE)/_eager.abi3.so: $(wildcard bindings/python/*.[ch]) capi/include/mxautograd.h | $(VENV_PYTHON) $(LIBRARY)
+	$(COMPILE_MODULE) -Wextra -fno-plt -fvisibility=hidden
 
 .PHONY: python
 python: library $(PACKAGE)/_cffi.abi3.so $(PACKAGE)/_eager.abi3.so ## Build the Python package in place

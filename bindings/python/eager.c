@@ -3,6 +3,7 @@
  * cffi's. */
 #include <Python.h>
 
+#include "modes.h"
 #include "mxautograd.h"
 
 enum { NARROW_INPUTS = 3, LOCAL_HANDLES = 16, MAX_AXES = 32, MAX_CLASSES = 4 };
@@ -34,7 +35,7 @@ static ArrayClass classes[MAX_CLASSES];
 static int num_classes;
 static PyTypeObject *base_type;
 /* Set by connect(). */
-static PyObject *number_types, *to_pointer, *last_error;
+static PyObject *number_types, *to_pointer, *last_error, *deferred_errors, *raise_deferred;
 
 #define WITHOUT_GIL(statement)                   \
   do {                                           \
@@ -83,6 +84,15 @@ static PyObject *wrap(const ArrayClass *class, NDArrayHandle handle) {
   return handle ? new_array(class->type, handle) : raise_last_error();
 }
 
+/* Takes over the result of a call, and raises instead if a filter turned a warning of that call into an error. */
+static PyObject *unless_warned(PyObject *result) {
+  if (!result || PyDict_Size(deferred_errors) == 0) return result;
+  PyObject *none = PyObject_CallNoArgs(raise_deferred);
+  if (!none) Py_CLEAR(result);
+  Py_XDECREF(none);
+  return result;
+}
+
 static void array_dealloc(PyObject *self) {
   PyTypeObject *type = Py_TYPE(self);
   free_handle(handle_of(self));
@@ -103,6 +113,7 @@ static PyObject *array_result(PyObject *type, PyObject *address) {
 
 static PyObject *array_pointer(PyObject *self, void *Py_UNUSED(closure)) {
   Array *array = (Array *)self;
+  if (!follow_task()) return NULL; /* every cffi call on an array starts here */
   if (!array->pointer) array->pointer = PyObject_CallFunction(to_pointer, "N", PyLong_FromVoidPtr(array->handle));
   return Py_XNewRef(array->pointer);
 }
@@ -135,13 +146,17 @@ static PyObject *with_number(int which, int form, PyObject *array, PyObject *num
   return wrap(class, result);
 }
 
-static PyObject *infix(PyObject *lhs, PyObject *rhs, int which) {
+static PyObject *compute_infix(PyObject *lhs, PyObject *rhs, int which) {
   if (!is_array(lhs)) return with_number(which, NUMBER_FIRST, rhs, lhs);
   if (!is_array(rhs)) return with_number(which, NUMBER_SECOND, lhs, rhs);
   const ArrayClass *class = class_of(Py_TYPE(lhs));
   NDArrayHandle result;
   WITHOUT_GIL(result = MXAGBinary(class->infixes[which][ARRAYS], handle_of(lhs), handle_of(rhs)));
   return wrap(class, result);
+}
+
+static PyObject *infix(PyObject *lhs, PyObject *rhs, int which) {
+  return follow_task() ? unless_warned(compute_infix(lhs, rhs, which)) : NULL;
 }
 
 static PyObject *array_add(PyObject *lhs, PyObject *rhs) { return infix(lhs, rhs, ADD); }
@@ -218,7 +233,7 @@ static PyObject *call_through(CallWithLists call_with_lists, PyObject *const *ar
   PyObject *num_outputs = PyTuple_GetItem(arguments[PREPARED], PREPARED_NUM_OUTPUTS);
   if (!num_outputs) return NULL;
   MXAGPreparedHandle prepared = PyLong_AsVoidPtr(PyTuple_GetItem(arguments[PREPARED], PREPARED_ADDRESS));
-  if (!prepared && PyErr_Occurred()) return NULL;
+  if ((!prepared && PyErr_Occurred()) || !follow_task()) return NULL;
 
   NDArrayHandle local[LOCAL_HANDLES], *handles = total <= LOCAL_HANDLES ? local : PyMem_New(NDArrayHandle, total);
   if (!handles) return PyErr_NoMemory();
@@ -229,7 +244,7 @@ static PyObject *call_through(CallWithLists call_with_lists, PyObject *const *ar
                                    : invoke(call_with_lists, prepared, PyLong_AsLong(num_outputs) == 1, class, handles,
                                             num_inputs, num_given, num_given ? arrays[slots] : NULL);
   if (handles != local) PyMem_Free(handles);
-  return result;
+  return unless_warned(result);
 }
 
 static PyObject *call(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count) {
@@ -242,7 +257,7 @@ static PyObject *call_cached(PyObject *Py_UNUSED(module), PyObject *const *argum
 
 static PyObject *array_backward(PyObject *self, PyObject *flags) {
   int options = (int)PyLong_AsLong(flags), status;
-  if (PyErr_Occurred()) return NULL;
+  if (PyErr_Occurred() || !follow_task()) return NULL;
   NDArrayHandle head = handle_of(self);
   WITHOUT_GIL(status = MXAGAutogradBackward(1, &head, NULL, 0, NULL, options, NULL));
   return PyLong_FromLong(status);
@@ -252,6 +267,7 @@ static PyObject *array_backward(PyObject *self, PyObject *flags) {
 static PyObject *array_layout(PyObject *self, PyObject *Py_UNUSED(arguments)) {
   int ndim, dtype;
   const int64_t *sizes;
+  if (!follow_task()) return NULL; /* jit asks for the mode next */
   if (MXNDArrayGetDType(handle_of(self), &dtype) != 0 || MXNDArrayGetShapeEx64(handle_of(self), &ndim, &sizes) != 0)
     return raise_last_error();
   Py_ssize_t bytes = ndim > 0 ? ndim * (Py_ssize_t)sizeof *sizes : 0;
@@ -261,10 +277,33 @@ static PyObject *array_layout(PyObject *self, PyObject *Py_UNUSED(arguments)) {
   return layout;
 }
 
+/* ---- Callbacks ---- */
+
+/* The objects that graphs keep alive, by the address that the library knows them by. */
+static PyObject *lent;
+
+/* An MXAGReleaseCallback. It runs no Python code of its own, in which Ctrl-C would be lost. The last graphs are freed
+ * while the interpreter shuts down, when it can no longer be called. */
+static void release_lent(void *context) {
+  if (!Py_IsInitialized()) return;
+  PyGILState_STATE state = PyGILState_Ensure();
+  PyObject *key = PyLong_FromVoidPtr(context);
+  if (!key || PyDict_DelItem(lent, key) < 0) PyErr_WriteUnraisable(key);
+  Py_XDECREF(key);
+  PyGILState_Release(state);
+}
+
+static PyObject *releaser(PyObject *Py_UNUSED(module), PyObject *objects) {
+  lent = Py_NewRef(objects);
+  return PyLong_FromSize_t((uintptr_t)release_lent);
+}
+
 /* ---- The module ---- */
 
 static PyObject *connect_package(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  if (!PyArg_ParseTuple(arguments, "OOO", &number_types, &to_pointer, &last_error)) return NULL;
+  if (!PyArg_ParseTuple(arguments, "OOOO!O", &number_types, &to_pointer, &last_error, &PyDict_Type, &deferred_errors,
+                        &raise_deferred))
+    return NULL;
   Py_INCREF(arguments); /* for good: arrays may be used until the interpreter's last moment */
   Py_RETURN_NONE;
 }
@@ -322,6 +361,7 @@ static PyMethodDef functions[] = {{"call", (PyCFunction)(void (*)(void))call, ME
                                   {"call_cached", (PyCFunction)(void (*)(void))call_cached, METH_FASTCALL, NULL},
                                   {"connect", connect_package, METH_VARARGS, NULL},
                                   {"register", register_class, METH_VARARGS, NULL},
+                                  {"releaser", releaser, METH_O, NULL},
                                   {0}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "mxautograd._eager", .m_size = -1,
                                  .m_methods = functions};
@@ -329,6 +369,6 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "mxautograd._e
 PyMODINIT_FUNC PyInit__eager(void) {
   base_type = (PyTypeObject *)PyType_FromSpec(&array_spec);
   PyObject *module = base_type ? PyModule_Create(&definition) : NULL;
-  if (module && PyModule_AddType(module, base_type) < 0) Py_CLEAR(module);
+  if (module && (PyModule_AddType(module, base_type) < 0 || add_modes(module) < 0)) Py_CLEAR(module);
   return module;
 }

@@ -319,6 +319,9 @@ int MXNDArrayFromDLPack(DLManagedTensorHandle dlpack, NDArrayHandle *out_handle)
 /** The same. With `transient_handle`, the structure need only last for the call, and the deleter is given a copy. */
 int MXNDArrayFromDLPackEx(DLManagedTensorHandle dlpack, bool transient_handle, NDArrayHandle *out_handle);
 
+/** MXNDArrayFromDLPack for a `DLManagedTensorVersioned` of DLPack 1. One that is marked read-only is copied. */
+int MXAGNDArrayFromVersionedDLPack(DLManagedTensorHandle versioned, NDArrayHandle *out_handle);
+
 /** Calls the deleter of a tensor that nobody took. NULL is accepted. */
 int MXNDArrayCallDLPackDeleter(DLManagedTensorHandle dlpack);
 

@@ -5,6 +5,7 @@ from ctypes import c_void_p
 
 import pytest
 
+import mxautograd as mx
 from abi_client import CallError
 
 
@@ -78,3 +79,11 @@ def test_given_outputs_may_be_inputs_or_empty_handles_but_must_fit(client, matri
         client.invoke("square", matrix, out=[empty])
     with pytest.raises(CallError, match="outputs: expected 1, got 2"):
         client.invoke("square", matrix, out=[matrix, matrix])
+
+
+@pytest.mark.filterwarnings("error")
+def test_mxnets_own_entry_point_warns_of_nothing(client):
+    integers = client.invoke("Cast", client.array([10]), dtype="int32")
+    halved = client.invoke("_mul_scalar", integers, scalar="0.5")
+    assert client.read(client.invoke("Cast", halved, dtype="float32")) == [0]
+    mx.error.check()

@@ -254,3 +254,19 @@ def test_files_hold_the_parts(tmp_path):
         nd.load(path)
     for stype, values in itertools.product(SPARSE, [draw(5, 3), np.zeros((2, 2))]):
         assert_is(pickle.loads(pickle.dumps(stored(values, stype))), values, stype)
+
+
+def test_a_csr_matrix_from_coordinates():
+    matrix = mx.nd.sparse.csr_matrix(([1.0, 2.0, 4.0, 8.0], ([2, 0, 2, 2], [1, 2, 0, 1])), shape=(4, 3))
+    assert (matrix.stype, matrix.asnumpy().tolist()) == ("csr", [[0, 0, 2], [0, 0, 0], [4, 9, 0], [0, 0, 0]])
+    assert mx.nd.sparse.csr_matrix(([1.0], ([1], [2]))).shape == (2, 3)
+    with pytest.raises(ValueError, match=r"inside shape \(2, 2\)"):
+        mx.nd.sparse.csr_matrix(([1.0], ([1], [2])), shape=(2, 2))
+    with pytest.raises(ValueError, match="of one length"):
+        mx.nd.sparse.csr_matrix(([1.0, 2.0], ([1], [2])))
+
+
+def test_a_shape_gives_sparse_zeros():
+    for make, stype in (mx.nd.sparse.csr_matrix, "csr"), (mx.nd.sparse.row_sparse_array, "row_sparse"):
+        zeros = make((2, 3))
+        assert (zeros.stype, zeros.shape, zeros.data.size) == (stype, (2, 3), 0)

@@ -246,3 +246,27 @@ def test_results_share_elements_with_no_input_and_no_other_result(count):
     assert_values(x, np.arange(count + 1))
     starts = [first + k for first in (1000, 1100) for k in reversed(range(count))]
     assert [result.asnumpy().tolist() for result in results] == [[start, start + 1] for start in starts]
+
+
+@pytest.mark.parametrize("keeps_attribute", [False, True])
+def test_a_function_that_keeps_its_input_is_freed_after_create_graph(keeps_attribute):
+    class Cube(mx.autograd.Function):
+        def forward(self, x):
+            if keeps_attribute:
+                self.x = x
+            else:
+                self.save_for_backward(x)
+            return x**3
+
+        def backward(self, g):
+            return 3 * g * (self.x if keeps_attribute else self.saved_tensors[0]) ** 2
+
+    x, function = mx.nd.array([2]), Cube()
+    x.attach_grad()
+    with mx.autograd.record():
+        y = function(x)
+    y.backward(create_graph=True)
+    assert (x.grad.item(), mx.autograd.grad(x.grad, x, retain_graph=True)[0].item()) == (12, 12)
+    alive = weakref.ref(x), weakref.ref(function)
+    del x, y, function
+    assert [reference() for reference in alive] == [None, None]

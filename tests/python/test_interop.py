@@ -154,3 +154,46 @@ def test_another_thread_runs_during_a_call(kind):
     finally:
         sys.setswitchinterval(interval)
         other.join()
+
+
+needs_dlpack_1 = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="needs versioned capsules")
+
+
+class Lender:
+    """Answers a request for DLPack 1 with a plain capsule, as JAX does for its immutable arrays."""
+
+    def __init__(self, values):
+        self.values = values
+
+    def __dlpack__(self, max_version=None):
+        return self.values.__dlpack__()
+
+
+class OldLender(Lender):
+    def __dlpack__(self):
+        return self.values.__dlpack__()
+
+
+def read_only(values):
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
+@pytest.mark.parametrize(
+    ("lend", "is_shared"),
+    [
+        pytest.param(lambda values: values.__dlpack__(max_version=(1, 0)), True, marks=needs_dlpack_1),
+        pytest.param(read_only, False, marks=needs_dlpack_1),
+        (Lender, False),
+        (OldLender, True),
+    ],
+)
+def test_from_dlpack_writes_only_to_what_is_writable(lend, is_shared):
+    values = np.ones(2)
+    alive = weakref.ref(values)
+    x = nd.from_dlpack(lend(values))
+    x += 1
+    assert (x.asnumpy().tolist(), values.tolist()) == ([2, 2], [1 + is_shared] * 2)
+    del x, values
+    assert alive() is None

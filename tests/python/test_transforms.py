@@ -83,7 +83,7 @@ def test_constants_give_zeros_and_the_callers_buffers_stay():
     ("call", "message"),
     [
         (lambda: value_and_grad(nd.sin)(X), "one number, got shape"),
-        (lambda: value_and_grad(float)(1.0), "return NDArrays, got float"),
+        (lambda: value_and_grad(lambda x: x.item())(1.0), "return NDArrays, got float"),
         (lambda: value_and_grad(nd.sum, 1)(X), "argnum"),
         (lambda: value_and_grad(nd.sum)(nd.ones(1, dtype="int32")), "NDArray of int32"),
         (lambda: jvp(nd.sin, (X,), (V[:2],)), r"tangents\[0\]: expected shape"),

@@ -4,11 +4,12 @@ An argument comes from the function's row in `special_arguments`, or else from i
 pointer that none of these gives is a place for results. A new function needs a row only if the defaults do not suit it.
 """
 
+import functools
 import os
 import re
 import struct
 
-from mxautograd._native import NULL, decode, encode_all, ffi, lib
+from mxautograd._native import NULL, address_of, decode, encode_all, ffi, lib
 
 SIDE = 2
 RESULT_BYTES = 256
@@ -197,6 +198,14 @@ class World:
         return self.json(), [list(values[0 : SIDE**2]) for values in self.values], settings, os.listdir()
 
 
+@functools.cache
+def versioned_tensor():
+    """DLPack 1.0, with no deleter and no flag, around a float32 scalar in CPU memory; and that scalar."""
+    element = ffi.new("float *")
+    content = struct.pack("IIPPQ PiiiBBHPPQ", 1, 0, 0, 0, 0, address_of(element), 1, 0, 0, 2, 32, 1, 0, 0, 0)
+    return ffi.new("char[]", content), element
+
+
 def file_with(content):
     with open("file", "wb") as file:
         file.write(content)
@@ -300,6 +309,7 @@ def special_arguments(world, function):
         r"MXNDArrayLoadFromBuffer": lambda: {"ndarray_buffer": params_of(world.x), "size": len(params_of(world.x))},
         r"MXNDArrayLoadFromRawBytes": lambda: {"buf": record_of(world.x), "size": len(record_of(world.x))},
         r"\w+(FromDLPack|DLPackDeleter)\w*": lambda: {"dlpack": result_of(lib.MXNDArrayToDLPack, new_array())},
+        r"MXAGNDArrayFromVersionedDLPack": lambda: {"versioned": versioned_tensor()[0]},
         r"MXNDArrayGetSharedMemHandle": lambda: {"handle": new_array()},
         r"MXNDArrayCreateFromSharedMem\w*": lambda: {"shared_id": os.open(file_with(params_of(world.x)), os.O_RDWR)},
         r"MXNDArrayCreateSparse\w+": lambda: {

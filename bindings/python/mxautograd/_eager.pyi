@@ -54,9 +54,14 @@ def call_cached(op: tuple[int, int, CData], num_inputs: int, /, *inputs_then_out
     """`call` for a CachedOp."""
 
 def connect(
-    number_types: tuple[type, ...], to_pointer: Callable[[int], CData], last_error: Callable[[], Exception], /
+    number_types: tuple[type, ...],
+    to_pointer: Callable[[int], CData],
+    last_error: Callable[[], BaseException],
+    deferred_errors: dict[int, BaseException],
+    raise_deferred: Callable[[], None],
+    /,
 ) -> None:
-    """Says what numbers are, how a handle becomes cffi's, and what a failed call raises. Call it first."""
+    """Says what numbers are, how a handle becomes cffi's, and what a call raises. Call it first."""
 
 def register(array_class: type[ArrayBase], operators: Mapping[str, tuple[Any, ...]], /) -> None:
     """Makes a class one that results can have, with operators of its own behind `+`, `<` and their kin.
@@ -64,3 +69,19 @@ def register(array_class: type[ArrayBase], operators: Mapping[str, tuple[Any, ..
     The keys are "add", "lesser" and so on. A value starts with the names of three operators: for two arrays, for an
     array and a number, and for a number and an array.
     """
+
+def releaser(lent: dict[int, Any], /) -> int:
+    """The address of an MXAGReleaseCallback that deletes its context's address from the dict."""
+
+class ModeScope:
+    """Sets some flags inside a `with` block, and restores them however it ends. One object may be nested in itself."""
+
+    def __init__(self, mask: int, flags: int, /) -> None: ...
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+def set_mode(mask: int, flags: int, /) -> int:
+    """MXAGAutogradSetMode, for the task that is running."""
+
+def connect_tasks(switchboard: Any, present_layer: Callable[[], object], /) -> None:
+    """See autograd/_task_modes.py."""

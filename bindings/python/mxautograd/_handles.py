@@ -20,7 +20,7 @@ from ._dtypes import DTYPES, dtype_code
 from ._eager import ArrayBase, connect
 from ._native import NULL, CData, address_of, ffi, lib
 from .context import DEVICE_NAMES, Context, current_context
-from .error import MXNetTypeError, MXNetValueError, check, last_error
+from .error import MXNetTypeError, MXNetValueError, check, last_error, raised_by_warning
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -31,7 +31,7 @@ NUMBER_TYPES = (int, float, np.integer, np.floating, np.bool_)
 
 _STORAGE_TYPES = {-1: "undefined", 0: "default", 1: "row_sparse", 2: "csr"}
 
-connect(NUMBER_TYPES, functools.partial(ffi.cast, ffi.typeof("NDArrayHandle")), last_error)
+connect(NUMBER_TYPES, functools.partial(ffi.cast, ffi.typeof("NDArrayHandle")), last_error, raised_by_warning, check)
 
 
 class Array(ArrayBase):
@@ -110,8 +110,11 @@ class Array(ArrayBase):
     def _made_by(cls, function: Any, *arguments: Any) -> Self:
         """The array that a C function returns through its last argument."""
         handle = ffi.new("NDArrayHandle *")
-        check(function(*arguments, handle))
-        return cls._wrap(handle[0])
+        if function(*arguments, handle):
+            raise last_error()
+        array = cls._wrap(handle[0])
+        check()
+        return array
 
     @classmethod
     def _allocate(cls, shape: Shape, ctx: Context | None, dtype: DTypeLike | None, stype: str = "default") -> Self:

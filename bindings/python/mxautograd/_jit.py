@@ -27,8 +27,8 @@ class _Capture:
         handles, symbol = ffi.new("NDArrayHandle **"), ffi.new("SymbolHandle *")
         count, positions = ffi.new("int *"), ffi.new("const int **")
         outputs: list[NDArray] = []
-        check(lib.MXAGCaptureBegin(len(arrays), handles_of(arrays, "args"), handles))
         try:
+            check(lib.MXAGCaptureBegin(len(arrays), handles_of(arrays, "args"), handles))
             args, kwargs = filled(outline, iter(wrap_all(handles[0], len(arrays))))
             self._result = outline_of(function(*args, **kwargs), outputs)
             check(lib.MXAGCaptureEnd(len(outputs), handles_of(outputs, "result"), symbol, count, positions, handles))

@@ -42,17 +42,23 @@ _KINDS: dict[str, type[MXNetError]] = {
 }
 
 
-def last_error() -> MXNetError:
+# What the warning handler raised, by thread: a warning that a filter made an error, or Ctrl-C. The call has gone on.
+raised_by_warning: dict[int, BaseException] = {}
+
+
+def last_error() -> BaseException:
     """The exception for the call that has just failed on this thread."""
     message = decode(lib.MXGetLastError())
     kind, _, text = message.partition(": ")
-    return _KINDS[kind](text) if kind in _KINDS else MXNetError(message)
+    return raised_by_warning.pop(get_ident(), None) or (_KINDS[kind](text) if kind in _KINDS else MXNetError(message))
 
 
-def check(status: int) -> None:
-    """Raises the library's error if a call returned one."""
+def check(status: int = 0) -> None:
+    """Raises the library's error if a call returned one, or what a warning of that call raised."""
     if status:
         raise last_error()
+    if raised_by_warning and get_ident() in raised_by_warning:
+        raise raised_by_warning.pop(get_ident())
 
 
 # An exception cannot cross the library, so one that a callback raises waits here, by thread, for the call to return.
@@ -68,12 +74,18 @@ def _depth_of_user_code() -> int:
     return depth
 
 
+def warn(message: str) -> None:
+    """Warns, at the line of the user's code that led here."""
+    warnings.warn(message, MXNetWarning, stacklevel=_depth_of_user_code())
+
+
 def on_warning(message: CData, _context: CData) -> None:
-    try:
-        warnings.warn(decode(message), MXNetWarning, stacklevel=_depth_of_user_code())
-    except MXNetWarning as as_error:
-        raised_in_callback[get_ident()] = as_error
+    warn(decode(message))
 
 
-ffi.def_extern()(on_warning)
+def _keep_exception(_kind: object, error: BaseException, _traceback: object) -> None:
+    raised_by_warning[get_ident()] = error
+
+
+ffi.def_extern(onerror=_keep_exception)(on_warning)
 check(lib.MXAGSetWarningHandler(lib.on_warning, NULL))

@@ -14,17 +14,6 @@ CALLBACKS = """
 extern "Python" void on_warning(const char *, void *);
 extern "Python" int on_backward(int, NDArrayHandle *, int, NDArrayHandle *, int, NDArrayHandle *, void *);
 extern "Python" int on_forward(int, NDArrayHandle *, int *, NDArrayHandle **, void *);
-extern "Python" void on_release(void *);
-void release_unless_exiting(void *);
-"""
-
-# The last graphs are freed while the interpreter shuts down, when cffi can no longer call into Python.
-PREAMBLE = """
-#include "mxautograd.h"
-static void on_release(void *context);
-static void release_unless_exiting(void *context) {
-  if (Py_IsInitialized()) on_release(context);
-}
 """
 
 
@@ -37,7 +26,7 @@ def declarations(header: str) -> str:
 def main(header: Path, output: Path) -> None:
     ffi = cffi.FFI()
     ffi.cdef(declarations(header.read_text(encoding="utf-8")) + CALLBACKS)
-    recompiler.make_c_source(ffi, "mxautograd._cffi", PREAMBLE, str(output))
+    recompiler.make_c_source(ffi, "mxautograd._cffi", '#include "mxautograd.h"', str(output))
     output.touch()
 
 

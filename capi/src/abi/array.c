@@ -58,7 +58,10 @@ int MXNDArrayDetach(NDArrayHandle handle, NDArrayHandle *out) {
   Scope s;
   api_enter(&s, __func__);
   Val x = arg_array(&s, handle, "handle");
-  ret_array(&s, out, is_unset(x) ? x : Detach(x));
+  Val constant = is_unset(x) ? x : Detach(x);
+  /* It is meant to have no history, so it misses none: see services/cut_gradients.h. */
+  if (constant.t->storage) constant.t->writes_seen = recorded_writes_of(constant.t->storage);
+  ret_array(&s, out, constant);
   return api_leave(&s);
 }
 

@@ -2,10 +2,12 @@
 #include "abi/api.h"
 #include "ops/array/reshape.h"
 #include "ops/array/slicing.h"
+#include "services/cut_gradients.h"
 
 static Val arg_viewed(Scope *s, NDArrayHandle handle) {
   Val x = arg_array(s, handle, "handle");
   if (is_unset(x) || is_sparse(x)) require_value(x, "handle");
+  warn_of_cut_gradients(s, &x, 1);
   return s->failed ? poison(s) : x;
 }
 

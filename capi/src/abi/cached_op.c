@@ -4,6 +4,7 @@
 #include "abi/monitor.h"
 #include "abi/symbol.h"
 #include "dispatch/apply.h"
+#include "services/cut_gradients.h"
 
 /* They steer MXNet's memory planning and scheduling, which a plan does for itself. */
 typedef struct {
@@ -66,6 +67,7 @@ static void invoke(Scope *s, CachedOpHandle handle, int num_inputs, NDArrayHandl
   for (int i = 0; targets && i < count; i++) check_writable(targets[i]);
   Val *results = SCRATCH(s, Val, count);
   if (!results) return;
+  warn_of_cut_gradients(s, in, num_in);
   call_cached_op(s, op, in, num_in, targets, results);
   separate_results(s, in, num_in, results, count);
   if (targets && !s->failed) write_results(s, *outputs, targets, results, count);

@@ -7,6 +7,7 @@
 #include "base/handle.h"
 #include "base/memory.h"
 #include "dispatch/intrinsics.h"
+#include "services/cut_gradients.h"
 
 enum { SLOT_BACKWARD, SLOT_DELETE, SLOT_COUNT };
 
@@ -136,6 +137,7 @@ int MXAGCustomFunctionRecord(int num_inputs, NDArrayHandle *inputs, int num_resu
   Val *recorded = SCRATCH(&s, Val, call.num_results);
   ClientFunction *client = scope_new_object(&s, &client_function_type, sizeof *client);
   if (!client) return api_leave(&s);
+  warn_of_cut_gradients(&s, call.inputs, call.num_inputs);
   client->function.backward = own_backward;
   client->backward = (AnyFunction)backward;
   client->backward_context = client->release_context = context;

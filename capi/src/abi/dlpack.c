@@ -30,6 +30,16 @@ int MXNDArrayFromDLPackEx(DLManagedTensorHandle dlpack, bool transient_handle, N
   return import(__func__, dlpack, transient_handle, out_handle);
 }
 
+int MXAGNDArrayFromVersionedDLPack(DLManagedTensorHandle versioned, NDArrayHandle *out_handle) {
+  Scope s;
+  api_enter(&s, __func__);
+  Loan *loan = NULL;
+  if (ARG_POINTER(&s, versioned) && ARG_POINTER(&s, out_handle))
+    ret_array(&s, out_handle, dlpack_import_versioned(&s, versioned, &loan));
+  if (!s.failed) dlpack_take_over(loan);
+  return api_leave(&s);
+}
+
 int MXNDArrayCallDLPackDeleter(DLManagedTensorHandle dlpack) {
   dlpack_delete(dlpack);
   return 0;

@@ -62,7 +62,7 @@ int MXImperativeInvoke(AtomicSymbolCreator creator, int num_inputs, NDArrayHandl
                        NDArrayHandle **outputs, int num_params, const char **param_keys, const char **param_vals) {
   Scope s;
   api_enter(&s, __func__);
-  Invocation call = {.inputs_join_graph = true};
+  Invocation call = {.as_in_mxnet = true};
   if (parse_invocation(&s, &call, creator, num_params, param_keys, param_vals))
     invoke_lists(&s, &call, num_inputs, inputs, num_outputs, outputs, NULL);
   return api_leave(&s);
@@ -73,7 +73,7 @@ int MXImperativeInvokeEx(AtomicSymbolCreator creator, int num_inputs, NDArrayHan
                          const int **out_stypes) {
   Scope s;
   api_enter(&s, __func__);
-  Invocation call = {.inputs_join_graph = true};
+  Invocation call = {.as_in_mxnet = true};
   if (parse_invocation(&s, &call, creator, num_params, param_keys, param_vals) && ARG_POINTER(&s, out_stypes))
     invoke_lists(&s, &call, num_inputs, inputs, num_outputs, outputs, out_stypes);
   return api_leave(&s);

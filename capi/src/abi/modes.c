@@ -1,5 +1,6 @@
 /* The per-thread recording and training flags. */
 #include "abi/api.h"
+#include "services/cut_gradients.h"
 
 int MXAutogradSetIsRecording(int is_recording, int *prev) {
   note_newer_client();
@@ -39,6 +40,7 @@ int MXAGAutogradSetMode(int mask, int flags) {
   if (mask & MXAG_RECORDING) {
     mode->recording = flags & MXAG_RECORDING;
     client_mode()->recording_is_implied = false;
+    note_recording_choice(mode->recording);
   }
   return previous;
 }

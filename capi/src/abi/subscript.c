@@ -1,6 +1,7 @@
 /* Indexing an array with a key, as in x[1, ::2, mask]. */
 #include "abi/invoke.h"
 #include "ops/primitive/copy.h"
+#include "services/cut_gradients.h"
 #include "services/index_rules.h"
 
 static IndexRules rules_of(int flags) { return flags & MXAG_INDEX_NUMPY ? NUMPY_RULES : CLASSIC_RULES; }
@@ -28,11 +29,15 @@ static bool arg_key(Val x, int num_items, const struct MXAGIndexItem *items, int
 
 static ItemValue arg_value(Val x, NDArrayHandle value, double number, int flags) {
   if (!value) {
+    if (x.scope->mode.recording) warn_of_cut_gradients(x.scope, &x, 1);
     check_assigned_number(x, number, rules_of(flags));
     return (ItemValue){.number = number};
   }
   Val array = arg_array(x.scope, value, "value");
   if (is_unset(array)) require_value(array, "value");
+  /* In a[0] += y, the value is the view through which `a` was just written, and this assignment makes up for that. */
+  bool reads_x = x.scope->mode.recording && !overlaps(array, x);
+  warn_of_cut_gradients(x.scope, (Val[]){array, x}, reads_x ? 2 : 1);
   return (ItemValue){.array = array};
 }
 
@@ -42,6 +47,7 @@ int MXAGNDArrayGetItem(NDArrayHandle handle, int num_items, const struct MXAGInd
   api_enter(&s, __func__);
   Val x = arg_array(&s, handle, "handle");
   Key key;
+  warn_of_cut_gradients(&s, &x, 1);
   if (arg_key(x, num_items, items, flags, &key)) ret_array(&s, out, item_for_user(x, &key, rules_of(flags)));
   return api_leave(&s);
 }
@@ -50,7 +56,9 @@ int MXAGNDArrayGetItem(NDArrayHandle handle, int num_items, const struct MXAGInd
 static void assign(NDArrayHandle handle, Val x, const Key *key, ItemValue value) {
   if (shape_size(&key->shape) > 0 && !check_writable(x)) return;
   Val result = WithItem(x, key, value, x.scope->mode.trace ? NULL : &x);
-  if (!x.scope->failed && result.t != x.t) rebind_destination(handle, x, result);
+  if (x.scope->failed || result.t == x.t) return;
+  note_write(x, result);
+  rebind_destination(handle, x, result);
 }
 
 int MXAGNDArraySetItem(NDArrayHandle handle, int num_items, const struct MXAGIndexItem *items, int flags,

@@ -10,7 +10,7 @@ typedef struct {
   uint16_t lanes;
 } DLDataType;
 
-struct DLManagedTensor {
+typedef struct {
   void *data;
   int32_t device_type, device_id;
   int32_t ndim;
@@ -18,9 +18,22 @@ struct DLManagedTensor {
   int64_t *shape;
   int64_t *strides; /* in elements; NULL for row-major */
   uint64_t byte_offset;
+} DLTensor;
+
+struct DLManagedTensor {
+  DLTensor tensor;
   void *manager;
   void (*deleter)(DLManagedTensor *self);
 };
+
+struct DLManagedTensorVersioned {
+  uint32_t major, minor;
+  void *manager;
+  void (*deleter)(DLManagedTensorVersioned *self);
+  uint64_t flags;
+  DLTensor tensor;
+};
+enum { DL_MAJOR_VERSION = 1, DL_READ_ONLY = 1 };
 
 static const DLDataType DATA_TYPES[DTYPE_COUNT] = {
     [FLOAT32] = {DL_FLOAT, 32, 1}, [FLOAT64] = {DL_FLOAT, 64, 1}, [FLOAT16] = {DL_FLOAT, 16, 1},
@@ -53,12 +66,12 @@ DLManagedTensor *dlpack_export(Val x) {
   exported->storage = object_retain(x.t->storage);
   memcpy(exported->shape, shape_of(x)->dim, sizeof exported->shape);
   shape_strides(shape_of(x), exported->strides);
-  exported->managed = (DLManagedTensor){.data = data_of(x),
-                                        .device_type = DL_CPU,
-                                        .ndim = ndim_of(x),
-                                        .dtype = DATA_TYPES[dtype_of(x)],
-                                        .shape = exported->shape,
-                                        .strides = exported->strides,
+  exported->managed = (DLManagedTensor){{.data = data_of(x),
+                                         .device_type = DL_CPU,
+                                         .ndim = ndim_of(x),
+                                         .dtype = DATA_TYPES[dtype_of(x)],
+                                         .shape = exported->shape,
+                                         .strides = exported->strides},
                                         .manager = exported,
                                         .deleter = delete_export};
   return &exported->managed;
@@ -90,13 +103,13 @@ static DType imported_dtype(Scope *s, DLDataType type) {
   return FLOAT32;
 }
 
-static Shape imported_shape(Scope *s, const DLManagedTensor *managed) {
-  if (!REQUIRE(s, managed->ndim >= 0 && managed->ndim <= MAX_DIMS, "dlpack: expected 0 to %d dimensions, got %d",
-               MAX_DIMS, managed->ndim) ||
-      !REQUIRE(s, managed->shape || managed->ndim == 0, "dlpack: expected a shape, got NULL"))
+static Shape imported_shape(Scope *s, const DLTensor *tensor) {
+  if (!REQUIRE(s, tensor->ndim >= 0 && tensor->ndim <= MAX_DIMS, "dlpack: expected 0 to %d dimensions, got %d",
+               MAX_DIMS, tensor->ndim) ||
+      !REQUIRE(s, tensor->shape || tensor->ndim == 0, "dlpack: expected a shape, got NULL"))
     return SCALAR_SHAPE;
-  Shape shape = {.ndim = managed->ndim};
-  for (int axis = 0; axis < shape.ndim; axis++) shape.dim[axis] = managed->shape[axis];
+  Shape shape = {.ndim = tensor->ndim};
+  for (int axis = 0; axis < shape.ndim; axis++) shape.dim[axis] = tensor->shape[axis];
   return check_shape(s, &shape) ? shape : SCALAR_SHAPE;
 }
 
@@ -112,24 +125,38 @@ static bool check_contiguous(Scope *s, const Shape *shape, const int64_t *stride
 }
 
 Val dlpack_import(Scope *s, DLManagedTensor *managed, bool is_transient, Loan **loan) {
-  Shape shape = imported_shape(s, managed);
-  DType dtype = imported_dtype(s, managed->dtype);
-  if (!REQUIRE(s, managed->device_type == DL_CPU || managed->device_type == DL_PINNED,
-               "dlpack: expected a tensor in CPU memory, got one on device type %d", managed->device_type) ||
+  const DLTensor *tensor = &managed->tensor;
+  Shape shape = imported_shape(s, tensor);
+  DType dtype = imported_dtype(s, tensor->dtype);
+  if (!REQUIRE(s, tensor->device_type == DL_CPU || tensor->device_type == DL_PINNED,
+               "dlpack: expected a tensor in CPU memory, got one on device type %d", tensor->device_type) ||
       !(*loan = scope_new_object(s, &loan_type, sizeof **loan)))
     return poison(s);
   (*loan)->copy = *managed;
   (*loan)->managed = is_transient ? &(*loan)->copy : managed;
   size_t bytes = (size_t)shape_size(&shape) * dtype_bytes(dtype);
   if (bytes == 0) return new_array(s, &shape, dtype);
-  if (!REQUIRE(s, managed->data, "dlpack: expected elements for shape %s, got NULL", shape_text(&shape).text))
+  if (!REQUIRE(s, tensor->data, "dlpack: expected elements for shape %s, got NULL", shape_text(&shape).text))
     return poison(s);
-  char *data = (char *)managed->data + managed->byte_offset;
-  if (!check_contiguous(s, &shape, managed->strides) ||
+  char *data = (char *)tensor->data + tensor->byte_offset;
+  if (!check_contiguous(s, &shape, tensor->strides) ||
       !REQUIRE(s, (uintptr_t)data % dtype_bytes(dtype) == 0,
                "dlpack: expected %s elements aligned to %zu bytes, got %p", dtype_name(dtype), dtype_bytes(dtype),
                (void *)data))
     return poison(s);
   Storage *storage = scope_own(s, storage_borrow(s, data, bytes, *loan));
   return storage_share_outside(s, storage) ? new_view(s, storage, data, &shape, dtype) : poison(s);
+}
+
+static void delete_versioned(DLManagedTensor *adapter) {
+  DLManagedTensorVersioned *managed = adapter->manager;
+  if (managed->deleter) managed->deleter(managed);
+}
+
+Val dlpack_import_versioned(Scope *s, DLManagedTensorVersioned *managed, Loan **loan) {
+  if (!REQUIRE(s, managed->major == DL_MAJOR_VERSION, "dlpack: expected version %d, got %u.%u", DL_MAJOR_VERSION,
+               managed->major, managed->minor))
+    return poison(s);
+  Val x = dlpack_import(s, &(DLManagedTensor){managed->tensor, managed, delete_versioned}, true, loan);
+  return managed->flags & DL_READ_ONLY ? converted_copy(x, dtype_of(x)) : x;
 }

@@ -12,6 +12,9 @@ DLManagedTensor *dlpack_export(Val x);
  * only for this call, and its deleter will be given a copy. */
 typedef struct Loan Loan;
 Val dlpack_import(Scope *s, DLManagedTensor *managed, bool is_transient, Loan **loan);
+/* The same for DLPack 1's structure. The elements of a tensor that is marked read-only are copied. */
+typedef struct DLManagedTensorVersioned DLManagedTensorVersioned;
+Val dlpack_import_versioned(Scope *s, DLManagedTensorVersioned *managed, Loan **loan);
 /* From now on, the deleter is called when the array's storage dies. */
 void dlpack_take_over(Loan *loan);
 

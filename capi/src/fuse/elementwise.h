@@ -25,6 +25,7 @@ typedef struct ElementFunction {
   BinaryRule binary_vjp[2];
   TernaryRule ternary_vjp[MAX_ARITY];
   bool zero_absorbs; /* one sparse operand makes the result sparse */
+  bool is_predicate; /* it gives only 0 and 1 */
 } ElementFunction;
 
 typedef struct {

@@ -196,3 +196,14 @@ double read_element(const void *elements, DType dtype, size_t index) {
 void write_element(void *elements, DType dtype, size_t index, double value) {
   from_double(1, (char *)elements + index * dtype_bytes(dtype), dtype, &value);
 }
+
+bool dtype_holds(DType dtype, double value) {
+  double element;
+  write_element(&element, dtype, 0, value);
+  return read_element(&element, dtype, 0) == value;
+}
+
+/* Of two neighbours one is odd, and a float type loses the odd numbers first. */
+bool dtype_can_number(DType dtype, int64_t count) {
+  return count < 2 || (dtype_holds(dtype, (double)(count - 1)) && dtype_holds(dtype, (double)(count - 2)));
+}

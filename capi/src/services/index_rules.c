@@ -7,6 +7,7 @@
 #include "dispatch/intrinsics.h"
 #include "kernels/convert.h"
 #include "services/results.h"
+#include "services/surprises.h"
 
 bool check_key(Scope *s, const Key *key, IndexRules rules) {
   for (int k = 0; k < key->num_arrays; k++) {
@@ -14,6 +15,7 @@ bool check_key(Scope *s, const Key *key, IndexRules rules) {
     if (rules == NUMPY_RULES && dtype_is_float(dtype))
       return fail_as(s, "IndexError", "index: expected an array of integers or bools, got %s", dtype_name(dtype));
   }
+  if (rules == CLASSIC_RULES) warn_of_surprising_key(s, key);
   return !s->failed;
 }
 

@@ -7,8 +7,10 @@
 typedef struct {
   const Op *op;
   const void *attrs;
-  Device device;          /* of type 0 to follow the first input */
-  bool inputs_join_graph; /* as in MXNet: a recorded call may not write to one, even if it is a constant */
+  Device device; /* of type 0 to follow the first input */
+  /* It came through MXNet's own entry point, and behaves exactly as there: it warns of nothing, and a recorded call may
+   * not write to one of its inputs, even a constant one. */
+  bool as_in_mxnet;
 } Invocation;
 
 /* Checks the inputs, and has new arrays take the call's device. */

@@ -78,5 +78,7 @@ Val destination_successor(Val out, Val result) {
   bool is_replaced = is_unset(out) || s->mode.trace;
   if (!is_replaced && !(s->mode.recording && is_tracked(result))) return NO_VAL;
   Val successor = is_replaced ? result : with_history_of(out, result);
-  return s->failed ? NO_VAL : successor;
+  if (s->failed) return NO_VAL;
+  if (!is_replaced) successor.t->writes_seen = recorded_writes_of(successor.t->storage);
+  return successor;
 }

@@ -54,6 +54,7 @@ static Storage *storage_init(const Scope *s, Storage *storage, char *data, size_
   atomic_init(&storage->saved, NULL);
   atomic_init(&storage->tag, 0);
   atomic_init(&storage->shared_outside, false);
+  atomic_init(&storage->recorded_writes, 0);
   return storage;
 }
 

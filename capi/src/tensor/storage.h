@@ -15,9 +15,15 @@ typedef struct Storage {
   SavedView *_Atomic saved;          /* changed under LOCK_SAVED */
   bool is_borrowed;                  /* the memory belongs to another object, which this one keeps alive */
   atomic_bool shared_outside;        /* others may write without telling us, so a view is copied when it is saved */
+  _Atomic uint16_t recorded_writes;  /* how many: see services/cut_gradients.h */
   uint32_t stamp;                    /* see ElementGuard */
   _Atomic uint64_t tag, fingerprint; /* see storage_tag() */
+  _Atomic size_t written_from, written_until; /* the bytes of the latest recorded write */
 } Storage;
+
+static inline uint16_t recorded_writes_of(Storage *storage) {
+  return storage ? atomic_load_explicit(&storage->recorded_writes, memory_order_relaxed) : 0;
+}
 
 /* Uninitialised memory, with one reference for the caller. NULL on failure. */
 Storage *storage_new(Scope *s, size_t bytes);

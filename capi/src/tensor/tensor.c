@@ -43,7 +43,8 @@ static inline Val new_tensor(Scope *s, Storage *storage, char *data, const Shape
   tensor->sparse = NULL;
   tensor->size = size;
   tensor->dtype = dtype;
-  tensor->is_literal = false;
+  tensor->is_literal = tensor->is_comparison = false;
+  tensor->writes_seen = recorded_writes_of(storage);
   tensor->node = NULL;
   tensor->output = 0;
   atomic_init(&tensor->serial, 0);
@@ -76,6 +77,7 @@ Val view_of(Val x, const Shape *shape, int64_t offset) {
   Val view = new_view(x.scope, x.t->storage, data, shape, dtype_of(x));
   if (x.scope->failed) return view;
   view.t->device = x.t->device;
+  view.t->writes_seen = x.t->writes_seen;
   view.t->sparse = object_retain(x.t->sparse);
   return view;
 }

@@ -15,6 +15,8 @@ typedef struct Tensor {
   int64_t size;              /* elements */
   DType dtype;
   bool is_literal;          /* the library filled it with one number and nobody else can write to it */
+  bool is_comparison;       /* a user's comparison made it, so its zeros and ones may be meant as a mask */
+  uint16_t writes_seen;     /* the Storage.recorded_writes that its history accounts for */
   struct Node *node;        /* the operator or variable that it comes from; NULL for a constant */
   int output;               /* which of the node's outputs */
   _Atomic uint32_t serial;  /* tells constants apart on a tape; 0 until one records it */

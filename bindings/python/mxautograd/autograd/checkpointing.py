@@ -5,7 +5,7 @@ from collections.abc import Callable
 from threading import get_ident
 from typing import Any, ParamSpec, TypeVar, cast
 
-from .._callbacks import FAILURE, RELEASE, SUCCESS, lend, on_release
+from .._callbacks import FAILURE, RELEASE, SUCCESS, define_callback, lend, on_release
 from .._native import CData, ffi, lib
 from .._outline import Outline, filled, outline_of
 from ..error import check, raised_in_callback
@@ -46,7 +46,7 @@ def on_forward(num_inputs: int, inputs: CData, num_outputs: CData, outputs: CDat
     return SUCCESS
 
 
-ffi.def_extern(error=FAILURE)(on_forward)
+define_callback(on_forward)
 
 
 def checkpoint(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import copy
-from threading import get_ident
 from typing import Any
 
-from .._callbacks import FAILURE, RELEASE, SUCCESS, lend, on_release
+from .._callbacks import RELEASE, SUCCESS, define_callback, lend, on_release
 from .._native import CData, ffi, lib
-from ..error import MXNetError, MXNetTypeError, MXNetValueError, check, raised_in_callback
+from ..error import MXNetError, MXNetTypeError, MXNetValueError, check
 from ..ndarray.ndarray import NDArray, handles_of, wrap, wrap_all
-from .modes import is_training, pause
+from .modes import is_recording, is_training, pause
 
 
 class Function(abc.ABC):
@@ -33,6 +33,7 @@ class Function(abc.ABC):
 
     # Class attributes, so that a subclass need not call __init__.
     saved_tensors: tuple[Any, ...] = ()
+    _kept_inputs: tuple[str, ...] = ()  # the attributes in which `forward` left an input, as in `self.x = x`
     _called = False
 
     @abc.abstractmethod
@@ -57,19 +58,34 @@ class Function(abc.ABC):
             raise MXNetError(f"{name}: this instance has been called already; make a new one for each call")
         input_handles = handles_of(inputs, f"{name}: inputs")
         self._called = True
-        with pause(train_mode=is_training()):
+        with pause(train_mode=is_training()) if is_recording() else contextlib.nullcontext():
             returned = self.forward(*inputs)
         results = handles_of(returned, f"{name}.forward's result")
-        saved = [array._handle for array in self.saved_tensors if array is not None]
+        saved_arrays = self._give_up_saved(inputs)
+        saved = handles_of(saved_arrays, "saved")
 
         context, outputs = lend(self), ffi.new("NDArrayHandle **")
         arrays = (len(input_handles), input_handles, len(results), results, len(saved), saved)
         status = lib.MXAGCustomFunctionRecord(*arrays, lib.on_backward, RELEASE, context, outputs)
         if status:
             on_release(context)
+        recorded = [] if status else wrap_all(outputs[0], len(results))
         check(status)
-        recorded = wrap_all(outputs[0], len(results))
         return recorded[0] if isinstance(returned, NDArray) else tuple(recorded)
+
+    def _give_up_saved(self, inputs: tuple[NDArray, ...]) -> list[NDArray]:
+        """Returns the arrays for the graph to save, and keeps only views of them that have no history.
+
+        The graph keeps this object alive. Under `create_graph` a variable keeps the graph alive, so an object that kept
+        its input would close a circle, through the library, that Python's collector cannot see.
+        """
+        dense = {id(array) for array in inputs if array.stype == "default"}
+        kept = {name: value for name, value in vars(self).items() if id(value) in dense}
+        arrays = [*(array for array in self.saved_tensors if array is not None), *kept.values()]
+        self.saved_tensors = tuple(None if array is None else array.detach() for array in self.saved_tensors)
+        self._kept_inputs = tuple(kept)
+        vars(self).update({name: array.detach() for name, array in kept.items()})
+        return arrays
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Function:
         memo[id(self)] = clone = copy.copy(self)
@@ -92,29 +108,26 @@ def _input_gradients(function: Function, returned: Any, count: int) -> list[NDAr
 
 
 def _call_backward(function: Function, output_grads: list[NDArray | None], saved: list[NDArray]) -> Any:
-    """Lends the function the graph's saved arrays. Keeping them would be a cycle, as a saved output owns the graph."""
-    own, lent = function.saved_tensors, iter(saved)
-    function.saved_tensors = tuple(None if array is None else next(lent) for array in own)
+    """Lends the function the graph's saved arrays, with their history, in the place of its own."""
+    own, lent = {name: getattr(function, name) for name in ("saved_tensors", *function._kept_inputs)}, iter(saved)
+    function.saved_tensors = tuple(None if array is None else next(lent) for array in function.saved_tensors)
+    vars(function).update(zip(function._kept_inputs, lent, strict=True))
     try:
         return function.backward(*output_grads)
     finally:
-        function.saved_tensors = own
+        vars(function).update(own)
 
 
 def on_backward(
     num_outputs: int, output_grads: CData, num_saved: int, saved: CData, num_inputs: int, results: CData, context: CData
 ) -> int:
-    try:
-        heads = [wrap(output_grads[i]) if output_grads[i] else None for i in range(num_outputs)]
-        function = ffi.from_handle(context)
-        returned = _call_backward(function, heads, wrap_all(saved, num_saved))
-        for position, gradient in enumerate(_input_gradients(function, returned, num_inputs)):
-            if gradient is not None:
-                check(lib.MXShallowCopyNDArray(gradient._handle, results + position))
-    except BaseException as error:
-        raised_in_callback[get_ident()] = error
-        return FAILURE
+    heads = [wrap(output_grads[i]) if output_grads[i] else None for i in range(num_outputs)]
+    function = ffi.from_handle(context)
+    returned = _call_backward(function, heads, wrap_all(saved, num_saved))
+    for position, gradient in enumerate(_input_gradients(function, returned, num_inputs)):
+        if gradient is not None:
+            check(lib.MXShallowCopyNDArray(gradient._handle, results + position))
     return SUCCESS
 
 
-ffi.def_extern(error=FAILURE)(on_backward)
+define_callback(on_backward)

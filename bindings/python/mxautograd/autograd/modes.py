@@ -1,30 +1,13 @@
-"""The two flags of each thread. Recording builds the graph; training mode steers Dropout and BatchNorm."""
+"""The two flags of each thread or task. Recording builds the graph; training mode steers Dropout and BatchNorm."""
 
-from collections.abc import Callable
-
+from .._eager import ModeScope as ModeScope
+from .._eager import set_mode as _set_mode
 from .._native import lib
+from . import _task_modes  # noqa: F401
 
 _RECORDING: int = lib.MXAG_RECORDING
 _TRAINING: int = lib.MXAG_TRAINING
 _BOTH = _RECORDING | _TRAINING
-_set_mode: Callable[[int, int], int] = lib.MXAGAutogradSetMode
-
-
-class ModeScope:
-    """Sets some flags inside a `with` block, and restores them however it ends. One object may be nested in itself."""
-
-    __slots__ = ("_flags", "_mask", "_outer")
-
-    def __init__(self, mask: int, flags: int) -> None:
-        self._mask = mask
-        self._flags = flags
-        self._outer: list[int] = []
-
-    def __enter__(self) -> None:
-        self._outer.append(_set_mode(self._mask, self._flags))
-
-    def __exit__(self, *exception: object) -> None:
-        _set_mode(self._mask, self._outer.pop())
 
 
 def record(train_mode: bool = True) -> ModeScope:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from .._handles import Array, handles_of
 from .._native import NULL, ffi, lib
 from .._outside_arrays import note_marks
-from ..error import MXNetValueError, check, raised_in_callback
+from ..error import MXNetValueError, check, raised_by_warning, raised_in_callback
 
 Arrays: TypeAlias = Array | Sequence[Array]
 HeadGradients: TypeAlias = Array | Sequence[Array | None] | None
@@ -61,6 +61,7 @@ def flags(retain_graph: bool | None, create_graph: bool, train_mode: bool) -> in
 def finish(status: int) -> None:
     """Raises what a callback raised during a backward pass, or else the library's error."""
     if raised_in_callback and get_ident() in raised_in_callback:
+        raised_by_warning.pop(get_ident(), None)
         raise raised_in_callback.pop(get_ident())
     check(status)
 

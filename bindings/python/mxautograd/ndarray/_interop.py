@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from .._eager import set_mode
 from .._handles import Array, SomeArray
 from .._native import ffi, lib
-from ..error import MXNetTypeError, check
+from ..error import MXNetTypeError, check, warn
 from . import _backward
 
 DLPACK_CPU = 1
 
 # A capsule keeps the address of its name, so these must last.
-_UNUSED, _USED = b"dltensor", b"used_dltensor"
+_PLAIN, _VERSIONED = b"dltensor", b"dltensor_versioned"
+_USED = {name: b"used_" + name for name in (_PLAIN, _VERSIONED)}
 
 
 def _capsule_function(name: str, result: Any) -> Any:
@@ -27,10 +29,20 @@ _capsule_pointer = _capsule_function("PyCapsule_GetPointer", ctypes.c_void_p)
 _rename_capsule = _capsule_function("PyCapsule_SetName", ctypes.c_int)
 
 
+def _would_cut_gradient(array: Array) -> bool:
+    return bool(set_mode(0, 0) & lib.MXAG_RECORDING) and _backward.is_in_graph(array)
+
+
 def refuse_if_recorded(array: Array, user: str) -> None:
     """Raises if handing the values to `user` would cut a gradient."""
-    if lib.MXAGAutogradSetMode(0, 0) & lib.MXAG_RECORDING and _backward.is_in_graph(array):
+    if _would_cut_gradient(array):
         raise MXNetTypeError(f"{user} would lose the gradient of a recorded array; call detach() or asnumpy() to do so")
+
+
+def warn_if_recorded(array: Array, result: str, way_out: str) -> None:
+    """Warns if `result`, which is made from the array and is a constant, cuts a gradient."""
+    if _would_cut_gradient(array):
+        warn(f"{result} is a constant, so the gradient of a recorded array ends here; {way_out}")
 
 
 def _view(array: Array) -> np.ndarray[Any, Any]:
@@ -39,7 +51,7 @@ def _view(array: Array) -> np.ndarray[Any, Any]:
     data = ffi.new("void **")
     check(lib.MXNDArrayGetData(array._handle, data))
     owner = array.detach()
-    elements = ffi.gc(data[0], lambda _: owner)  # the destructor holds the storage
+    elements = ffi.gc(data[0], {None: owner}.get)  # holds the storage, and unlike a lambda cannot swallow Ctrl-C
     content = ffi.buffer(elements, array.size * np.dtype(array.dtype).itemsize)
     return np.frombuffer(content, array.dtype).reshape(array.shape)
 
@@ -65,11 +77,25 @@ def shared_view(array: Array) -> np.ndarray[Any, Any]:
     return _view(array)
 
 
+def _capsule_of(source: Any) -> tuple[Any, bool]:
+    """A capsule, and whether its elements may be written to unless it says otherwise."""
+    if not hasattr(source, "__dlpack__"):
+        return source, True
+    try:
+        capsule = source.__dlpack__(max_version=(1, 0))
+    except TypeError:  # from before DLPack 1, when all that was lent was writable
+        return source.__dlpack__(), True
+    # Only a versioned capsule can be marked read-only. JAX knows of them, yet lends immutable arrays in plain ones.
+    return capsule, bool(_is_capsule(capsule, _VERSIONED))
+
+
 def from_dlpack(array_class: type[SomeArray], source: Any) -> SomeArray:
     """An array over the elements of another library's, or of a capsule."""
-    capsule = source.__dlpack__() if hasattr(source, "__dlpack__") else source
-    if not _is_capsule(capsule, _UNUSED):
+    capsule, may_write = _capsule_of(source)
+    name = _VERSIONED if _is_capsule(capsule, _VERSIONED) else _PLAIN
+    if not _is_capsule(capsule, name):
         raise MXNetTypeError(f"source: expected an array with __dlpack__ or an unused capsule, got {source!r:.80}")
-    array = array_class._made_by(lib.MXNDArrayFromDLPack, ffi.cast("void *", _capsule_pointer(capsule, _UNUSED)))
-    _rename_capsule(capsule, _USED)
-    return array
+    take_over = lib.MXAGNDArrayFromVersionedDLPack if name is _VERSIONED else lib.MXNDArrayFromDLPack
+    array = array_class._made_by(take_over, ffi.cast("void *", _capsule_pointer(capsule, name)))
+    _rename_capsule(capsule, _USED[name])
+    return array if may_write else array_class._from_numpy(view_for_reading(array), None)

@@ -31,7 +31,8 @@ def array(source_array: NDArray | ArrayLike, ctx: Context | None = None, dtype: 
 def from_dlpack(source: Any) -> NDArray:
     """An array over the elements of a NumPy array, a PyTorch tensor or a DLPack capsule. It keeps them alive.
 
-    They must be contiguous, writable and in CPU memory; `mx.nd.array` copies any others.
+    They must be contiguous and in CPU memory; `mx.nd.array` copies any others. Elements that may not be written to,
+    such as a JAX array's, are copied.
     """
     return _interop.from_dlpack(NDArray, source)
 

@@ -99,7 +99,10 @@ class NDArray(Array, FluentMethods):
         return self.size > 0 and bool(self.asscalar())
 
     def __float__(self) -> float:
-        return float(self.asscalar())
+        way_out = "compute with arrays and join them with stack, or call item() if no gradient is wanted"
+        value = float(self.asscalar())
+        _interop.warn_if_recorded(self, "float(x), which math functions and `buffer[i] = x` use too,", way_out)
+        return value
 
     def __int__(self) -> int:
         return int(self.asscalar())
@@ -126,6 +129,7 @@ class NDArray(Array, FluentMethods):
         return result
 
     def __copy__(self) -> NDArray:
+        _interop.warn_if_recorded(self, "a copy by the copy module", "x.copy() keeps it, and x.detach() ends it")
         return self.detach().copy()
 
     def __deepcopy__(self, memo: dict[int, object]) -> NDArray:
@@ -133,6 +137,7 @@ class NDArray(Array, FluentMethods):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the shape, dtype and values."""
+        _interop.warn_if_recorded(self, "a pickled array", "pickle x.detach() if no gradient is wanted")
         size, record = ffi.new("size_t *"), ffi.new("const char **")
         check(lib.MXNDArraySaveRawBytes(self._handle, size, record))
         return from_record, (ffi.unpack(record[0], size[0]),)
@@ -189,6 +194,7 @@ class NDArray(Array, FluentMethods):
     def data(self) -> NDArray:
         """A copy of the values that a sparse array stores."""
         self._require_stype("data", "row_sparse", "csr")
+        _interop.warn_if_recorded(self, "x.data", 'x.tostype("default") keeps it, and x.detach().data ends it')
         return made_by(lib.MXNDArrayGetDataNDArray, self._handle)
 
     @property

@@ -1,4 +1,6 @@
 /* Where the extremes are. Positions have the input's dtype, as in MXNet. */
+#include "ops/array/argmax.h"
+
 #include "dispatch/registry.h"
 #include "ops/primitive/reduction.h"
 
@@ -78,5 +80,10 @@ static void argmax_channel_body(const Call *c) {
 }
 static const Op op_argmax_channel = {"argmax_channel", .inputs = "data", .body = argmax_channel_body,
                                      .doc = "argmax along axis 1."};
+
+int64_t searched_length(const Call *c) {
+  if (c->op == &op_argmax_channel) return dim_of(c->in[0], 1);
+  return c->op->attrs == &search_attrs ? reduced_count(shape_of(c->in[0]), search_axes(c)) : 0;
+}
 
 OPERATORS(argmax, &op_argmax, &op_argmin, &op_argmax_channel);

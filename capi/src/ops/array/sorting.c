@@ -1,6 +1,7 @@
 /* Sorting, and picking the largest or smallest elements. */
 #include "base/parallel.h"
 #include "dispatch/registry.h"
+#include "kernels/convert.h"
 #include "kernels/sort.h"
 #include "ops/primitive/copy.h"
 #include "ops/primitive/gather.h"
@@ -89,16 +90,9 @@ static Val Order(Val x, int axis, int64_t k, bool ascending) {
   return APPLY(&op_order, (&(OrderAttrs){axis, k, .is_ascend = ascending}), x);
 }
 
-/* The largest count whose positions a dtype holds exactly. */
-static int64_t position_limit(DType dtype) {
-  static const int bits[DTYPE_COUNT] = {
-      [FLOAT32] = 24, [FLOAT64] = 53, [FLOAT16] = 11, [UINT8] = 8, [INT32] = 31, [INT8] = 7, [INT64] = 62, [BOOL] = 1};
-  return (int64_t)1 << bits[dtype];
-}
-
 static Val positions_as(Val positions, DType dtype, int64_t length) {
   if (dtype == DTYPE_UNKNOWN) dtype = FLOAT32;
-  if (length > position_limit(dtype))
+  if (!dtype_can_number(dtype, length))
     fail(positions.scope, "dtype: expected a type that holds indices up to %lld, got %s", (long long)length - 1,
          dtype_name(dtype));
   return Cast(positions, dtype);

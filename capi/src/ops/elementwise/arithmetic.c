@@ -86,6 +86,7 @@ static const Op op_add_n = {"add_n",
                             .doc = "The sum of any number of arrays of one shape."};
 
 bool is_addition(const Op *op) { return op->element == &addition; }
+bool is_division(const Op *op) { return op->element == &quotient; }
 bool is_multiplication(const Op *op) { return op->element == &product; }
 
 Val Add(Val a, Val b) { return APPLY(&op_add, NULL, a, b); }

@@ -20,4 +20,5 @@ extern const Op op_div_scalar;
 
 /* In any of their forms: on one shape, broadcasting, or with a scalar. */
 bool is_addition(const Op *op);
+bool is_division(const Op *op);
 bool is_multiplication(const Op *op);

@@ -8,7 +8,7 @@
 /* The same-shape, broadcasting and scalar forms of one predicate. None is reversed: clients swap the comparison. */
 #define PREDICATE(name, alias, scalar_alias, truth, relation)                                                \
   EXACT_BINARY_LOOPS(name##_loops, truth, truth);                                                            \
-  static const ElementFunction name##_function = {.loops = &name##_loops};                                   \
+  static const ElementFunction name##_function = {&name##_loops, .is_predicate = true};                      \
   static const Op op_##name = {"_" #name, alias, SAME_SHAPES(&name##_function),                              \
                                .doc = "1 where lhs " relation " rhs, else 0."};                              \
   static const Op op_broadcast_##name = {"broadcast_" #name, BROADCASTING(&name##_function),                 \

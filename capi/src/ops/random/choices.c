@@ -85,12 +85,6 @@ static const Op op_categories = {
     DRAWS_INDICES,
     .doc = "For each line of the last axis, draws the given shape of positions, in proportion to its values."};
 
-static bool holds_exactly(DType dtype, int64_t value) {
-  int64_t element;
-  write_element(&element, dtype, 0, (double)value);
-  return read_element(&element, dtype, 0) == (double)value;
-}
-
 static DType multinomial_dtype(const Op *op, const void *attrs, DType input, int output) {
   return output == 0 ? dtype_from_attr(op, attrs, INT32, output) : input;
 }
@@ -102,8 +96,8 @@ static void multinomial_body(const Call *c) {
   DType dtype = multinomial_dtype(c->op, a, dtype_of(p), 0);
   int64_t categories = dim_of(p, -1);
   /* A float that holds two neighbouring integers holds all smaller ones. */
-  if (!REQUIRE(s, holds_exactly(dtype, MAX(categories - 1, 0)) && holds_exactly(dtype, MAX(categories - 2, 0)),
-               "dtype: expected one that can number %lld categories, got %s", (long long)categories, dtype_name(dtype)))
+  if (!REQUIRE(s, dtype_can_number(dtype, categories), "dtype: expected one that can number %lld categories, got %s",
+               (long long)categories, dtype_name(dtype)))
     return;
   Val chosen = APPLY(&op_categories, &(ShapeAttrs){a->shape}, Detach(p));
   c->out[0] = Cast(chosen, dtype);
