@@ -1043,21 +1043,24 @@ int MXNDListFree(NDListHandle handle);
 
 /** Starts a capture on the calling thread, and gives a stand-in for each input. Until it ends, every operator, CachedOp
  * and request for the gradients of given variables adds to a graph and computes nothing. Other arrays may be used as
- * inputs. Reading values, writing to an outside array or an input, and custom functions are errors. */
+ * inputs. Reading values, writing to an outside array or an input, and custom functions are errors.
+ *
+ * Captures nest, at most 32 deep. To an inner one, the arrays of those around it are outside arrays. A callback can end
+ * only the captures that it began, and its return cancels any that are still open. */
 int MXAGCaptureBegin(int num_inputs, NDArrayHandle *inputs, NDArrayHandle **stand_ins);
 
-/** Ends the capture, and gives the graph of `outputs`, with any updates of auxiliary states. It is valid for the
- * shapes, dtypes and mode that it was captured with. For input k of its `*num_inputs`, `(*arguments)[k]` is a position
- * among the inputs of MXAGCaptureBegin, or -1 if `(*closed_over)[k]` is a handle to an outside array; that entry is
- * otherwise NULL. Such a handle has the array's values at all times, but not the effect of marking it later. After a
- * failure the capture is still open. */
+/** Ends the innermost capture, and gives the graph of `outputs`, with any updates of auxiliary states. It is valid for
+ * the shapes, dtypes and mode that it was captured with. For input k of its `*num_inputs`, `(*arguments)[k]` is a
+ * position among the inputs of MXAGCaptureBegin, or -1 if `(*closed_over)[k]` is a handle to an outside array; that
+ * entry is otherwise NULL. Such a handle has the array's values at all times, but not the effect of marking it later.
+ * After a failure the capture is still open. */
 int MXAGCaptureEnd(int num_outputs, NDArrayHandle *outputs, SymbolHandle *symbol, int *num_inputs,
                    const int **arguments, NDArrayHandle **closed_over);
 
-/** Ends the calling thread's capture, if it has one. It cannot fail. */
+/** Ends the calling thread's innermost capture, if it has one. It cannot fail. */
 int MXAGCaptureCancel(void);
 
-/** Returns 1 if the calling thread is capturing, otherwise 0. */
+/** Returns how many captures the calling thread is inside: 0 if it is not capturing. */
 int MXAGIsCapturing(void);
 
 /* ---- Files, in MXNet's formats. A save replaces its file atomically: if it fails, the old file is whole ---- */

@@ -63,16 +63,3 @@ def test_simple_bind_takes_requests_for_all_or_by_name(client, length, names, wo
     assert list(client.shape(client.own(lists[0][0]))) == [2, 3]
     assert bool(client.own(lists[1][0])) == has_gradient
     client.call("MXExecutorFree", executor)
-
-
-def test_captures_do_not_nest_and_must_have_begun(client):
-    stand_ins, results = POINTER(c_void_p)(), [byref(c_void_p()) for _ in range(4)]
-    with pytest.raises(CallError, match="expected a capture"):
-        client.call("MXAGCaptureEnd", 1, handles([client.array([1])]), *results)
-    client.call("MXAGCaptureBegin", 0, None, byref(stand_ins))
-    try:
-        with pytest.raises(CallError, match="has not ended"):
-            client.call("MXAGCaptureBegin", 0, None, byref(stand_ins))
-    finally:
-        client.call("MXAGCaptureCancel")
-    assert client.library.MXAGIsCapturing() == 0

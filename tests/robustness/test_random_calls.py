@@ -121,7 +121,9 @@ class Sequence:
                 must(lib.MXAGCaptureCancel())
 
     def close(self):
-        must(lib.MXAGCaptureCancel() | lib.MXSetIsNumpyShape(0, ffi.new("int *")))
+        while lib.MXAGIsCapturing():
+            must(lib.MXAGCaptureCancel())
+        must(lib.MXSetIsNumpyShape(0, ffi.new("int *")))
         lib.MXAGAutogradSetMode(lib.MXAG_RECORDING | lib.MXAG_TRAINING, 0)
         for kind, (_, free) in KINDS.items():
             for handle in self.handles[kind]:

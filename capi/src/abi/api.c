@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "abi/capture.h"
 #include "abi/shape_mode.h"
 #include "base/handle.h"
 #include "base/memory.h"
@@ -99,11 +100,15 @@ bool enter_callback(Scope *s, Mode mode, ClientMode *outer) {
   client.flags.mode.recording = mode.recording;
   client.flags.mode.training = mode.training;
   client.flags.mode.replaying |= mode.replaying;
+  client.flags.mode.trace = mode.trace;
+  client.flags.mode.guard = mode.guard;
   client.flags.recording_is_implied = false;
+  client.flags.open_captures = 0;
   return true;
 }
 
 void leave_callback(ClientMode outer) {
+  close_client_captures();
   client.nested_callbacks--;
   client.flags = outer;
 }

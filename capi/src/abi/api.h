@@ -25,7 +25,8 @@ static inline Mode *thread_mode(void) { return &client_mode()->mode; }
 /* Runs the whole body of a *Free function. */
 int api_free(const char *call, const void *handle, const ObjectType *type);
 
-/* Brackets a call into a client, which sees `mode`. Fails if callbacks are nested too deeply. */
+/* Brackets a call into a client, which sees `mode`, and is captured if that has a trace. Fails if callbacks are nested
+ * too deeply. Leaving ends any capture that the callback left open. */
 bool enter_callback(Scope *s, Mode mode, ClientMode *outer);
 void leave_callback(ClientMode outer);
 /* Makes handles that the callback will own, and enters it. NULL, with none made, on failure. */

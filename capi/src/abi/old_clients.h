@@ -8,6 +8,7 @@
 typedef struct {
   Mode mode;
   bool recording_is_implied; /* only MXAutogradSetIsTraining asked for it */
+  int open_captures;         /* how many of the innermost captures the running client code began, and so may end */
 } ClientMode;
 
 /* For MXAutogradSetIsTraining. */

@@ -55,7 +55,7 @@ static bool check_marking(Val x, Val gradient, unsigned request) {
 /* A trace writes no gradient buffers, so marking only cuts the history and has what follows recorded. */
 static Val mark_in_trace(Val x) {
   Scope *s = x.scope;
-  if (!REQUIRE(s, (x.t->node && x.t->node->traced) || trace_owns(x),
+  if (!REQUIRE(s, trace_made(current_trace(s), x.t->node) || trace_owns(x),
                "a captured function cannot mark an outside array; mark it beforehand, or pass it as an argument"))
     return poison(s);
   Val source = trace_adopt(x), marked = alias_of(source);

@@ -13,6 +13,8 @@
 #include "tensor/tensor.h"
 
 typedef struct Op Op;
+struct Batch;
+struct Forward;
 struct Gemm;
 
 /* One application of an operator. */
@@ -158,6 +160,10 @@ struct Op {
   int64_t (*view)(const Call *c); /* the offset of the only output within in[0], or NOT_A_VIEW to run the kernel */
   void (*vjp)(const Backward *b);
   Saves saves; /* the values that `vjp` reads */
+
+  /* Optional: vmap and forward mode work without these, only more slowly. A composite needs neither. */
+  bool (*batch)(const struct Batch *b); /* see dispatch/batch.h */
+  void (*jvp)(const struct Forward *f); /* see dispatch/forward.h */
 
   /* The rest is for exceptions; left out, each has the usual meaning. */
   /* Symbols infer forwards anyway, from `shape` or the body, once all inputs are known. This hook works sooner. */

@@ -55,12 +55,25 @@ Expansion *new_expansion(Scope *s, const Val *results, int count) {
   return expansion;
 }
 
+static bool made_by_enclosing_trace(const Trace *trace, const Node *node) {
+  while ((trace = trace->outer))
+    if (trace_made(trace, node)) return true;
+  return false;
+}
+
+static bool check_outside_array(Val x) {
+  const Node *node = x.t->node;
+  if (!node || !node->traced) return data_of(x) || is_sparse(x) || require_value(x, "input");
+  return REQUIRE(x.scope, made_by_enclosing_trace(current_trace(x.scope), node),
+                 "input: expected an array of this capture, got one that another capture made");
+}
+
 static Val stand_in_for(Val x) {
   Scope *s = x.scope;
   Trace *trace = current_trace(s);
   int64_t known = pointer_map_get(&trace->captured_at, x.t);
   if (known != NOT_FOUND) return hold(s, trace->captured.items[known].stand_in);
-  if (!data_of(x) && !is_sparse(x) && !require_value(x, "input")) return poison(s);
+  if (!check_outside_array(x)) return poison(s);
   Val stand_in = trace_input(s, shape_of(x), dtype_of(x), is_tracked(x));
   if (s->failed || !VECTOR_RESERVE(s, &trace->captured, 1) ||
       !pointer_map_put(s, &trace->captured_at, x.t, (int64_t)trace->captured.count))
@@ -85,12 +98,7 @@ Val trace_adopt(Val x) {
   Scope *s = x.scope;
   const Trace *trace = current_trace(s);
   if (!trace || s->failed) return x;
-  const Node *node = x.t->node;
-  if (!node || !node->traced)
-    x = stand_in_for(x);
-  else if (!REQUIRE(s, node->position < trace->nodes.count && trace->nodes.items[node->position] == node,
-                    "input: expected an array of this capture, got one that another capture made"))
-    return poison(s);
+  if (!trace_made(trace, x.t->node)) x = stand_in_for(x);
   const Assignment *entry = find_overwritten(trace, x.t);
   return entry ? hold(s, find_overwritten(trace, entry->target)->value) : x;
 }

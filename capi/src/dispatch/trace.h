@@ -6,7 +6,7 @@
 #include "base/vector.h"
 #include "dispatch/node.h"
 
-/* A real array that the traced code used, and the leaf that stands for it. */
+/* An outside array that the traced code used, real or from an enclosing trace, and the leaf that stands for it. */
 typedef struct {
   Tensor *outside, *stand_in;
   bool is_own; /* the traced code made it */
@@ -25,7 +25,11 @@ typedef struct Trace {
   PointerMap captured_at;
   VECTOR(Assignment) overwritten;
   PointerMap overwritten_at; /* a value's entry, and a target's latest one */
-  ElementGuard guard;        /* of a trace that captures a client's code */
+  /* The rest is set on a capture: see compile/capture.h. */
+  ElementGuard guard;
+  int num_arguments, depth;        /* the outermost capture has depth 1 */
+  struct Trace *outer;             /* the trace that it began in, if any, which stays open for longer */
+  const ElementGuard *outer_guard; /* the mode's guard at that time */
 } Trace;
 
 /* The state of a traced node whose body is not recorded: what that body gave. */
@@ -46,7 +50,12 @@ Mode start_trace(Scope *s);
 /* A new input of the current trace. */
 Val trace_input(Scope *s, const Shape *shape, DType dtype, bool wants_gradient);
 
-/* `x` if it is traced; otherwise its stand-in, which wants a gradient if `x` is tracked. */
+/* Whether `node`, which may be NULL, is one of this very trace's. */
+static inline bool trace_made(const Trace *trace, const Node *node) {
+  return node && node->traced && node->position < trace->nodes.count && trace->nodes.items[node->position] == node;
+}
+
+/* `x` if the current trace made it; otherwise its stand-in, which wants a gradient if `x` is tracked. */
 Val trace_adopt(Val x);
 
 /* Whether `x` is a real array that captured code made. */
