@@ -263,18 +263,54 @@ static PyObject *array_backward(PyObject *self, PyObject *flags) {
   return PyLong_FromLong(status);
 }
 
-/* The last byte is the dtype. */
-static PyObject *array_layout(PyObject *self, PyObject *Py_UNUSED(arguments)) {
-  int ndim, dtype;
-  const int64_t *sizes;
-  if (!follow_task()) return NULL; /* jit asks for the mode next */
-  if (MXNDArrayGetDType(handle_of(self), &dtype) != 0 || MXNDArrayGetShapeEx64(handle_of(self), &ndim, &sizes) != 0)
-    return raise_last_error();
-  Py_ssize_t bytes = ndim > 0 ? ndim * (Py_ssize_t)sizeof *sizes : 0;
-  PyObject *layout = PyBytes_FromStringAndSize(NULL, bytes + 1);
-  char *content = layout ? PyBytes_AsString(layout) : NULL;
-  if (content) ((char *)memcpy(content, sizes, (size_t)bytes))[bytes] = (char)dtype;
-  return layout;
+/* ---- Jitted functions ---- */
+
+/* Takes the handles over, even if it fails. `classes_of_results` is NULL after a failure. */
+static PyObject *wrap_in_classes(PyObject *classes_of_results, const NDArrayHandle *handles, int count) {
+  PyObject *list = classes_of_results ? PyList_New(count) : NULL;
+  for (int i = 0; i < count; i++) {
+    PyObject *type = list ? PyTuple_GetItem(classes_of_results, i) : NULL;
+    PyObject *array = type ? wrap(class_of((PyTypeObject *)type), handles[i]) : NULL;
+    if (!type) free_handle(handles[i]);
+    if (!array || PyList_SetItem(list, i, array) < 0) Py_CLEAR(list);
+  }
+  return list;
+}
+
+/* `returned` belongs to the thread, and allocating may run finalizers that call the library, so it is copied first. */
+static PyObject *form_and_results(PyObject *forms, int64_t number, const NDArrayHandle *returned, int count) {
+  NDArrayHandle *handles = PyMem_New(NDArrayHandle, count);
+  if (handles) memcpy(handles, returned, (size_t)count * sizeof *handles);
+  PyObject *key = handles ? PyLong_FromLongLong(number) : PyErr_NoMemory();
+  PyObject *form = key ? PyObject_GetItem(forms, key) : NULL;
+  PyObject *types = form ? PyObject_GetAttrString(form, "classes") : NULL;
+  PyObject *results = wrap_in_classes(types, handles ? handles : returned, count);
+  PyObject *pair = results ? PyTuple_Pack(2, form, results) : NULL;
+  PyObject *temporaries[] = {key, form, types, results};
+  for (size_t i = 0; i < sizeof temporaries / sizeof temporaries[0]; i++) Py_XDECREF(temporaries[i]);
+  PyMem_Free(handles);
+  return pair;
+}
+
+static PyObject *call_jit(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count) {
+  enum { JIT, KEY, FORMS_OF_RESULTS, ARRAYS_FROM };
+  Py_ssize_t total = count - ARRAYS_FROM;
+  if (total < 0 || total > INT_MAX)
+    return PyErr_Format(PyExc_TypeError, "expected a jitted function, a key, forms and arrays");
+  MXAGJitHandle jit = PyLong_AsVoidPtr(arguments[JIT]);
+  int64_t key = PyLong_AsLongLong(arguments[KEY]), form = 0;
+  if (PyErr_Occurred() || !follow_task()) return NULL;
+  NDArrayHandle local[LOCAL_HANDLES], *handles = total <= LOCAL_HANDLES ? local : PyMem_New(NDArrayHandle, total);
+  if (!handles) return PyErr_NoMemory();
+  int num_inputs = gather_handles(arguments + ARRAYS_FROM, total, handles), num_outputs = 0, status = 0;
+  NDArrayHandle *outputs = NULL;
+  if (num_inputs >= 0)
+    WITHOUT_GIL(status = MXAGJitCall(jit, key, num_inputs, handles, NULL, NULL, NULL, &form, &num_outputs, &outputs));
+  if (handles != local) PyMem_Free(handles);
+  if (num_inputs < 0) return NULL;
+  if (status != 0) return raise_last_error();
+  return num_outputs < 0 ? Py_NewRef(Py_None)
+                         : unless_warned(form_and_results(arguments[FORMS_OF_RESULTS], form, outputs, num_outputs));
 }
 
 /* ---- Callbacks ---- */
@@ -339,7 +375,6 @@ static PyObject *register_class(PyObject *Py_UNUSED(module), PyObject *arguments
 static PyMethodDef array_methods[] = {{"_from_address", array_from_address, METH_O | METH_CLASS, NULL},
                                       {"_result", array_result, METH_O | METH_CLASS, NULL},
                                       {"_backward_from_ones", array_backward, METH_O, NULL},
-                                      {"_layout", array_layout, METH_NOARGS, NULL},
                                       {0}};
 static PyGetSetDef array_properties[] = {
     {.name = "_handle", .get = array_pointer}, {.name = "shape", .get = array_shape}, {0}};
@@ -359,6 +394,7 @@ static PyType_Spec array_spec = {"mxautograd._eager.ArrayBase", sizeof(Array), 0
 
 static PyMethodDef functions[] = {{"call", (PyCFunction)(void (*)(void))call, METH_FASTCALL, NULL},
                                   {"call_cached", (PyCFunction)(void (*)(void))call_cached, METH_FASTCALL, NULL},
+                                  {"call_jit", (PyCFunction)(void (*)(void))call_jit, METH_FASTCALL, NULL},
                                   {"connect", connect_package, METH_VARARGS, NULL},
                                   {"register", register_class, METH_VARARGS, NULL},
                                   {"releaser", releaser, METH_O, NULL},

@@ -41,6 +41,7 @@ typedef void *OpHandle;
 typedef void *AtomicSymbolCreator;
 typedef void *MXAGPreparedHandle;
 typedef void *MXAGOptimizerHandle;
+typedef void *MXAGJitHandle;
 typedef void *ProfileHandle;
 
 /** Element types. */
@@ -1167,12 +1168,38 @@ int MXAGCustomFunctionRecord(int num_inputs, NDArrayHandle *inputs, int num_resu
 typedef int (*MXAGForwardCallback)(int num_inputs, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs,
                                    void *context);
 
-/** Calls `forward` and gives its results. If they are recorded, the graph keeps only the inputs and the results, and
- * backward calls `forward` again, in the same mode, with the same random numbers, and leaving auxiliary states alone.
- * Recorded arrays that it uses beside its inputs get their gradients too. If it then computes something else, backward
- * fails. `release` is as for MXAGCustomFunctionRecord. */
+/** Calls `forward` and gives its results. If they are recorded, the graph keeps only the inputs, and backward calls
+ * `forward` again, in the same mode, with the same random numbers, and leaving auxiliary states alone. Recorded arrays
+ * that it uses beside its inputs get their gradients too. If the second run differs in any operator, parameter or saved
+ * value, backward fails. An array that leaves `forward` in another way keeps its own graph. The first run may use the
+ * caller's handles in place of the ones that it is given, and must, if it records a write to one. `release` is as for
+ * MXAGCustomFunctionRecord. */
 int MXAGCheckpoint(int num_inputs, NDArrayHandle *inputs, MXAGForwardCallback forward, MXAGReleaseCallback release,
                    void *context, int *num_outputs, NDArrayHandle **outputs);
+
+/** A jitted function: a cache of captures, each compiled like a CachedOp. Any number of threads may call it at once. */
+int MXAGJitCreate(MXAGJitHandle *out);
+
+/** Frees it. NULL is accepted. */
+int MXAGJitFree(MXAGJitHandle handle);
+
+/** Gives what `function` gives for these inputs, by running a capture of it. `function` is called only during this
+ * call:
+ * - On stand-ins, as after MXAGCaptureBegin, if no capture fits. One fits if it has the same mode, `key`, shapes,
+ * dtypes and repeated arrays, and the handles of the outside arrays that it used still live. `key` is the client's
+ * number for all else that the function depends on. The function should free its temporary handles before it returns.
+ * - On the inputs themselves, if no graph would give the same: it asks for the gradient of an array from which another
+ *   of its arrays was computed, or it updates a state that overlaps another. Also if the thread is capturing already.
+ *
+ * With `function` NULL, those cases do nothing and set `*num_outputs` to -1. A new capture stores `*form` as it is when
+ * `function` returns, and running a capture sets `*form` to that: with it a client knows how to arrange the outputs.
+ * A function that keeps being captured causes one warning. For that, `names` is NULL, or has a name for each input and
+ * then one for whatever has changed the key. */
+int MXAGJitCall(MXAGJitHandle handle, int64_t key, int num_inputs, NDArrayHandle *inputs, MXAGForwardCallback function,
+                void *context, const char **names, int64_t *form, int *num_outputs, NDArrayHandle **outputs);
+
+/** Drops the captures that have this key, and with them the outside arrays that they hold. */
+int MXAGJitForget(MXAGJitHandle handle, int64_t key);
 
 /** Custom operators. All these callbacks return nonzero for success, and get their context last. */
 typedef int (*CustomOpDelFunc)(void *state);

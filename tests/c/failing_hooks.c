@@ -1,5 +1,5 @@
 /* Jobs under failing allocations in which the library runs the client's code, or watches it: a Custom operator, a
- * checkpoint, the profiler and anomaly mode. Usage: failing_hooks FOLDER */
+ * checkpoint, a jitted function, the profiler and anomaly mode. Usage: failing_hooks FOLDER */
 #include <unistd.h>
 
 #include "faults.h"
@@ -123,6 +123,25 @@ static float recompute_a_checkpoint(void) {
   return slope;
 }
 
+/* The first call captures, and the second finds that capture. */
+static float call_a_jitted_function(void) {
+  NDArrayHandle x = array(variable(1, 2, 2, MXAG_GRAD_WRITE)), y, *list;
+  MXAGJitHandle jit;
+  TRY(MXAGJitCreate(&jit));
+  own(jit, MXAGJitFree);
+  MXAGAutogradSetMode(MXAG_RECORDING, MXAG_RECORDING);
+  for (int call = 0; call < 2; call++) {
+    int64_t form = call == 0 ? 7 : 0;
+    int count;
+    TRY(MXAGJitCall(jit, 0, 1, &x, call == 0 ? cube : NULL, NULL, NULL, &form, &count, &list));
+    CHECK(count == 1 && form == 7);
+    own_arrays(&y, list, 1);
+  }
+  float slope = differentiate(y, x);
+  CHECK(isnan(slope) || slope == 12);
+  return slope;
+}
+
 static float profile_and_look_for_anomalies(void) {
   TRY(MXSetProfilerConfig(1, (const char *[]){"filename"}, (const char *[]){"trace.json"}));
   TRY(MXSetProfilerState(true));
@@ -148,6 +167,7 @@ int main(int argc, char **argv) {
   check_job("run a Custom operator", run_a_custom_operator);
   check_job("recompute a checkpoint", recompute_a_checkpoint);
   CHECK(live_records == 0);
+  check_job("call a jitted function", call_a_jitted_function);
   check_job("profile, and look for anomalies", profile_and_look_for_anomalies);
   return 0;
 }

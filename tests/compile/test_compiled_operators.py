@@ -1,4 +1,4 @@
-"""Every row of the sample table gives the same through a plan as in an eager call."""
+"""Every row of the sample table gives the same through a plan or a checkpoint as in an eager call."""
 
 import pytest
 
@@ -63,3 +63,9 @@ def test_derivatives(sample):
         assert_agree(sample, found, expected)
         if not sample.needs_values:
             assert_agree(sample, captured(order), expected)
+    mx.random.seed(7)
+    checkpointed = autograd.checkpoint(
+        lambda arrays: [y if y.stype == "default" else y.tostype("default") for y in traced(arrays)]
+    )
+    repeated = derivatives(sample, checkpointed, *marked(sample, sample.draw()), order)
+    assert_agree(sample, repeated, expected)

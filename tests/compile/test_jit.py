@@ -2,12 +2,14 @@ import collections
 import os
 import pickle
 import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import mxautograd as mx
-from array_checks import assert_values, backward_through, derivative, variable
+from array_checks import assert_values, backward_through, derivative, status, variable
 from mxautograd import autograd, nd, sym
 
 
@@ -200,3 +202,89 @@ def test_other_threads_compute_meanwhile():
 
     mx.jit(function)(nd.ones(1))
     assert found == [2]
+
+
+def test_a_method_keeps_neither_its_object_nor_its_arrays_alive():
+    class Model:
+        def __init__(self):
+            self.weight = nd.ones(1 << 20)
+
+        @mx.jit
+        def __call__(self, x):
+            return (x * self.weight).sum()
+
+    before, model = status().bytes_in_use, Model()
+    assert model(nd.ones(1)).item() == 1 << 20
+    alive = weakref.ref(model)
+    del model
+    assert alive() is None
+    assert status().bytes_in_use < before + (1 << 20)
+
+
+def test_independent_arguments_with_long_histories_stay_compiled():
+    runs, q, p = [], variable([1]), variable([1])
+    force = mx.jit(lambda q, p: runs.append(1) or autograd.grad(q * q * p, q, create_graph=True)[0])
+    with autograd.record():
+        for _ in range(5):
+            p = p - 0.1 * force(q, p)
+            q = q + 0.1 * p
+    assert len(runs) == 1
+
+
+def test_a_closed_over_buffer_that_is_rewritten_in_each_step_stays_compiled():
+    runs, w, buffer = [], variable([1]), nd.zeros(1)
+    function = mx.jit(lambda x: runs.append(1) or x * buffer)
+    for step in range(4):
+        with autograd.record():
+            buffer[:] = w * step
+            y = function(nd.ones(1))
+        y.backward()
+        assert w.grad.item() == step
+    assert len(runs) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda f, n, model: f(nd.ones(1), rate=n), "argument rate keeps changing"),
+        (
+            lambda f, n, model: f(nd.ones(n), 1),
+            r"argument x keeps changing, last from float32 \(9,\) to float32 \(10,\)",
+        ),
+        (lambda f, n, model: model.update(w=nd.ones(1)) or f(nd.ones(1), 1), "closes over keep being replaced"),
+    ],
+)
+def test_a_function_that_keeps_being_captured_warns_once(call, message):
+    model = {"w": nd.ones(1)}
+    function = mx.jit(lambda x, rate: x * rate * model["w"])
+    with pytest.warns(mx.error.MXNetWarning, match=message) as caught:
+        [call(function, n, model) for n in range(1, 150)]
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*a jitted function has been captured")
+def test_threads_share_a_function_while_its_captures_come_and_go():
+    weight = nd.array([2])
+    function = mx.jit(lambda x, power: {"size": x.size, "sum": (x * weight).sum() ** power})
+
+    def work(first):
+        for size in range(first, first + 80):
+            found = function(variable([1] * size), 1 + size % 2)
+            assert (found["size"], found["sum"].item()) == (size, (2 * size) ** (1 + size % 2))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, [1, 1, 30, 60]))
+
+
+def test_a_capture_made_while_a_checkpoint_repeats_still_updates_statistics():
+    mean, layers = nd.zeros(1), []
+
+    def block(x):
+        layers.append(mx.jit(lambda x: nd.BatchNorm(x, nd.ones(1), nd.zeros(1), mean, nd.ones(1), momentum=0.5)))
+        return layers[-1](x)
+
+    x = variable([[3], [5]])
+    backward_through(autograd.checkpoint(block), x)
+    assert mean.item() == 2
+    backward_through(layers[1], x)
+    assert mean.item() == 3

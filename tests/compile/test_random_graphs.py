@@ -8,6 +8,7 @@ import pytest
 from plans import PASSES, only_passes
 
 import mxautograd as mx
+from array_checks import variable
 from mxautograd import autograd, nd, sym
 
 ALL = sum(PASSES.values())
@@ -193,3 +194,68 @@ def test_an_executor_differentiates_a_recorded_gradient(seed):
             executor.forward(is_train=True)
             executor.backward(direction)
             assert_agree(executor.outputs + executor.grad_arrays, [slope, packed.grad])
+
+
+class Program:
+    """Calls a graph again and again, on arrays that are repeated, derived from each other, closed over and replaced."""
+
+    def __init__(self, graph, seed, wrap, lets_escape):
+        self.graph, self.choose, self.lets_escape = graph, random.Random(seed), lets_escape
+        self.closed_over = self.choose.sample(range(len(graph.inputs)), self.choose.randint(0, 2))
+        self.differentiated = self.choose.choice([None, 0, 1])
+        self.variables = [variable(x, dtype="float64") for x in graph.inputs]
+        self.outside, self.escaped = {k: self.variables[k] for k in self.closed_over}, []
+        self.function = wrap(self.body)
+
+    def body(self, arguments):
+        inputs = [self.outside.get(k, argument) for k, argument in enumerate(arguments)]
+        outputs = self.graph.eager(inputs)
+        if self.differentiated is not None:
+            total = outputs[0].sum() + (inputs[0] * inputs[1]).sin().sum()
+            outputs += autograd.grad(total, inputs[self.differentiated], create_graph=True)
+        if self.lets_escape:
+            self.escaped.append(outputs[0].cos())
+        return outputs
+
+    def change_the_closure(self):
+        for k in self.closed_over:
+            change = self.choose.choice(["nothing", "values", "mark", "replace"])
+            if change == "values":
+                self.variables[k] *= 0.5
+            elif change == "mark":
+                self.variables[k].attach_grad()
+            elif change == "replace":
+                self.outside[k] = self.variables[k] = variable(self.variables[k].cos(), dtype="float64")
+
+    def arguments(self):
+        """The first two inputs have one shape, so either may stand for the other."""
+        a, b, *rest = self.variables
+        pairs = [(a, b), (a, a), (b, a), (a, a.sin()), (a * b, b), (a.sin(), a.cos()), (a.tanh(),) * 2]
+        return [*self.choose.choice(pairs), *(self.choose.choice([x, x.detach(), x * x]) for x in rest)]
+
+    def step(self):
+        """The outputs, and what is in the gradient buffers after a backward pass from some of them."""
+        self.change_the_closure()
+        self.escaped.clear()
+        for x in self.variables:
+            x.grad[:] = 7
+        with autograd.record():
+            outputs = self.function(self.arguments())
+            heads = self.choose.sample(outputs, self.choose.randint(1, len(outputs))) + self.escaped
+            total = sum(head.sin().sum() for head in heads) + self.variables[-1].sum()
+        total.backward()
+        return outputs + [x.grad for x in self.variables]
+
+
+@pytest.mark.filterwarnings("ignore:.*a jitted function has been captured")
+@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize(
+    ("wrap", "lets_escape"),
+    [(mx.jit, False), (autograd.checkpoint, True), (lambda body: autograd.checkpoint(mx.jit(body)), False)],
+    ids=["jit", "checkpoint", "both"],
+)
+def test_related_inputs_changing_closures_and_escaping_arrays(seed, wrap, lets_escape):
+    graph = Graph(seed, rows=4, columns=4)
+    wrapped, plain = (Program(graph, seed, one, lets_escape) for one in (wrap, lambda body: body))
+    for _ in range(8):
+        assert_agree(wrapped.step(), plain.step())

@@ -89,3 +89,73 @@ def test_exceptions_pass_and_nothing_is_kept():
     del square
     gc.collect()
     assert (alive(), live_handles()) == (None, before)
+
+
+@pytest.mark.parametrize("wrap", [checkpoint, lambda block: checkpoint(lambda h: mx.jit(block)(h))])
+@pytest.mark.parametrize("make", [variable, nd.array, lambda values: values[0]], ids=["variable", "array", "number"])
+def test_a_changed_closure_is_refused_even_if_the_result_is_the_same(wrap, make):
+    up, down = variable([0]), make([1.0])
+    with autograd.record():
+        y = wrap(lambda h: h + h * down * up)(nd.ones(1))
+    down = make([1.0000002])
+    with pytest.raises(mx.MXNetError, match="computed something else"):
+        y.backward()
+
+
+def test_another_variable_with_the_same_values_is_refused():
+    w = variable([1])
+    with autograd.record():
+        y = checkpoint(lambda h: h * w)(nd.ones(1))
+    w = variable([1])
+    with pytest.raises(mx.MXNetError, match="computed something else"):
+        y.backward()
+
+
+def test_an_array_that_escapes_keeps_its_gradients():
+    x, w, escaped = variable([2]), variable([3]), []
+
+    def block(h):
+        escaped.append(h * w)
+        return escaped[-1].square()
+
+    with autograd.record():
+        loss = checkpoint(block)(x * 1) + escaped[0]
+    with pytest.raises(mx.MXNetError, match="inside a call of jit or checkpoint"):
+        autograd.grad(loss, escaped[0])
+    loss.backward()
+    assert (x.grad.item(), w.grad.item()) == (39, 26)
+
+
+def test_a_recorded_write_to_an_argument_reaches_the_caller():
+    w, buffer = variable([3]), nd.zeros(1)
+
+    def block(out):
+        out[:] = w * w
+
+    backward_through(lambda: checkpoint(block)(buffer) or buffer)
+    assert w.grad.item() == 6
+
+
+def test_an_argument_that_it_updates_is_updated_once():
+    def block(x, count):
+        count += 1
+        return x * count
+
+    x, count = variable([1]), nd.ones(1)
+    with autograd.record():
+        y = checkpoint(block)(x, count)
+    for _ in range(2):
+        y.backward(retain_graph=True)
+        assert (x.grad.item(), count.item()) == (2, 2)
+
+
+def test_a_parameter_that_the_first_run_makes_gets_its_gradient():
+    made = []
+
+    def block(h):
+        if not made:
+            made.append(variable([3]))
+        return h * made[0]
+
+    backward_through(checkpoint(block), nd.array([2]))
+    assert made[0].grad.item() == 2

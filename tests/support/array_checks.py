@@ -45,7 +45,11 @@ def output_of(code, **variables):
     return subprocess.check_output([sys.executable, "-c", code], env=environment, text=True, stderr=subprocess.STDOUT)
 
 
+def status():
+    found = ffi.new("struct MXAGStatus *")
+    assert lib.MXAGGetStatus(found) == 0
+    return found
+
+
 def live_handles():
-    status = ffi.new("struct MXAGStatus *")
-    assert lib.MXAGGetStatus(status) == 0
-    return status.live_handles
+    return status().live_handles

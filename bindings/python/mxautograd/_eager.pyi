@@ -22,8 +22,6 @@ class ArrayBase:
     def shape(self) -> tuple[int, ...]: ...
     def _backward_from_ones(self, flags: int, /) -> int:
         """The status of MXAGAutogradBackward, with this array as its only argument."""
-    def _layout(self) -> bytes:
-        """The shape and dtype, as a key."""
     def __add__(self, other: _Operand, /) -> Self: ...
     def __radd__(self, other: _Operand, /) -> Self: ...
     def __sub__(self, other: _Operand, /) -> Self: ...
@@ -52,6 +50,9 @@ def call(prepared: tuple[int, int, CData], num_inputs: int, /, *inputs_then_outp
 
 def call_cached(op: tuple[int, int, CData], num_inputs: int, /, *inputs_then_outputs: ArrayBase) -> Any:
     """`call` for a CachedOp."""
+
+def call_jit(jit: int, key: int, forms: Mapping[int, Any], /, *inputs: ArrayBase) -> tuple[Any, list[Any]] | None:
+    """Runs the capture that fits, if there is one. Returns its form, and the results in that form's `classes`."""
 
 def connect(
     number_types: tuple[type, ...],

@@ -1,77 +1,161 @@
-"""Captures a function of arrays once, and then runs it as a CachedOp."""
+"""Python's side of a jitted function. The library keeps the captures and decides when one fits a call; this module
+tells it about what only Python can see: the arguments that are not arrays, and the names that the function uses."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Hashable
+import inspect
+import itertools
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any, ParamSpec, TypeVar, cast
 
-from ._native import address_of, ffi, lib
+from ._eager import call_jit
+from ._handles import Array, handles_of
+from ._native import CData, address_of, encode_all, ffi, lib
 from ._outline import Outline, filled, outline_of
-from ._outside_arrays import OutsideArrays
+from ._segment import Form, Segment
 from .error import MXNetTypeError, check
-from .ndarray.cached_op import CachedOp
-from .ndarray.ndarray import NDArray, handles_of, wrap, wrap_all
-from .symbol.symbol import Symbol
+from .ndarray._backward import finish
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-CACHED_CAPTURES = 64
+MAX_VARIANTS = 64  # as many as the library keeps captures
+MAX_FORMS = 128  # the library does not say which captures it drops, so a variant with this many starts again
+
+_numbers = itertools.count()
 
 
-class _Capture:
-    """What a function does for one outline of its arguments, in one mode."""
+def _outside_names(function: Any) -> Iterator[Callable[[], Any]]:
+    """For each global and enclosing variable in the function's own code, a function that reads it."""
+    function = inspect.unwrap(getattr(function, "__func__", function))
+    if inspect.isfunction(function):
+        yield from (functools.partial(getattr, cell, "cell_contents") for cell in function.__closure__ or ())
+        yield from (functools.partial(function.__globals__.get, name) for name in function.__code__.co_names)
 
-    def __init__(self, function: Callable[..., Any], outline: Outline, arrays: list[NDArray]) -> None:
-        handles, symbol = ffi.new("NDArrayHandle **"), ffi.new("SymbolHandle *")
-        count, positions = ffi.new("int *"), ffi.new("const int **")
-        outputs: list[NDArray] = []
+
+def _named_arrays(function: Any) -> list[tuple[Callable[[], Any], weakref.ref[Array]]]:
+    found = []
+    for read in _outside_names(function):
+        with contextlib.suppress(ValueError):  # an enclosing variable that has no value
+            if isinstance(array := read(), Array):
+                found.append((read, weakref.ref(array)))
+    return found
+
+
+class _Variant:
+    """The function for one set of values of the arguments that are not arrays."""
+
+    def __init__(self) -> None:
+        self.key = next(_numbers)
+        self.forms: dict[int, Form] = {}  # of the results, by the number that each capture carries
+        self.named_arrays: list[tuple[Callable[[], Any], weakref.ref[Array]]] = []
+        self.watchers: list[weakref.ref[Any]] = []
+
+    def is_current(self) -> bool:
+        """Whether the names that the function uses are still bound to the arrays that were captured."""
         try:
-            check(lib.MXAGCaptureBegin(len(arrays), handles_of(arrays, "args"), handles))
-            args, kwargs = filled(outline, iter(wrap_all(handles[0], len(arrays))))
-            self._result = outline_of(function(*args, **kwargs), outputs)
-            check(lib.MXAGCaptureEnd(len(outputs), handles_of(outputs, "result"), symbol, count, positions, handles))
-        finally:
-            lib.MXAGCaptureCancel()
-        sources = list(zip(ffi.unpack(positions[0], count[0]), ffi.unpack(handles[0], count[0]), strict=True))
-        self._closed_over = [wrap(handle) for _, handle in sources if handle]
-        appended = iter(range(len(arrays), len(arrays) + len(self._closed_over)))
-        self._order = [next(appended) if handle else position for position, handle in sources]
-        self._op = CachedOp(Symbol(address_of(symbol[0])))
-        self.outside = OutsideArrays(array._handle for array in self._closed_over)
+            return not self.named_arrays or all(read() is array() for read, array in self.named_arrays)
+        except ValueError:
+            return False
 
-    def run(self, arrays: list[NDArray]) -> Any:
-        arrays += self._closed_over
-        results = self._op(*[arrays[position] for position in self._order])
-        return filled(self._result, iter(results if isinstance(results, list) else (results,)))
+
+class _CapturedSegment(Segment):
+    """Files the form of its result before the library can let another thread use the capture."""
+
+    forms: dict[int, Form]
+    number: int
+
+    def run(self, inputs: CData) -> tuple[int, CData]:
+        outputs = super().run(inputs)
+        if lib.MXAGIsCapturing() and self.result:
+            self.forms[self.number] = self.result
+        return outputs
+
+
+class _Jitted:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        handle = ffi.new("MXAGJitHandle *")
+        check(lib.MXAGJitCreate(handle))
+        self._handle, self._address = ffi.gc(handle[0], lib.MXAGJitFree), address_of(handle[0])
+        self._function = function
+        self._variants: dict[Outline, _Variant] = {}
+        self._latest: dict[str, Outline] = {}  # by name, the arguments of the call that was last captured
+
+    def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        arrays: list[Array] = []
+        objects: list[Any] = []
+        outline = outline_of((args, kwargs), arrays, objects)
+        try:
+            variant = self._variants.get(outline)
+        except TypeError as error:
+            raise MXNetTypeError(f"expected NDArrays and hashable values as arguments, got an {error}") from None
+        if not (variant and variant.is_current()):
+            variant = self._new_variant(outline, objects, variant)
+        if found := call_jit(self._address, variant.key, variant.forms, *arrays):
+            return filled(found[0].outline, iter(found[1]))
+        if len(variant.forms) >= MAX_FORMS:
+            variant = self._new_variant(outline, objects, variant)
+        return self._call_with_function(variant, args, kwargs)
+
+    def _forget(self, outline: Outline) -> None:
+        if variant := self._variants.pop(outline, None):
+            check(lib.MXAGJitForget(self._handle, variant.key))
+
+    def _new_variant(self, outline: Outline, objects: list[Any], replaced: _Variant | None) -> _Variant:
+        """It goes when one of the objects does, so that a jitted method keeps neither `self` nor its arrays alive."""
+        if replaced or len(self._variants) >= MAX_VARIANTS:
+            self._forget(outline if replaced else next(iter(self._variants.copy()), None))
+        forget = weakref.WeakMethod(self._forget)
+        variant = self._variants[outline] = _Variant()
+        variant.watchers = [weakref.ref(one, lambda _: (method := forget()) and method(outline)) for one in objects]
+        return variant
+
+    def _names(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[str]:
+        """For the library's warning: the argument that holds each array, and then those that have changed otherwise."""
+        code = getattr(inspect.unwrap(self._function), "__code__", None)
+        known = code.co_varnames[inspect.ismethod(self._function) : code.co_argcount] if code else ()
+        named = {known[i] if i < len(known) else str(i): value for i, value in enumerate(args)} | kwargs
+        names, outlines = [], {}
+        for name, value in named.items():
+            arrays: list[Array] = []
+            outlines[name] = outline_of(value, arrays, [])
+            names += [f"argument {name}"] * len(arrays)
+        changed = [name for name, outline in outlines.items() if self._latest.get(name) != outline]
+        self._latest = outlines
+        return [*names, f"argument {' and '.join(changed)}" if changed else "a variable that it closes over"]
+
+    def _call_with_function(self, variant: _Variant, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        arrays: list[Array] = []
+        number = next(_numbers)
+        segment = _CapturedSegment(self._function, args, kwargs, arrays)
+        segment.forms, segment.number = variant.forms, number
+        inputs, names, context = handles_of(arrays, "args"), self._names(args, kwargs), ffi.new_handle(segment)
+        form, count, handles = ffi.new("int64_t *", number), ffi.new("int *"), ffi.new("NDArrayHandle **")
+        callback = (lib.on_forward, context, encode_all(names), form)
+        status = lib.MXAGJitCall(self._handle, variant.key, len(inputs), inputs, *callback, count, handles)
+        result = None if status else (segment.result or variant.forms[form[0]]).around(handles[0])
+        variant.named_arrays = _named_arrays(self._function)
+        finish(status)
+        return result
 
 
 def jit(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Makes a function of arrays run as one compiled graph. It may call `autograd.grad`, and may be differentiated.
 
     The Python code runs once for each mode and each set of shapes, dtypes and other argument values, which must be
-    hashable. Arguments and results may be nested lists, tuples and dicts. Arrays that the function closes over stay
-    live inputs, and random draws stay random. Reading a value, writing to an outside array and calling an
-    `autograd.Function` are errors.
+    hashable. Arguments and results may be nested lists, tuples and dicts, and results also dataclasses. Arrays that the
+    function closes over stay live inputs, and random draws stay random. Reading a value, writing to an outside array
+    and calling an `autograd.Function` are errors.
     """
-    captures: dict[Hashable, _Capture] = {}
+    call = _Jitted(function).call
 
     @functools.wraps(function)
     def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         if lib.MXAGIsCapturing():
             return function(*args, **kwargs)
-        arrays: list[NDArray] = []
-        outline = outline_of((args, kwargs), arrays)
-        key = (lib.MXAGAutogradSetMode(0, 0), outline)
-        try:
-            capture = captures.get(key)
-        except TypeError as error:
-            raise MXNetTypeError(f"expected NDArrays and hashable values as arguments, got an {error}") from None
-        if capture is None or capture.outside.were_marked:
-            if len(captures) >= CACHED_CAPTURES:
-                captures.pop(next(iter(captures)), None)
-            capture = captures[key] = _Capture(function, outline, arrays)
-        return cast("Result", capture.run(arrays))
+        return cast("Result", call(args, kwargs))
 
     return run

@@ -2,29 +2,56 @@
 
 from __future__ import annotations
 
+import dataclasses
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from ._eager import ArrayBase
 
-# An outline is a value with its arrays taken out: an array's layout, (type, value) for any other leaf, and
+# An outline is a value with its arrays taken out: an array's class, (type, value) for any other leaf, and
 # (type, keys or None, outlines) for a container. A float is kept as text, in which NaN is NaN and -0.0 is not 0.0.
 Outline = Any
 _LEAF_FIELDS = 2
 
 
-def outline_of(value: Any, arrays: list[Any]) -> Outline:
-    """Appends the value's arrays, in order."""
+def outline_of(
+    value: Any, arrays: list[Any], objects: list[Any] | None = None, opens_dataclasses: bool = False
+) -> Outline:
+    """Appends the value's arrays, in order.
+
+    With `objects`, the outline is only a key: leaves that are compared by identity are appended there, and held weakly.
+    """
+    kind: Any = type(value)
     if isinstance(value, ArrayBase):
         arrays.append(value)
-        return value._layout()
-    kind = type(value)
+        return kind
     if isinstance(value, list | tuple):
-        return kind, None, tuple([outline_of(item, arrays) for item in value])
+        return kind, None, tuple([outline_of(item, arrays, objects, opens_dataclasses) for item in value])
+    if opens_dataclasses and dataclasses.is_dataclass(kind) and not isinstance(value, dict):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(kind)}
+        return (
+            _dataclass,
+            None,
+            ((type, kind), outline_of(fields | getattr(value, "__dict__", {}), arrays, objects, True)),
+        )
     if isinstance(value, dict):
-        return kind, tuple(value), tuple([outline_of(item, arrays) for item in value.values()])
+        items = [outline_of(item, arrays, objects, opens_dataclasses) for item in value.values()]
+        return kind, tuple(value), tuple(items)
+    if objects is not None and kind.__hash__ is object.__hash__ and kind.__weakrefoffset__:
+        objects.append(value)
+        return kind, weakref.ref(value)
     return kind, value.hex() if kind is float else value
+
+
+def _dataclass(parts: list[Any]) -> Any:
+    """Sets the attributes directly, because `__init__` may take others, and a frozen class forbids assignment."""
+    kind, attributes = parts
+    instance = object.__new__(kind)
+    for name, value in attributes.items():
+        object.__setattr__(instance, name, value)
+    return instance
 
 
 def _container(kind: Any, keys: Any, items: list[Any]) -> Any:
@@ -36,7 +63,7 @@ def _container(kind: Any, keys: Any, items: list[Any]) -> Any:
 
 def filled(outline: Outline, arrays: Iterator[Any]) -> Any:
     """The value, with the next of these in the place of each array."""
-    if isinstance(outline, bytes):
+    if isinstance(outline, type):
         return next(arrays)
     if len(outline) == _LEAF_FIELDS:
         return float.fromhex(outline[1]) if outline[0] is float else outline[1]

@@ -99,7 +99,7 @@ bool enter_callback(Scope *s, Mode mode, ClientMode *outer) {
   *outer = client.flags;
   client.flags.mode.recording = mode.recording;
   client.flags.mode.training = mode.training;
-  client.flags.mode.replaying |= mode.replaying;
+  client.flags.mode.replaying = mode.replaying || (outer->mode.replaying && !mode.trace);
   client.flags.mode.trace = mode.trace;
   client.flags.mode.guard = mode.guard;
   client.flags.recording_is_implied = false;

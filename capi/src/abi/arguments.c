@@ -1,6 +1,7 @@
 #include "abi/api.h"
 #include "abi/missing_operators.h"
 #include "base/handle.h"
+#include "compile/closure.h"
 #include "dispatch/registry.h"
 
 /* Above any real list, and below what a negative count looks like to an unsigned parameter. */
@@ -39,6 +40,7 @@ DType arg_dtype(Scope *s, int code) {
 
 static Val pin_array(Scope *s, NDArrayHandle handle, const char *name, int position) {
   Tensor *tensor = handle_pin(s, handle, &tensor_type, name, position);
+  if (UNLIKELY(s->mode.guard) && tensor) note_handle(handle, (Val){s, tensor});
   return tensor ? (Val){s, tensor} : poison(s);
 }
 

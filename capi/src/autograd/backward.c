@@ -120,6 +120,26 @@ static bool is_worth_running(const Backward *b) {
   return b->state != NULL;
 }
 
+static Val widened(Val x) {
+  if (!present(x) || dtype_of(x) != FLOAT16) return x;
+  return data_of(x) || x.scope->mode.trace ? Cast(x, FLOAT32) : new_placeholder(x.scope, shape_of(x), FLOAT32);
+}
+
+/* A fused elementwise rule computes float16 in float32 and rounds once, so one that is recorded or traced does too. In
+ * float16 the x * x in the rule of 1 / x underflows for x = 0.0001, and a scalar operand of 100000 is infinite. */
+static void run_in_float32(const Backward *narrow) {
+  Backward b = *narrow;
+  Val *in = SCRATCH(b.scope, Val, b.num_in), out = widened(b.out[0]), gradient = widened(b.out_grad[0]);
+  if (b.scope->failed) return;
+  for (int i = 0; i < b.num_in; i++) in[i] = widened(b.in[i]);
+  b.in = in;
+  b.out = &out;
+  b.out_grad = &gradient;
+  b.op->vjp(&b);
+  for (int i = 0; i < b.num_in; i++)
+    if (present(b.in_grad[i])) b.in_grad[i] = Cast(fit_gradient(&b, i), dtype_of(narrow->in[i]));
+}
+
 static void run_rule(const Sweep *sweep, int32_t v) {
   Scope *s = sweep->scope;
   const Visit *visit = &sweep->walk.visits.items[v];
@@ -154,7 +174,13 @@ static void run_rule(const Sweep *sweep, int32_t v) {
     for (uint32_t i = node->num_in; i < slots; i++)
       if (present(gradients[i])) gradients[i] = BroadcastTo(gradients[i], shape_of(values[i]));
   s->mode.training = node->training;
-  if (!s->failed) (is_watched(s) ? watch_backward : node->op->vjp)(&b);
+  bool widens = node->op->element && !is_plain(s) && dtype_of(b.out[0]) == FLOAT16;
+  void (*rule)(const Backward *) = widens ? run_in_float32 : node->op->vjp;
+  if (s->failed) return;
+  if (is_watched(s))
+    watch_backward(&b, rule);
+  else
+    rule(&b);
   pass_gradients_on(sweep, visit, &b);
 }
 
@@ -162,6 +188,13 @@ static bool has_gradient(const Sweep *sweep, int32_t v) {
   for (uint32_t i = 0; i < sweep->walk.visits.items[v].node->num_out; i++)
     if (*gradient_slot(sweep, v, i)) return true;
   return false;
+}
+
+/* See is_tracked(). */
+static void strand_spared_outputs(const Sweep *sweep, int32_t v) {
+  Node *node = sweep->walk.visits.items[v].node;
+  for (uint32_t k = 0; k < node->num_out; k++)
+    if (sweep->outputs[sweep->notes[v].first_gradient + k].is_spared) output_slot(node, k)->output = OUTPUT_IS_STRANDED;
 }
 
 /* Asking for some gradients leaves the rest of the graph alone, so that a later pass can continue from there. */
@@ -178,7 +211,10 @@ static void process(Sweep *sweep, int32_t v) {
   else if (is_used)
     run_rule(sweep, v);
   scope_unwind(s, mark);
-  walk_leave(visit, is_plain(s) && !request->retain_graph && !s->failed && !is_leaf && (to_buffers || is_used));
+  bool consumes =
+      is_plain(s) && !request->retain_graph && !s->failed && !is_leaf && !note->is_cut_off && (to_buffers || is_used);
+  if (consumes && sweep->outputs) strand_spared_outputs(sweep, v);
+  walk_leave(visit, consumes);
 }
 
 /* Tying a recorded seed to its head keeps a gradient that turns out constant in the graph of its variables. A given
@@ -202,6 +238,7 @@ static Val collect_gradient(const Sweep *sweep, Val variable) {
   int32_t visit = variable.t->node ? walk_find(&sweep->walk, variable.t->node) : NOT_FOUND;
   Val gradient =
       visit == NOT_FOUND ? NO_VAL : take_gradient(sweep, visit, (size_t)variable.t->output, dtype_of(variable));
+  if (!present(gradient) && sweep->request->stop_at_variables) return NO_VAL;
   gradient = present(gradient) ? BroadcastTo(gradient, shape_of(variable)) : ZerosLike(variable);
   return s->mode.recording && !is_tracked(gradient) ? Tie(gradient, variable) : gradient;
 }
@@ -239,6 +276,7 @@ void differentiate_part(Scope *s, const GraphPart *part, const bool *wanted, con
                              .gradients = gradients,
                              .zeros_if_unreached = true,
                              .stop_at_variables = true,
+                             .earliest_birth = part->earliest_birth,
                              .retain_graph = part->is_reused,
                              .create_graph = s->mode.recording,
                              .callback_training = s->mode.training};

@@ -14,7 +14,10 @@ typedef struct {
   const Val *variables;
   Val *gradients;
   bool zeros_if_unreached; /* for a variable that the heads do not depend on; otherwise that is an error */
-  bool stop_at_variables;  /* every variable is recorded, and what lies behind them is left out */
+  /* Every variable is recorded, and what lies behind them is left out, as is all that is older than `earliest_birth`.
+   * The gradient of one that gets none is absent. */
+  bool stop_at_variables;
+  uint64_t earliest_birth;
 
   bool retain_graph;
   bool create_graph; /* record the sweep itself; implies retain_graph */
@@ -28,8 +31,10 @@ void backward(Scope *s, const BackwardRequest *request);
 typedef struct {
   const Val *in, *out;
   int num_in, num_out;
-  bool is_reused; /* so the sweep must not free it */
+  bool is_reused;          /* so the sweep must not free it */
+  uint64_t earliest_birth; /* optional: none of the operators is older */
 } GraphPart;
 
-/* A sweep that stops at the part's inputs, and is recorded if the scope is recording. An absent gradient is zero. */
+/* A sweep that stops at the part's inputs, and is recorded if the scope is recording. An input that no gradient
+ * arrives at gets an absent one, not zeros: those would become NaN behind an infinite slope, such as sqrt's at 0. */
 void differentiate_part(Scope *s, const GraphPart *part, const bool *wanted, const Val *head_grads, Val *in_grads);

@@ -1,162 +1,229 @@
 #include "autograd/checkpoint.h"
 
-#include <math.h>
-
 #include "autograd/backward.h"
-#include "dispatch/intrinsics.h"
+#include "autograd/summary.h"
+#include "dispatch/fingerprint.h"
 #include "dispatch/random_stream.h"
-#include "dispatch/walk.h"
 
-/* The node's inputs are the segment's arguments, followed by the arrays that it closed over. */
+/* An argument with its history, and the values that it had before the first run. */
 typedef struct {
-  Object object;
+  Tensor *tensor;
+  SavedView *values;
+} Argument;
+
+/* The node's inputs are the arrays through which the segment's graph joins the rest of the tape, be they arguments or
+ * closed over. Its outputs are the results that the segment recorded. */
+typedef struct {
+  Summary summary;
   Segment *segment;
   Draws draws;
-  int num_arguments;
-  bool was_tracked[];
+  VECTOR(Argument) arguments;
+  VECTOR(const Slot *) sources; /* per input, its place_in_graph(); NULL for a variable that the segment marked */
 } Checkpoint;
-
-static size_t checkpoint_bytes(int num_arguments) { return sizeof(Checkpoint) + (size_t)num_arguments * sizeof(bool); }
 
 static void checkpoint_destroy(void *self) {
   Checkpoint *record = self;
+  object_release(record->summary.skeleton);
   object_release(record->segment);
+  for (size_t i = 0; i < record->arguments.count; i++) {
+    object_release(record->arguments.items[i].tensor);
+    saved_view_release(record->arguments.items[i].values);
+  }
   VECTOR_FREE(&record->draws);
-  mem_free(record, checkpoint_bytes(record->num_arguments));
+  VECTOR_FREE(&record->arguments);
+  VECTOR_FREE(&record->sources);
+  mem_free(record, sizeof *record);
 }
 
 static const ObjectType checkpoint_type = {"a checkpoint", checkpoint_destroy};
 
-/* One run of a segment. Its lists are scratch. */
+static _Thread_local int open_segments;
+
+bool inside_checkpoint(void) { return open_segments > 0; }
+
+/* One run of a segment. Its lists are scratch, and its holder closes the walk. */
 typedef struct {
-  Val *in, *out; /* `in` is in the order of the node's inputs; those closed over have a history and no value */
+  Val *results;
+  int num_results;
+  Val *in, *out; /* those of the node. The inputs have a history and no value. */
   int num_in, num_out;
+  Walk walk;
 } Run;
 
-static bool is_outside(const Walk *walk, const Visit *visit) {
-  return visit->consumed || visit->node->op == &op_variable || node_is_older(visit->node, walk->first_era);
+static bool is_inside(const Run *run, const Node *node) {
+  return node->birth >= run->walk.earliest_birth && node->op != &op_variable && !node_is_consumed(node);
 }
 
-/* Appends to `run->in`, which has room, each outside array that an edge of the walk leads to, in the walk's order. */
-static void append_closed_over(Scope *s, const Walk *walk, Run *run) {
-  PointerMap listed = {0}; /* by the slot of the producer's output */
-  for (int i = 0; i < run->num_in; i++) {
-    const Node *node = run->in[i].t->node;
-    if (node) pointer_map_put(s, &listed, &node->slots[node->num_in], i);
-  }
-  for (const Visit *visit = walk->visits.items; visit < walk->visits.items + walk->visits.count; visit++)
+static bool is_recorded_inside(const Run *run, Val x) { return is_tracked(x) && is_inside(run, x.t->node); }
+
+/* Lists each outside array that an edge of the walk leads to, in the walk's order. */
+static void find_inputs(Scope *s, Run *run) {
+  const Walk *walk = &run->walk;
+  PointerMap listed = {0};
+  run->in = SCRATCH(s, Val, walk->edges.count);
+  for (size_t v = 0; v < walk->visits.count; v++) {
+    const Visit *visit = &walk->visits.items[v];
     for (uint32_t i = 0; i < visit->node->num_in && !s->failed; i++) {
-      int32_t producer = walk_producer(walk, visit, i);
-      if (producer == NOT_FOUND || !is_outside(walk, &walk->visits.items[producer])) continue;
-      const Slot *edge = &visit->node->slots[i],
-                 *source = &edge->producer->slots[edge->producer->num_in + edge->output];
+      const Slot *edge = &visit->node->slots[i];
+      if (walk_producer(walk, visit, i) == NOT_FOUND || is_inside(run, edge->producer)) continue;
+      const Slot *source = output_slot(edge->producer, edge->output);
       if (pointer_map_get(&listed, source) != NOT_FOUND) continue;
       pointer_map_put(s, &listed, source, run->num_in);
       Val x = slot_value(s, visit->node, i, true);
       run->in[run->num_in++] = with_history_of(new_placeholder(s, shape_of(x), dtype_of(x)), x);
     }
+  }
   pointer_map_free(&listed);
 }
 
-/* Each argument that is tracked has a node of its own, so its gradient counts only the paths through this run. */
+/* The arguments keep their histories. So the segment records just what it would without a checkpoint, and an array that
+ * leaves it other than as a result keeps that graph alive and has the right gradients. */
 static Run run_segment(Scope *s, Segment *segment, const Val *arguments, int count, DrawLog *log) {
-  Run run = {.num_in = count};
-  Walk walk = {.tracked_only = true, .first_era = start_era()};
+  Run run = {.walk = {.tracked_only = true, .earliest_birth = next_birth()}};
   open_draw_log(log);
-  run.out = segment->run(segment, s, arguments, count, &run.num_out);
+  open_segments++;
+  run.results = s->failed ? NULL : segment->run(segment, s, arguments, count, &run.num_results);
+  open_segments--;
   close_draw_log(log);
-  for (int i = 0; i < run.num_out; i++) {
-    if (!require_value(run.out[i], "outputs") || !is_tracked(run.out[i])) continue;
-    run.out[i] = Tie(run.out[i], run.out[i]); /* so that an outside array that is returned has an edge too */
-    walk_from(s, &walk, run.out[i].t->node);
+  run.out = SCRATCH(s, Val, run.num_results);
+  for (int i = 0; i < run.num_results && require_value(run.results[i], "outputs"); i++) {
+    if (!is_recorded_inside(&run, run.results[i])) continue;
+    run.out[run.num_out++] = run.results[i];
+    walk_from(s, &run.walk, run.results[i].t->node);
   }
-  if ((run.in = SCRATCH(s, Val, (size_t)count + walk.edges.count))) {
-    for (int i = 0; i < count; i++) run.in[i] = arguments[i];
-    append_closed_over(s, &walk, &run);
-  }
-  walk_close(&walk);
+  find_inputs(s, &run);
   return run;
 }
 
-static bool same_layouts(const Val *a, const Val *b, int count) {
-  for (int i = 0; i < count; i++)
-    if (!shape_equal(shape_of(a[i]), shape_of(b[i])) || dtype_of(a[i]) != dtype_of(b[i])) return false;
-  return true;
+/* One operator's output is usually the next one's input, so `known` spares saved values a second reading. */
+static uint64_t digest_of_saved(Scope *s, Node *node, uint32_t slot, PointerMap *known) {
+  const SavedView *saved = node->slots[slot].saved;
+  int64_t digest = saved ? pointer_map_get(known, saved) : 0;
+  if (digest != NOT_FOUND) return (uint64_t)digest;
+  size_t mark = scope_mark(s);
+  Val x = slot_value(s, node, slot, false);
+  digest = s->failed ? 0 : (int64_t)digest_bytes(0, data_of(x), bytes_of(x));
+  pointer_map_put(s, known, saved, digest);
+  scope_unwind(s, mark);
+  return (uint64_t)digest;
 }
 
-/* A CachedOp may have chosen another plan meanwhile, which rounds differently. */
-static bool same_but_for_rounding(Val a, Val b) {
-  if (size_of(a) == 0 || memcmp(data_of(a), data_of(b), bytes_of(a)) == 0) return true;
-  static const double tolerances[DTYPE_COUNT] = {[FLOAT16] = 1e-2, [FLOAT32] = 1e-5, [FLOAT64] = 1e-12};
-  const double *x = data_of(converted_copy(a, FLOAT64)), *y = data_of(converted_copy(b, FLOAT64));
-  double largest = 0, gap = 0;
-  for (int64_t i = 0; i < size_of(a) && !a.scope->failed; i++) {
-    if (isfinite(x[i])) largest = fmax(largest, fabs(x[i]));
-    gap = fmax(gap, fabs(x[i] - y[i]));
+static uint64_t digest_visit(Scope *s, uint64_t digest, const Walk *walk, const Visit *visit, PointerMap *known) {
+  Node *node = visit->node;
+  digest = digest_number(digest_operator(digest, node->op, node_attrs(node)), node->training);
+  if (node->is_summary) digest = digest_number(digest, ((const Summary *)node->state)->fingerprint);
+  for (uint32_t i = 0; i < node->num_in + node->num_out; i++) {
+    Shape shape = slot_shape(node, i);
+    digest = digest_bytes(digest + node->slots[i].dtype, shape.dim, (size_t)shape.ndim * sizeof shape.dim[0]);
+    if (!node->is_summary) digest = digest_number(digest, digest_of_saved(s, node, i, known));
+    int32_t producer = i < node->num_in ? walk_producer(walk, visit, i) : NOT_FOUND;
+    if (producer != NOT_FOUND) digest = digest_number(digest, (uint64_t)producer << 32 | node->slots[i].output);
   }
-  return gap <= tolerances[dtype_of(a)] * largest;
+  return digest;
 }
 
-static bool check_repeated(const Backward *b, const Run *run) {
-  if (b->scope->failed) return false;
-  bool same = run->num_in == b->num_in && run->num_out == b->num_out && same_layouts(run->in, b->in, b->num_in) &&
-              same_layouts(run->out, b->out, b->num_out);
-  for (int i = 0; i < b->num_out && same; i++) same = same_but_for_rounding(b->out[i], run->out[i]);
-  return REQUIRE(b->scope, same,
+/* Equal results are not enough: h + h * a * b is h for any `a` while `b` is 0, but the gradient of `b` depends on `a`.
+ * Gradients follow from the recorded operators and the values that they saved, so all of those count. */
+static uint64_t fingerprint_of(Scope *s, const Run *run) {
+  PointerMap known = {0};
+  uint64_t digest = 0;
+  for (size_t v = 0; v < run->walk.visits.count && !s->failed; v++)
+    if (is_inside(run, run->walk.visits.items[v].node))
+      digest = digest_visit(s, digest, &run->walk, &run->walk.visits.items[v], &known);
+  for (int i = 0; i < run->num_out && !s->failed; i++) {
+    const Tensor *out = run->out[i].t;
+    digest = digest_number(digest, (uint64_t)walk_find(&run->walk, out->node) << 32 | (uint32_t)out->output);
+    digest = digest_array(digest, run->out[i]);
+  }
+  pointer_map_free(&known);
+  return digest;
+}
+
+static const Slot *source_of(const Run *run, int input) {
+  return run->in[input].t->node->birth < run->walk.earliest_birth ? place_in_graph(run->in[input]) : NULL;
+}
+
+/* A variable that the first run marked may be marked anew by the second, or kept, as a lazily made parameter is. */
+static bool check_repeated(const Backward *b, const Checkpoint *record, const Run *run) {
+  bool same = !b->scope->failed && run->num_in == b->num_in && run->num_out == b->num_out;
+  for (int i = 0; i < b->num_in && same; i++)
+    same = (!record->sources.items[i] || record->sources.items[i] == source_of(run, i)) &&
+           shape_equal(shape_of(run->in[i]), shape_of(b->in[i])) && dtype_of(run->in[i]) == dtype_of(b->in[i]);
+  return REQUIRE(b->scope, same && fingerprint_of(b->scope, run) == record->summary.fingerprint,
                  "expected a checkpointed function to repeat its forward pass, but it computed something else; pass "
                  "whatever may change before backward as an argument");
+}
+
+/* An argument that has been overwritten is given as a copy, because the segment may write to it again. */
+static Val restored_argument(Scope *s, Argument argument) {
+  Val x = {s, argument.tensor};
+  char *data;
+  Storage *storage = saved_view_locate(argument.values, &data);
+  if (storage == x.t->storage) return x;
+  Val restored = with_history_of(converted_copy(new_view(s, storage, data, shape_of(x), dtype_of(x)), dtype_of(x)), x);
+  if (!s->failed) restored.t->device = x.t->device;
+  return restored;
 }
 
 static void checkpoint_vjp(const Backward *b) {
   Scope *s = b->scope;
   Checkpoint *record = (Checkpoint *)b->state;
-  Val *arguments = SCRATCH(s, Val, record->num_arguments);
+  int count = (int)record->arguments.count;
+  Val *arguments = SCRATCH(s, Val, count);
   if (!arguments) return;
+  for (int i = 0; i < count; i++) arguments[i] = restored_argument(s, record->arguments.items[i]);
   Mode outer = s->mode;
   s->mode.recording = s->mode.replaying = true;
-  for (int i = 0; i < record->num_arguments; i++) {
-    Val x = b->in[i];
-    arguments[i] = is_tracked(x) ? Tie(x, x) : record->was_tracked[i] ? new_leaf(x, true, NULL) : alias_of(x);
-  }
-  DrawLog log = {.draws = &record->draws, .repeats = true};
-  Run run = s->failed ? (Run){0} : run_segment(s, record->segment, arguments, record->num_arguments, &log);
+  Run run = run_segment(s, record->segment, arguments, count, &(DrawLog){.draws = &record->draws, .repeats = true});
   s->mode = outer;
-  if (check_repeated(b, &run))
-    differentiate_part(s, &(GraphPart){run.in, run.out, run.num_in, .num_out = run.num_out}, b->wanted, b->out_grad,
-                       b->in_grad);
+  bool is_repeated = check_repeated(b, record, &run);
+  walk_close(&run.walk);
+  if (!is_repeated) return;
+  GraphPart part = {run.in, run.out, run.num_in, run.num_out, .earliest_birth = run.walk.earliest_birth};
+  differentiate_part(s, &part, b->wanted, b->out_grad, b->in_grad);
 }
 
 static const Op op_checkpoint = {"_Checkpoint", .inputs = "data", .arity.variadic = true, .vjp = checkpoint_vjp,
                                  .doc = "A function that is run again for its gradient."};
 
-/* The outputs are saved only to check the repetition. In a chain they are the next segment's inputs, and cost nothing.
- */
-static void record_run(Scope *s, Checkpoint *record, const Val *arguments, Run run) {
-  if (!REQUIRE(s, (int64_t)run.num_in + run.num_out <= MAX_OPERANDS, "expected at most %d arrays in all, got more",
+/* Puts one node in the place of the run's, and gives its outputs as the results. */
+static void record_run(Scope *s, Checkpoint *record, Run *run) {
+  if (!REQUIRE(s, (int64_t)run->num_in + run->num_out <= MAX_OPERANDS, "expected at most %d arrays in all, got more",
                MAX_OPERANDS))
     return;
-  for (int i = 0; i < record->num_arguments; i++) run.in[i] = arguments[i];
-  if (!any_tracked(run.out, run.num_out)) return;
-  for (int i = 0; i < run.num_out; i++) run.out[i] = alias_of(run.out[i]);
-  record_node(&(Call){s, &op_checkpoint, NULL, run.in, run.num_in, run.num_out, .out = run.out},
-              (Saves){ALL_POSITIONS, ALL_POSITIONS}, true, record);
+  record->summary.fingerprint = fingerprint_of(s, run);
+  record->summary.skeleton = object_retain(new_skeleton(s, &run->walk, run->in, run->num_in, run->out, run->num_out));
+  for (int i = 0; i < run->num_in && !s->failed; i++) (void)VECTOR_PUSH(s, &record->sources, source_of(run, i));
+  for (int i = 0; i < run->num_out; i++) run->out[i] = alias_of(run->out[i]);
+  Call call = {s, &op_checkpoint, NULL, run->in, run->num_in, run->num_out, .out = run->out};
+  Node *node = record_node(&call, (Saves){0}, true, record);
+  if (!node) return;
+  node->is_summary = true;
+  for (int i = 0, next = 0; i < run->num_results; i++)
+    if (is_recorded_inside(run, run->results[i])) run->results[i] = run->out[next++];
+  for (size_t v = 0; v < run->walk.visits.count; v++)
+    if (is_inside(run, run->walk.visits.items[v].node)) run->walk.visits.items[v].node->is_bypassed = true;
+}
+
+/* A marked variable's own tensor keeps its gradient's history alive, which may lead back here, so a twin is kept. */
+static void keep_argument(Checkpoint *record, Val x) {
+  Scope *s = x.scope;
+  Val kept = require_value(x, "inputs") && x.t->gradient_history ? with_history_of(x, x) : x;
+  if (s->failed || !VECTOR_RESERVE(s, &record->arguments, 1)) return;
+  record->arguments.items[record->arguments.count++] =
+      (Argument){object_retain(kept.t), storage_save(s, x.t->storage, data_of(x), bytes_of(x))};
 }
 
 Val *checkpoint(Scope *s, Segment *segment, const Val *in, int num_in, int *num_out) {
   *num_out = 0;
   if (!s->mode.recording || s->mode.trace) return s->failed ? NULL : segment->run(segment, s, in, num_in, num_out);
-  Val *arguments = SCRATCH(s, Val, num_in);
-  Checkpoint *record = scope_new_object(s, &checkpoint_type, checkpoint_bytes(num_in));
+  Checkpoint *record = scope_new_object(s, &checkpoint_type, sizeof(Checkpoint));
   if (!record) return NULL;
   record->segment = object_retain(segment);
-  record->num_arguments = num_in;
-  for (int i = 0; i < num_in && require_value(in[i], "inputs"); i++) {
-    record->was_tracked[i] = is_tracked(in[i]);
-    arguments[i] = record->was_tracked[i] ? new_leaf(in[i], true, NULL) : alias_of(in[i]);
-  }
-  if (s->failed) return NULL;
-  Run run = run_segment(s, segment, arguments, num_in, &(DrawLog){.draws = &record->draws});
-  record_run(s, record, in, run);
-  *num_out = s->failed ? 0 : run.num_out;
-  return run.out;
+  for (int i = 0; i < num_in; i++) keep_argument(record, in[i]);
+  Run run = run_segment(s, segment, in, num_in, &(DrawLog){.draws = &record->draws});
+  if (run.num_out > 0) record_run(s, record, &run);
+  walk_close(&run.walk);
+  *num_out = s->failed ? 0 : run.num_results;
+  return run.results;
 }

@@ -9,7 +9,13 @@ typedef struct {
   uint32_t paths;        /* heads and edges along which a gradient can arrive; counted up to 2 */
   bool is_target;        /* the caller wants its gradient */
   bool feeds_target;     /* one of its inputs leads to a target */
+  bool is_cut_off;       /* it lies only behind inputs of summary nodes that the heads do not depend on */
 } Note;
+
+/* All but the first are set only for summary nodes: see Passage in autograd/summary.h. */
+typedef struct {
+  bool is_reached, is_passed, is_spared;
+} OutputNote;
 
 typedef struct {
   Scope *scope;
@@ -18,6 +24,7 @@ typedef struct {
   Note *notes;        /* per visit */
   Tensor **gradients; /* per output of each visit: the sum so far, retained. It broadcasts to the output's shape. */
   size_t num_gradients;
+  OutputNote *outputs;    /* like `gradients`; NULL unless the walk met a summary node */
   Val *heads, *variables; /* the request's, as the current trace knows them */
 } Sweep;
 

@@ -1,3 +1,4 @@
+#include "autograd/summary.h"
 #include "autograd/sweep.h"
 #include "autograd/variable.h"
 #include "base/warning.h"
@@ -30,12 +31,70 @@ static bool check_head(Sweep *sweep, int i) {
                   dtype_name(dtype_of(head)), dtype_name(dtype_of(gradient))));
 }
 
+static void number_outputs(Sweep *sweep) {
+  for (size_t v = 0; v < sweep->walk.visits.count; v++) {
+    sweep->notes[v].first_gradient = sweep->num_gradients;
+    sweep->num_gradients += sweep->walk.visits.items[v].node->num_out;
+  }
+}
+
+static OutputNote *output_note(const Sweep *sweep, int32_t visit, uint32_t output) {
+  return &sweep->outputs[sweep->notes[visit].first_gradient + output];
+}
+
+static void cut_edges_of_summary(Sweep *sweep, int32_t v) {
+  Scope *s = sweep->scope;
+  const Visit *visit = &sweep->walk.visits.items[v];
+  size_t mark = scope_mark(s);
+  bool *is_reached = SCRATCH(s, bool, visit->node->num_out);
+  if (!is_reached) return;
+  for (uint32_t k = 0; k < visit->node->num_out; k++) is_reached[k] = output_note(sweep, v, k)->is_reached;
+  Passage passage = find_passage(s, visit, is_reached);
+  if (s->failed) return;
+  for (uint32_t i = 0; i < visit->node->num_in; i++)
+    if (!passage.reaches_input[i]) sweep->walk.edges.items[visit->first_edge + i] = NOT_FOUND;
+  for (uint32_t k = 0; k < visit->node->num_out; k++)
+    *output_note(sweep, v, k) = (OutputNote){is_reached[k], passage.passes_output[k], passage.spares_output[k]};
+  scope_unwind(s, mark);
+}
+
+/* The walk went behind every input of a summary node. This leaves what a walk over its operators would have found. */
+static void cut_off_unreached(Sweep *sweep) {
+  const Walk *walk = &sweep->walk;
+  if (!(sweep->outputs = ZEROED_SCRATCH(sweep->scope, OutputNote, sweep->num_gradients))) return;
+  for (const Val *head = sweep->heads; head < sweep->heads + sweep->request->num_heads; head++)
+    output_note(sweep, walk_find(walk, head->t->node), (uint32_t)head->t->output)->is_reached = true;
+  for (int32_t v = (int32_t)walk->visits.count; v-- > 0;) {
+    const Visit *visit = &walk->visits.items[v];
+    bool is_reached = false;
+    for (uint32_t k = 0; k < visit->node->num_out; k++) is_reached |= output_note(sweep, v, k)->is_reached;
+    sweep->notes[v].is_cut_off = !is_reached;
+    if (is_reached && skeleton_of(visit)) cut_edges_of_summary(sweep, v);
+    for (uint32_t i = 0; is_reached && i < visit->node->num_in; i++) {
+      int32_t producer = walk_producer(walk, visit, i);
+      if (producer != NOT_FOUND) output_note(sweep, producer, visit->node->slots[i].output)->is_reached = true;
+    }
+  }
+}
+
+/* Whether some of the paths to a variable lie hidden in a summary node, where the sweep would miss them. */
+static bool has_hidden_paths(const Sweep *sweep, const Tensor *variable, int32_t visit) {
+  if (!variable->node || sweep->request->stop_at_variables) return false;
+  return (variable->node->is_bypassed && sweep->walk.has_summaries) ||
+         (sweep->outputs && visit != NOT_FOUND && output_note(sweep, visit, (uint32_t)variable->output)->is_passed);
+}
+
 static void mark_requested_variables(Sweep *sweep) {
   Scope *s = sweep->scope;
   for (int i = 0; i < sweep->request->num_variables; i++) {
     const Node *node = sweep->variables[i].t->node;
     int32_t visit = node ? walk_find(&sweep->walk, node) : NOT_FOUND;
-    if (visit != NOT_FOUND)
+    if (has_hidden_paths(sweep, sweep->variables[i].t, visit))
+      fail(s,
+           "variable %d: expected an array that the heads reach through recorded operators, got one that they reach "
+           "inside a call of jit or checkpoint; take this gradient in that function, or end the function at this array",
+           i);
+    else if (visit != NOT_FOUND && !sweep->notes[visit].is_cut_off)
       sweep->notes[visit].is_target = true;
     else if (is_unset(sweep->variables[i]))
       require_array(sweep->variables[i], "variable");
@@ -49,19 +108,17 @@ static bool mark_wanting_leaves(Sweep *sweep) {
   bool any = false;
   for (size_t v = 0; v < sweep->walk.visits.count; v++) {
     const Variable *variable = variable_of(sweep->walk.visits.items[v].node);
-    any |= sweep->notes[v].is_target = variable && variable->request != GRAD_NULL;
+    any |= sweep->notes[v].is_target = variable && variable->request != GRAD_NULL && !sweep->notes[v].is_cut_off;
   }
   return any;
 }
 
-/* What lay behind a consumed node is unknown, so it counts as leading to a target. */
+/* What lay behind a consumed node is unknown, so it counts as leading to a target, unless it is too old for that. */
 static void mark_feeders(Sweep *sweep) {
   for (size_t v = 0; v < sweep->walk.visits.count; v++) {
     const Visit *visit = &sweep->walk.visits.items[v];
     Note *note = &sweep->notes[v];
-    note->first_gradient = sweep->num_gradients;
-    sweep->num_gradients += visit->node->num_out;
-    note->feeds_target = visit->consumed && !note->is_target;
+    note->feeds_target = visit->consumed && !note->is_target && visit->node->birth >= sweep->walk.earliest_birth;
     for (uint32_t i = 0; i < visit->node->num_in && !note->feeds_target; i++)
       note->feeds_target = gradient_receiver(sweep, visit, i) != NOT_FOUND;
   }
@@ -85,6 +142,24 @@ static void count_paths(Sweep *sweep) {
   }
 }
 
+/* Nothing older than the oldest variable can depend on any of them. Not walking there keeps the cost of a gradient in
+ * each step of a long recorded loop from growing with the steps before it. */
+static uint64_t earliest_useful_birth(const Sweep *sweep) {
+  uint64_t earliest = sweep->request->num_variables > 0 ? UINT64_MAX : 0;
+  for (int i = 0; i < sweep->request->num_variables && !sweep->scope->failed; i++)
+    if (sweep->variables[i].t->node) earliest = MIN(earliest, sweep->variables[i].t->node->birth + 1);
+  return MAX(earliest, sweep->request->earliest_birth);
+}
+
+/* For whoever runs the capture again on other arrays: see compile/jit_capture.c. */
+static void tell_capture(Scope *s, const BackwardRequest *request) {
+  Trace *trace = current_trace(s);
+  while (trace->outer) trace = trace->outer;
+  trace->frees_graph |= !request->retain_graph && !request->create_graph;
+  for (int i = 0; i < request->num_variables && !s->failed; i++)
+    if (request->variables[i].t->node) pointer_map_put(s, &trace->variables, place_in_graph(request->variables[i]), i);
+}
+
 bool plan_sweep(Sweep *sweep) {
   Scope *s = sweep->scope;
   const BackwardRequest *request = sweep->request;
@@ -96,13 +171,17 @@ bool plan_sweep(Sweep *sweep) {
   sweep->variables = adopt_all(s, request->variables, request->num_variables);
   for (int i = 0; s->mode.trace && i < request->num_variables && !s->failed; i++)
     sweep->variables[i] = trace_assignment_target(sweep->variables[i]);
+  if (s->mode.guard) tell_capture(s, request);
   sweep->walk.tracked_only = true;
+  sweep->walk.earliest_birth = earliest_useful_birth(sweep);
   for (int i = 0; request->stop_at_variables && i < request->num_variables && !s->failed; i++)
     walk_stop_at(s, &sweep->walk, sweep->variables[i].t->node);
   for (int i = 0; i < request->num_heads && !s->failed && check_head(sweep, i); i++)
     walk_from(s, &sweep->walk, sweep->heads[i].t->node);
   if (!(sweep->notes = ZEROED_SCRATCH(s, Note, sweep->walk.visits.count))) return false;
 
+  number_outputs(sweep);
+  if (sweep->walk.has_summaries) cut_off_unreached(sweep);
   mark_requested_variables(sweep);
   bool has_target = request->num_variables > 0 || mark_wanting_leaves(sweep);
   mark_feeders(sweep);

@@ -86,6 +86,14 @@ void *handle_pin(Scope *s, const void *handle, const ObjectType *type, const cha
   return scope_own(s, object);
 }
 
+void *handle_find(Scope *s, const void *handle) {
+  Lock *lock = lock_numbered(LOCK_HANDLES, shard_of(handle));
+  HandleSlot *slot = live_slot(handle);
+  Object *object = slot ? object_retain(slot->object) : NULL;
+  unlock(lock);
+  return scope_own(s, object);
+}
+
 void handle_rebind(const void *handle, void *object) {
   Object *old = NULL;
   Lock *lock = lock_numbered(LOCK_HANDLES, shard_of(handle));

@@ -11,6 +11,9 @@ void *handle_new(Scope *s, void *object);
  * unless it is a live handle of `type`. `position` is the index in a list of handles, or -1. */
 void *handle_pin(Scope *s, const void *handle, const ObjectType *type, const char *argument, int64_t position);
 
+/* The same for a handle that was live once, but NULL without a failure if it has been freed since. */
+void *handle_find(Scope *s, const void *handle);
+
 /* Points the handle at `object`, which is retained. Does nothing if the handle was freed meanwhile. */
 void handle_rebind(const void *handle, void *object);
 

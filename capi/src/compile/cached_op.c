@@ -1,8 +1,10 @@
 #include "compile/cached_op.h"
 
+#include "autograd/checkpoint.h"
 #include "autograd/variable.h"
 #include "compile/forward_pass.h"
 #include "dispatch/apply.h"
+#include "dispatch/fingerprint.h"
 #include "dispatch/intrinsics.h"
 #include "dispatch/node.h"
 #include "tensor/sparse.h"
@@ -10,6 +12,7 @@
 static void cached_op_destroy(void *self) {
   CachedOp *op = self;
   object_release(op->cache);
+  object_release(op->skeleton);
   object_release(op->monitor.object);
   mem_free(op, sizeof *op);
 }
@@ -47,7 +50,7 @@ static const ForwardPass *pass_for_these_heads(const Backward *b, const ForwardP
   for (int i = 0; i < b->num_out; i++) has_head[i] = present(b->out_grad[i]);
   Signature signature = {b->in, wanted, has_head};
   if (takes_heads_of(plan, &signature)) return pass;
-  for (int i = 0; i < b->num_in; i++) wanted[i] = has_port(plan, gradient_port(plan, i));
+  for (int i = 0; i < b->num_in; i++) wanted[i] = plan->wanted.items[i];
   Val *repeated = SCRATCH(s, Val, b->num_out);
   *out = repeated;
   return repeat_forward(s, pass->cache, pass->conditions, &signature, repeated);
@@ -62,7 +65,8 @@ static void cached_op_vjp(const Backward *b) {
   const Val *out = b->out;
   if (!(pass = pass_for_these_heads(b, pass, &out))) return;
   for (int i = 0; i < b->num_in; i++)
-    if (b->offers[i].buffer && !b->offers[i].holds_sum) b->in_grad[i] = (Val){b->scope, b->offers[i].buffer};
+    if (b->offers[i].buffer && !b->offers[i].holds_sum && has_port(pass->plan, gradient_port(pass->plan, i)))
+      b->in_grad[i] = (Val){b->scope, b->offers[i].buffer};
   run_backward(b->scope, pass, b->in, out, b->out_grad, b->in_grad);
 }
 
@@ -75,22 +79,42 @@ static const Op op_cached = {"_CachedOp",
                              .gradient.inner_graph = graph_of_pass,
                              .doc = "One call of a CachedOp."};
 
+/* Auxiliary states are left out, because a checkpoint's first run has updated them by the time of its second. */
+static uint64_t fingerprint_of(const ForwardPass *pass, const Val *in) {
+  const SymbolGraph *graph = pass->cache->graph;
+  uint64_t digest = digest_bytes(0, graph->heads.items, graph->heads.count * sizeof(int));
+  for (size_t n = 0; n < graph->nodes.count; n++) {
+    const GraphNode *node = &graph->nodes.items[n];
+    if (node->op)
+      digest =
+          digest_bytes(digest_operator(digest, node->op, node->attrs), node->in, (size_t)node->num_in * sizeof(int));
+  }
+  for (int i = 0; i < input_count(graph); i++)
+    if (!input_node(graph, i)->is_auxiliary) digest = digest_array(digest, in[i]);
+  return digest;
+}
+
 /* Every input is saved, for a replay, and before the plan can overwrite an auxiliary state. */
 static void run_recorded(Scope *s, ForwardPass *pass, const Val *in, Val *out) {
   const Plan *plan = pass->plan;
   Call call = {s, &op_cached, NULL, in, plan->num_in, plan->num_out, .out = out};
   Node *node = record_node(&call, (Saves){.inputs = ALL_POSITIONS}, true, pass);
+  if (!node) return;
+  node->is_summary = true;
+  if (inside_checkpoint()) pass->summary.fingerprint = fingerprint_of(pass, in);
   run_forward(s, pass, in, out);
-  for (int i = 0; node && i < plan->num_out; i++)
+  for (int i = 0; i < plan->num_out; i++)
     if (plan->read_in_backward.items[output_port(plan, i)]) node_save(node, (uint32_t)(plan->num_in + i), out[i]);
 }
 
-static void run_planned(Scope *s, PlanCache *cache, const Val *in, Val *out) {
-  int num_in = input_count(cache->graph);
+/* Plans for different head gradients may round differently, so a checkpoint does not take whichever was used last. */
+static void run_planned(Scope *s, const CachedOp *op, const Val *in, Val *out) {
+  int num_in = input_count(op->cache->graph);
   bool *wanted = s->mode.recording && any_tracked(in, num_in) ? SCRATCH(s, bool, num_in) : NULL;
   for (int i = 0; wanted && i < num_in; i++) wanted[i] = is_tracked(in[i]);
-  ForwardPass *pass = new_forward_pass(s, cache, &(Signature){in, wanted, NULL}, true);
+  ForwardPass *pass = new_forward_pass(s, op->cache, &(Signature){in, wanted, NULL}, !inside_checkpoint());
   if (!pass) return;
+  pass->summary.skeleton = object_retain(op->skeleton);
   make_outputs(s, pass, out);
   if (wanted)
     run_recorded(s, pass, in, out);
@@ -129,8 +153,9 @@ void call_cached_op(Scope *s, CachedOp *op, const Val *in, int num_in, const Val
   if (targets && graph->auxiliaries.count > 0 && op->cache->has_plans && !s->mode.trace && !s->failed)
     check_targets(s, op->cache, in, targets);
   const Monitor *monitor = s->mode.trace ? NULL : shared_get(s, &op->monitor);
-  if (s->mode.trace || monitor || s->mode.finds_anomalies || !op->cache->has_plans || needs_sparse_kernels(in, num_in))
+  if (s->mode.trace || monitor || s->mode.finds_anomalies || !op->cache->has_plans ||
+      needs_sparse_kernels(in, num_in) || (!op->skips_overlap_check && states_overlap(s, graph, in)))
     replay(s, graph, in, out, monitor);
   else
-    run_planned(s, op->cache, in, out);
+    run_planned(s, op, in, out);
 }

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "autograd/summary.h"
 #include "base/shared.h"
 #include "compile/plan_cache.h"
 #include "compile/replay.h"
@@ -10,6 +11,9 @@ typedef struct {
   Object object;
   PlanCache *cache;
   Shared monitor; /* while there is one, calls are replayed */
+  /* Only jit sets these. Without a skeleton, backward from any output reaches every input, as in MXNet. */
+  Skeleton *skeleton;
+  bool skips_overlap_check; /* its caller has made the check of states_overlap() */
 } CachedOp;
 
 extern const ObjectType cached_op_type;

@@ -102,7 +102,8 @@ void executor_forward(Scope *s, Executor *executor, bool training) {
   shared_set(&executor->latest, NULL);
   shared_set(&executor->workspace->tenancy, NULL);
   s->mode.training = training;
-  if (monitor || s->mode.finds_anomalies || !executor->has_plans)
+  if (monitor || s->mode.finds_anomalies || !executor->has_plans ||
+      states_overlap(s, executor->cache->graph, arrays.in))
     forward_by_replay(s, executor, arrays, monitor, latest);
   else
     forward_by_plan(s, executor, arrays, latest);
@@ -146,7 +147,8 @@ static void backward_by_plan(Scope *s, const Executor *executor, Arrays arrays, 
       require_head(s, executor->cache->graph, heads, i);
   for (size_t i = 0; i < executor->inputs.count && !executor->gradients_overlap; i++) {
     const Binding *input = &executor->inputs.items[i];
-    if (input->gradient && input->request != GRAD_ADD) prepare_write(gradients[i] = (Val){s, input->gradient});
+    if (input->gradient && input->request != GRAD_ADD && has_port(pass->plan, gradient_port(pass->plan, (int)i)))
+      prepare_write(gradients[i] = (Val){s, input->gradient});
   }
   run_backward(s, pass, arrays.in, arrays.out, heads, gradients);
 }

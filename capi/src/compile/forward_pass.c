@@ -1,9 +1,12 @@
 #include "compile/forward_pass.h"
 
+#include "compile/replay.h"
 #include "compile/run.h"
+#include "tensor/overlap.h"
 
 static void pass_destroy(void *self) {
   ForwardPass *pass = self;
+  object_release(pass->summary.skeleton);
   object_release(pass->cache);
   object_release((Plan *)pass->plan);
   object_release(pass->saved);
@@ -82,4 +85,10 @@ void run_backward(Scope *s, const ForwardPass *pass, const Val *in, const Val *o
   for (int i = 0; i < plan->num_out; i++) bases[head_gradient_port(plan, i)] = head_grads[i].t;
   for (int i = 0; i < plan->num_in; i++) bases[gradient_port(plan, i)] = in_grads[i].t;
   run_phase(s, plan, BACKWARD, bases, &pass->conditions.keys);
+}
+
+bool states_overlap(Scope *s, const SymbolGraph *graph, const Val *in) {
+  bool *is_state = graph->auxiliaries.count > 0 ? SCRATCH(s, bool, input_count(graph)) : NULL;
+  for (int i = 0; is_state && i < input_count(graph); i++) is_state[i] = input_node(graph, i)->is_auxiliary;
+  return is_state && any_overlap_with(s, in, is_state, input_count(graph));
 }

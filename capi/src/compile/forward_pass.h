@@ -1,6 +1,7 @@
 /* One run of a plan's forward phase, with what it left for backward. CachedOp and Executor are both made of these. */
 #pragma once
 
+#include "autograd/summary.h"
 #include "compile/plan_cache.h"
 #include "dispatch/random_stream.h"
 
@@ -12,7 +13,7 @@ typedef struct {
 
 /* Nothing changes it once it has run, so backward may follow any number of times, on any threads. */
 typedef struct {
-  Object object;
+  Summary summary;
   PlanCache *cache;
   const Plan *plan;
   Tensor *saved;
@@ -40,3 +41,7 @@ ForwardPass *repeat_forward(Scope *s, PlanCache *cache, Conditions conditions, c
  */
 void run_backward(Scope *s, const ForwardPass *pass, const Val *in, const Val *out, const Val *head_grads,
                   Val *in_grads);
+
+/* Whether an auxiliary state among a graph's inputs shares elements with another input. A plan writes states last, so
+ * it would not see such a write through the other name, as operators called one by one do. */
+bool states_overlap(Scope *s, const SymbolGraph *graph, const Val *in);

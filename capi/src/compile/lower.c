@@ -23,7 +23,7 @@ static void trace_backward(Lowering *l, const SymbolGraph *graph, const Signatur
     if (gives_head(signature, i)) heads[i] = trace_input(s, shape_of(out[i]), dtype_of(out[i]), false);
   differentiate_replay(s, graph, in, signature->wanted, out, heads, gradients);
   for (int i = 0; i < plan->num_in; i++)
-    if (signature->wanted[i]) gradients[i] = present(gradients[i]) ? trace_adopt(gradients[i]) : ZerosLike(in[i]);
+    if (present(gradients[i])) gradients[i] = trace_adopt(gradients[i]);
 }
 
 static void trace_graph(Lowering *l, const SymbolGraph *graph, const Signature *signature) {
@@ -138,6 +138,7 @@ Plan *lower_graph(Scope *s, const SymbolGraph *graph, const Signature *signature
   Plan *plan = new_plan(s, input_count(graph), head_count(graph));
   Lowering l = {s, plan, .ports = plan ? ZEROED_SCRATCH(s, Val, base_count(plan)) : NULL};
   if (!l.ports) return NULL;
+  for (int i = 0; i < plan->num_in; i++) (void)VECTOR_PUSH(s, &plan->wanted, wants_gradient(signature, i));
   trace_graph(&l, graph, signature);
   if (s->failed || !(l.first_output = SCRATCH(s, ValueId, l.trace->nodes.count))) return NULL;
 

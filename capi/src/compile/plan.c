@@ -32,6 +32,7 @@ static void plan_destroy(void *self) {
   VECTOR_FREE(&plan->operands);
   VECTOR_FREE(&plan->ports);
   VECTOR_FREE(&plan->retained);
+  VECTOR_FREE(&plan->wanted);
   VECTOR_FREE(&plan->read_in_backward);
   mem_free(plan, sizeof *plan);
 }

@@ -51,8 +51,9 @@ typedef struct Plan {
   Instructions instructions; /* producers first */
   Instructions taken;        /* see take_instructions() */
   VECTOR(ValueId) operands;
-  VECTOR(ValueId) ports;     /* per base; NO_VALUE for a gradient that the plan neither takes nor gives */
+  VECTOR(ValueId) ports;     /* per base; NO_VALUE for a gradient that the plan does not take, or that is absent */
   VECTOR(Object *) retained; /* programs, and the memory of attributes and constants */
+  VECTOR(bool) wanted;       /* per input: whether a gradient was asked for. It has a port only if one arrives. */
   uint32_t random_draws;
 
   /* Set by placement. */

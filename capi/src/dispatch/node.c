@@ -49,9 +49,9 @@ static uint32_t serial_of(Tensor *constant) {
   return serial;
 }
 
-static _Atomic uint32_t present_era = 1;
+static _Atomic uint64_t nodes_made;
 
-uint32_t start_era(void) { return atomic_fetch_add_explicit(&present_era, 2, memory_order_relaxed) + 2; }
+uint64_t next_birth(void) { return atomic_load_explicit(&nodes_made, memory_order_relaxed); }
 
 static Node *new_node(const Call *c, bool tracked, void *state) {
   Scope *s = c->scope;
@@ -69,7 +69,7 @@ static Node *new_node(const Call *c, bool tracked, void *state) {
                  .bytes = (uint32_t)bytes,
                  .num_in = (uint32_t)c->num_in,
                  .num_out = (uint32_t)c->num_out,
-                 .position = atomic_load_explicit(&present_era, memory_order_relaxed),
+                 .birth = atomic_fetch_add_explicit(&nodes_made, 1, memory_order_relaxed),
                  .tracked = tracked,
                  .traced = s->mode.trace != NULL,
                  .training = s->mode.training};

@@ -10,21 +10,25 @@
 typedef struct {
   struct Node *producer; /* of an input; NULL for a constant, and for outputs */
   SavedView *saved;
-  uint32_t output; /* which of the producer's outputs; for a constant, its Tensor.serial */
+  /* Of an input: which of the producer's outputs, or a constant's Tensor.serial. Of an output: see is_tracked(). */
+  uint32_t output;
   uint32_t dims_at : 22, ndim : 4, dtype : 4, is_literal : 1;
 } Slot;
 
 typedef struct Node {
   Object object;
   const Op *op;
-  Object *state; /* a variable's record, a custom function's callbacks... */
+  Object *state;  /* a variable's record, a custom function's callbacks... */
+  uint64_t birth; /* higher than that of every node made before it, and so than its producers' */
   atomic_uint claims;
   uint32_t bytes, num_in, num_out;
-  uint32_t position; /* in Trace.nodes if it is traced; otherwise the era that it was made in */
-  bool tracked;      /* gradients flow through it. Every node of a tape is tracked. */
-  bool traced;
-  bool training; /* the mode that forward ran in */
-  Slot slots[];  /* the inputs, then the outputs; after them come the attributes and the sizes */
+  uint32_t position; /* in Trace.nodes, if it is traced */
+  bool tracked : 1;  /* gradients flow through it. Every node of a tape is tracked. */
+  bool traced : 1;
+  bool training : 1;   /* the mode that forward ran in */
+  bool is_summary : 1; /* see autograd/summary.h */
+  bool is_bypassed;    /* a checkpoint's node took its place, so paths that led through it no longer do */
+  Slot slots[];        /* the inputs, then the outputs; after them come the attributes and the sizes */
 } Node;
 
 /* Leaves: marked variables, and the inputs of a trace. */
@@ -36,8 +40,19 @@ static inline bool node_is_consumed(const Node *node) {
   return atomic_load_explicit(&((Node *)node)->claims, memory_order_relaxed) & NODE_CONSUMED;
 }
 
-/* Whether a gradient could flow back from `x`. Once backward has consumed its node, an array is a constant. */
-static inline bool is_tracked(Val x) { return x.t->node && x.t->node->tracked && !node_is_consumed(x.t->node); }
+/* Its address identifies one output of one node. */
+static inline Slot *output_slot(Node *node, uint32_t output) { return &node->slots[node->num_in + output]; }
+static inline Slot *place_in_graph(Val x) { return output_slot(x.t->node, (uint32_t)x.t->output); }
+
+enum { OUTPUT_IS_STRANDED = 1 };
+
+/* Whether a gradient could flow back from `x`. Once backward has consumed its node, an array is a constant. The
+ * exception is an output of a summary node that the pass had no need of: it stays tracked, so that a later pass through
+ * it is refused instead of losing a gradient in silence. */
+static inline bool is_tracked(Val x) {
+  const Node *node = x.t->node;
+  return node && node->tracked && (!node_is_consumed(node) || place_in_graph(x)->output == OUTPUT_IS_STRANDED);
+}
 
 static inline bool any_tracked(const Val *values, int count) {
   for (int i = 0; i < count; i++)
@@ -45,9 +60,8 @@ static inline bool any_tracked(const Val *values, int count) {
   return false;
 }
 
-/* Returns a new era, which is never 0. Nodes of a tape that exist already are older than it, and later ones are not. */
-uint32_t start_era(void);
-static inline bool node_is_older(const Node *node, uint32_t era) { return (int32_t)(node->position - era) < 0; }
+/* Nodes that exist already have a lower Node.birth than this, and later ones do not. */
+uint64_t next_birth(void);
 
 static inline const void *node_attrs(const Node *node) {
   return node->op->attrs ? node->slots + node->num_in + node->num_out : NULL;

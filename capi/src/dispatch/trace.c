@@ -22,6 +22,7 @@ static void trace_destroy(void *self) {
   VECTOR_FREE(&trace->overwritten);
   pointer_map_free(&trace->overwritten_at);
   pointer_map_free(&trace->captured_at);
+  pointer_map_free(&trace->variables);
   mem_free(trace, sizeof *trace);
 }
 
@@ -68,24 +69,41 @@ static bool check_outside_array(Val x) {
                  "input: expected an array of this capture, got one that another capture made");
 }
 
-static Val stand_in_for(Val x) {
+const void *array_identity(Val x) {
+  if (!x.t->node || !data_of(x)) return x.t;
+  uintptr_t key = mix_bits((uintptr_t)place_in_graph(x)) ^ (uintptr_t)data_of(x);
+  return (const void *)(key | 1); /* NOLINT(performance-no-int-to-ptr): a key, never read through */
+}
+
+static Val known_stand_in(Val x) {
+  const Trace *trace = current_trace(x.scope);
+  int64_t known = pointer_map_get(&trace->captured_at, array_identity(x));
+  return known == NOT_FOUND ? NO_VAL : hold(x.scope, trace->captured.items[known].stand_in);
+}
+
+Val trace_share_stand_in(Val x, Val stand_in) {
   Scope *s = x.scope;
   Trace *trace = current_trace(s);
-  int64_t known = pointer_map_get(&trace->captured_at, x.t);
-  if (known != NOT_FOUND) return hold(s, trace->captured.items[known].stand_in);
-  if (!check_outside_array(x)) return poison(s);
-  Val stand_in = trace_input(s, shape_of(x), dtype_of(x), is_tracked(x));
+  Val known = known_stand_in(x);
+  if (present(known)) return known;
   if (s->failed || !VECTOR_RESERVE(s, &trace->captured, 1) ||
-      !pointer_map_put(s, &trace->captured_at, x.t, (int64_t)trace->captured.count))
+      !pointer_map_put(s, &trace->captured_at, array_identity(x), (int64_t)trace->captured.count))
     return poison(s);
   trace->captured.items[trace->captured.count++] =
       (Captured){object_retain(x.t), object_retain(stand_in.t), give_to_capture(x)};
   return stand_in;
 }
 
+static Val stand_in_for(Val x) {
+  Val known = known_stand_in(x);
+  if (present(known)) return known;
+  if (!check_outside_array(x)) return poison(x.scope);
+  return trace_share_stand_in(x, trace_input(x.scope, shape_of(x), dtype_of(x), is_tracked(x)));
+}
+
 bool trace_owns(Val x) {
   const Trace *trace = current_trace(x.scope);
-  int64_t known = pointer_map_get(&trace->captured_at, x.t);
+  int64_t known = pointer_map_get(&trace->captured_at, array_identity(x));
   return known == NOT_FOUND ? is_private_to_capture(x) : trace->captured.items[known].is_own;
 }
 

@@ -22,7 +22,7 @@ typedef struct Trace {
   VECTOR(Node *) nodes;   /* all of them, in the order they were made */
   VECTOR(Node *) effects; /* those that overwrite an input */
   VECTOR(Captured) captured;
-  PointerMap captured_at;
+  PointerMap captured_at; /* by array_identity() */
   VECTOR(Assignment) overwritten;
   PointerMap overwritten_at; /* a value's entry, and a target's latest one */
   /* The rest is set on a capture: see compile/capture.h. */
@@ -30,6 +30,9 @@ typedef struct Trace {
   int num_arguments, depth;        /* the outermost capture has depth 1 */
   struct Trace *outer;             /* the trace that it began in, if any, which stays open for longer */
   const ElementGuard *outer_guard; /* the mode's guard at that time */
+  /* On the outermost capture, what the backward passes in it and in inner ones did. */
+  PointerMap variables; /* the place_in_graph() of each array, as it was given, whose gradient was asked for */
+  bool frees_graph;     /* one of them, had it been run eagerly, would have consumed its graph */
 } Trace;
 
 /* The state of a traced node whose body is not recorded: what that body gave. */
@@ -57,6 +60,13 @@ static inline bool trace_made(const Trace *trace, const Node *node) {
 
 /* `x` if the current trace made it; otherwise its stand-in, which wants a gradient if `x` is tracked. */
 Val trace_adopt(Val x);
+
+/* A key for maps, which two tensors share if they have the same elements in the same place of a tape. */
+const void *array_identity(Val x);
+
+/* Makes the input `stand_in` what trace_adopt() gives for `x`, unless `x` has one already. Returns the one that counts.
+ */
+Val trace_share_stand_in(Val x, Val stand_in);
 
 /* Whether `x` is a real array that captured code made. */
 bool trace_owns(Val x);

@@ -10,7 +10,8 @@ static bool enter(Scope *s, Walk *walk, Node *node, bool may_recur) {
   if (!VECTOR_RESERVE(s, &walk->stack, 1) || !VECTOR_RESERVE(s, &walk->edges, node->num_in)) return false;
   Visit visit = {object_retain(node), walk->edges.count, !node_claim(node)};
   for (uint32_t i = 0; i < node->num_in; i++) walk->edges.items[walk->edges.count++] = NOT_FOUND;
-  bool stops = visit.consumed || (walk->first_era && node_is_older(node, walk->first_era));
+  bool stops = visit.consumed || node->birth < walk->earliest_birth;
+  walk->has_summaries |= node->is_summary;
   walk->stack.items[walk->stack.count++] = (WalkFrame){visit, stops ? node->num_in : 0, may_recur};
   return true;
 }

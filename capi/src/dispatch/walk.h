@@ -17,8 +17,9 @@ typedef struct {
   VECTOR(int32_t) edges;
   VECTOR(struct WalkFrame) stack;
   PointerMap seen;
-  bool tracked_only;  /* do not cross into nodes that gradients cannot reach */
-  uint32_t first_era; /* unless it is 0, do not go behind a node that is older */
+  bool tracked_only;       /* do not cross into nodes that gradients cannot reach */
+  uint64_t earliest_birth; /* an older node is listed, but nothing behind it */
+  bool has_summaries;      /* one of the nodes `is_summary` */
 } Walk;
 
 /* Adds `root` and whatever behind it is not listed yet. Returns the index of its visit, or NOT_FOUND on failure. */

@@ -58,12 +58,12 @@ void watch_forward(Call *c, void (*run)(Call *c)) {
 }
 
 /* The steps of a CachedOp are timed one by one. */
-void watch_backward(const Backward *b) {
+void watch_backward(const Backward *b, void (*rule)(const Backward *b)) {
   Scope *s = b->scope;
   int output = 0;
   Anomaly given = s->mode.finds_anomalies ? worst_anomaly(b->out_grad, b->num_out, &output) : FINITE;
   int64_t start = profile_clock();
-  b->op->vjp(b);
+  rule(b);
   if (!b->op->gradient.inner_graph) profile_operator(s, true, b->op->name, start);
   for (int i = 0; s->mode.finds_anomalies && i < b->num_in; i++) {
     Anomaly made = b->wanted[i] ? anomaly_in(b->in_grad[i]) : FINITE;

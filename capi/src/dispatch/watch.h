@@ -11,4 +11,4 @@ static inline bool is_watched(const Scope *s) {
 
 /* Call `run`, or the operator's rule, under watch. */
 void watch_forward(Call *c, void (*run)(Call *c));
-void watch_backward(const Backward *b);
+void watch_backward(const Backward *b, void (*rule)(const Backward *b));

@@ -63,3 +63,15 @@ void mark_mutual_overlaps(Scope *s, const Val *arrays, int count, bool *marked) 
     if (!marked[extent.position]) taken_until = extent.end;
   }
 }
+
+bool any_overlap_with(Scope *s, const Val *arrays, const bool *chosen, int count) {
+  Extents extents = sorted_extents(s, arrays, count);
+  uintptr_t any_until = 0, chosen_until = 0;
+  for (int i = 0; i < extents.count; i++) {
+    Extent extent = extents.items[i];
+    if (extent.start < (chosen[extent.position] ? any_until : chosen_until)) return true;
+    any_until = MAX(any_until, extent.end);
+    if (chosen[extent.position]) chosen_until = extent.end;
+  }
+  return false;
+}

@@ -15,3 +15,6 @@ bool *find_overlaps(Scope *s, const Val *arrays, int count, const Val *others, i
 
 /* Marks more of the arrays, until those that stay unmarked share nothing with each other. */
 void mark_mutual_overlaps(Scope *s, const Val *arrays, int count, bool *marked);
+
+/* Whether one of the arrays that are `chosen` shares elements with any other in the list. */
+bool any_overlap_with(Scope *s, const Val *arrays, const bool *chosen, int count);

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 
 from .._handles import Array, handles_of
 from .._native import NULL, ffi, lib
-from .._outside_arrays import note_marks
 from ..error import MXNetValueError, check, raised_by_warning, raised_in_callback
 
 Arrays: TypeAlias = Array | Sequence[Array]
@@ -39,7 +38,6 @@ def mark_variables(variables: Arrays, gradients: Arrays, grad_reqs: str | Sequen
     _require_one_each("gradients", buffers, handles, "variables")
     _require_one_each("grad_reqs", requests, handles, "variables")
     check(lib.MXAutogradMarkVariables(len(handles), handles, [request_code(name) for name in requests], buffers))
-    note_marks(handles)
 
 
 def is_in_graph(array: Array) -> bool:

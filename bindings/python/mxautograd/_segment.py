@@ -1,0 +1,77 @@
+"""A Python function as a callback that the library runs, records or captures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ._callbacks import SUCCESS, define_callback
+from ._handles import Array
+from ._native import CData, ffi, lib
+from ._outline import Outline, filled, outline_of
+from .error import check
+
+
+class Form:
+    """A value without its arrays, which can be made again around others."""
+
+    __slots__ = ("classes", "outline")
+
+    def __init__(self, outline: Outline, arrays: Sequence[Array]) -> None:
+        self.outline, self.classes = outline, tuple([type(array) for array in arrays])
+
+    def wrapped(self, handles: CData) -> list[Array]:
+        """The arrays that own a list of new handles."""
+        unpacked = ffi.unpack(handles, len(self.classes)) if self.classes else []
+        return [kind._wrap(handle) for kind, handle in zip(self.classes, unpacked, strict=True)]
+
+    def around(self, handles: CData) -> Any:
+        return filled(self.outline, iter(self.wrapped(handles)))
+
+
+class Segment:
+    """One call of a function, with the arrays taken out of its arguments and its result."""
+
+    def __init__(self, function: Callable[..., Any], args: Any, kwargs: Any, arrays: list[Array]) -> None:
+        """Appends the arguments' arrays, which are the callback's inputs."""
+        self._function = function
+        self._given: tuple[Any, Any] | None = (args, kwargs)
+        self._arguments = Form(outline_of(self._given, arrays), arrays)
+        first: dict[int, int] = {}
+        self._first_positions = [first.setdefault(id(array), position) for position, array in enumerate(arrays)]
+        self._handles: CData = None  # the library reads this list after the callback has returned
+        self._wants_result = True
+        self.result: Form | None = None
+
+    def _next_arguments(self, handles: CData) -> Any:
+        """The caller's own for a first run on real arrays, so that what it writes to them reaches the caller."""
+        arrays, given, self._given = self._arguments.wrapped(handles), self._given, None
+        if given and not lib.MXAGIsCapturing():
+            return given
+        return filled(self._arguments.outline, (arrays[position] for position in self._first_positions))
+
+    def run(self, inputs: CData) -> tuple[int, CData]:
+        """Takes over the handles of the inputs, and returns a count and a list of new ones."""
+        args, kwargs = self._next_arguments(inputs)
+        outputs: list[Array] = []
+        outline = outline_of(self._function(*args, **kwargs), outputs, opens_dataclasses=True)
+        if self._wants_result:
+            self.result = Form(outline, outputs)
+        self._handles = ffi.new("NDArrayHandle[]", len(outputs))
+        for position, output in enumerate(outputs):
+            check(lib.MXShallowCopyNDArray(output._handle, self._handles + position))
+        return len(outputs), self._handles
+
+    def take_result(self, handles: CData) -> Any:
+        """The result, around these handles. The segment keeps none from now on: one may hold recorded arrays."""
+        result, self.result, self._wants_result = self.result, None, False
+        assert result is not None
+        return result.around(handles)
+
+
+def on_forward(_num_inputs: int, inputs: CData, num_outputs: CData, outputs: CData, context: CData) -> int:
+    num_outputs[0], outputs[0] = ffi.from_handle(context).run(inputs)
+    return SUCCESS
+
+
+define_callback(on_forward)
