@@ -17,6 +17,8 @@ SECTIONS = {
     "Random (`mx.nd.random`)": ("_random_", "_sample_"),
     "Images": ("_image_",),
     "Contributed (`mx.nd.contrib`)": ("_contrib_",),
+    "NumPy's rules (`mx.nd._internal`, behind `mx.np`)": ("_numpy_",),
+    "MXNet's `mx.np` (`mx.nd._internal`)": ("_np_", "_npi_", "_npx_"),
     "Internal (`mx.nd._internal`)": ("_",),
     "General (`mx.nd`)": ("",),
 }

@@ -107,7 +107,7 @@ def test_simple_bind_labels_arrays_by_their_groups():
     [
         lambda: nd.contrib.fft(nd.ones((2, 2)), 128),
         lambda: mx.sym.contrib.fft(data=mx.sym.var("x")),
-        lambda: mx.np.ones(2),
+        lambda: mx.np.linalg.eig(mx.np.ones((2, 2))),
         lambda: mx.io.CSVIter(data_csv="none.csv"),
     ],
 )

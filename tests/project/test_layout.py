@@ -19,6 +19,7 @@ LAYERS = [
     "base",
 ]
 OPERATOR_TIERS = [
+    ["numpy"],
     ["loss", "optim", "random", "sparse", "vision"],
     ["nn"],
     ["linalg"],

@@ -23,6 +23,7 @@ FLAGS = r"is_\w+|\w+_graph|state|option|index|idx|slice_\w+|reverse|partial_shap
 OPERATORS = {
     "MXAGBinary": ["broadcast_add", "broadcast_mul", "dot", "_assign"],
     "MXAGScalar": ["_mul_scalar", "_power_scalar"],
+    "MXAGIntegerScalar": ["_numpy_multiply_scalar", "_numpy_rpower_scalar"],
     "": ["square", "tanh", "transpose", "sum", "softmax", "Dropout", "BlockGrad", "Flatten", "_copy"],
 }
 # For each list of handles that a call returns, the parameter that holds its length.

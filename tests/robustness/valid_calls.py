@@ -273,7 +273,7 @@ def special_arguments(world, function):
     return {
         r"MXImperativeInvoke\w*|MXAGPrepareOp|MXSymbolCreateAtomicSymbol": lambda: parameters,
         r"MXAGBinary": lambda: {"op": operator("broadcast_add")},
-        r"MXAGScalar": lambda: {"op": operator("_plus_scalar")},
+        r"MXAG(Integer)?Scalar": lambda: {"op": operator("_plus_scalar")},
         r"MXAGCall": lambda: {"second": UNUSED, "third": UNUSED, "out": new_array()},
         r"MXAutogradMarkVariables": lambda: {"grad_handles": [new_array()]},
         r"MXAutogradGetSymbol": lambda: {"handle": world.y},

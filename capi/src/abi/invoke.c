@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "dispatch/attr_text.h"
 #include "fuse/elementwise.h"
+#include "ops/numpy/operator.h"
 #include "services/invocation.h"
 
 enum { FEW = 4 };
@@ -172,12 +173,24 @@ NDArrayHandle MXAGBinary(OpHandle op, NDArrayHandle lhs, NDArrayHandle rhs) {
   return finish_narrow(&s, &call, (NDArrayHandle[]){lhs, rhs}, 2, NULL);
 }
 
+/* A classic operator reads only the double with which the attributes start. */
+static NDArrayHandle finish_with_number(Scope *s, OpHandle op, NDArrayHandle x, const NumberAttrs *number) {
+  Invocation call = {arg_op(s, op, "op"), .attrs = number};
+  if (call.op && REQUIRE(s, call.op->attrs == &scalar_attrs || call.op->attrs == &number_attrs,
+                         "op: expected an operator such as _plus_scalar, got %s", call.op->name))
+    s->subject = call.op->name;
+  return finish_narrow(s, &call, &x, 1, NULL);
+}
+
 NDArrayHandle MXAGScalar(OpHandle op, NDArrayHandle x, double scalar) {
   Scope s;
   api_enter(&s, __func__);
-  Invocation call = {arg_op(&s, op, "op"), .attrs = &(ScalarAttrs){scalar}};
-  if (call.op && REQUIRE(&s, call.op->attrs == &scalar_attrs, "op: expected an operator such as _plus_scalar, got %s",
-                         call.op->name))
-    s.subject = call.op->name;
-  return finish_narrow(&s, &call, &x, 1, NULL);
+  return finish_with_number(&s, op, x, &(NumberAttrs){.scalar = scalar});
+}
+
+NDArrayHandle MXAGIntegerScalar(OpHandle op, NDArrayHandle x, int64_t scalar) {
+  Scope s;
+  api_enter(&s, __func__);
+  NumberAttrs number = integer_number(scalar);
+  return finish_with_number(&s, op, x, &number);
 }

@@ -7,7 +7,7 @@
 extern const Op *const *const operator_families[];
 
 /* Fixed tables, so that looking an operator up can never fail for want of memory. A test checks that all names fit. */
-enum { MAX_OPS = 1024, MAX_NAMES = 2048, NAME_BYTES = 48 << 10 };
+enum { MAX_OPS = 2048, MAX_NAMES = 3072, NAME_BYTES = 64 << 10 };
 
 typedef struct {
   const char *name;

@@ -1,4 +1,4 @@
-/* Where the extremes are. Positions have the input's dtype, as in MXNet. */
+/* Where the extremes are. The classic operators give positions in the input's dtype, as MXNet does. */
 #include "ops/array/argmax.h"
 
 #include "dispatch/registry.h"
@@ -46,7 +46,7 @@ static Axes search_axes(const Call *c) {
 }
 
 static void search_shape(const Call *c, Shape *out) {
-  out[0] = reduced_shape(shape_of(c->in[0]), search_axes(c), ((const SearchAttrs *)c->attrs)->keepdims);
+  out[0] = classic_reduced_shape(shape_of(c->in[0]), search_axes(c), ((const SearchAttrs *)c->attrs)->keepdims);
   require_elements(c->in[0], search_axes(c));
 }
 
@@ -75,6 +75,14 @@ static void argmin_kernel(const Call *c) { search(c, Min); }
 static const Op op_argmin = {"argmin", SEARCHES, .kernel = argmin_kernel,
                              .doc = "The position of the first smallest element, or of the first NaN."};
 
+static const Op op_position_of_max = {"_position_of_max", SEARCHES, .kernel = argmax_kernel,
+                                      .dtypes.output = always_int64, .doc = "argmax, as int64."};
+static const Op op_position_of_min = {"_position_of_min", SEARCHES, .kernel = argmin_kernel,
+                                      .dtypes.output = always_int64, .doc = "argmin, as int64."};
+
+Val ArgMax(Val x, int axis) { return APPLY(&op_position_of_max, (&(SearchAttrs){axis, true}), x); }
+Val ArgMin(Val x, int axis) { return APPLY(&op_position_of_min, (&(SearchAttrs){axis, true}), x); }
+
 static void argmax_channel_body(const Call *c) {
   if (require_rank(c, 0, 2, MAX_DIMS)) c->out[0] = APPLY(&op_argmax, &(SearchAttrs){.axis = 1}, c->in[0]);
 }
@@ -86,4 +94,4 @@ int64_t searched_length(const Call *c) {
   return c->op->attrs == &search_attrs ? reduced_count(shape_of(c->in[0]), search_axes(c)) : 0;
 }
 
-OPERATORS(argmax, &op_argmax, &op_argmin, &op_argmax_channel);
+OPERATORS(argmax, &op_argmax, &op_argmin, &op_argmax_channel, &op_position_of_max, &op_position_of_min);

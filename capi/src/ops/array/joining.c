@@ -228,7 +228,7 @@ static void split_vjp(const Backward *b) {
 
 static const Op op_split = {"SliceChannel", "split", .attrs = &split_attrs, SPLITS,
                             .doc = "Cuts an array into equal parts along an axis."};
-static const Op op_split_at = {"_split_v2", "_npi_split", .attrs = &split_at_attrs, SPLITS,
+static const Op op_split_at = {"_split_v2", .attrs = &split_at_attrs, SPLITS,
                                .doc = "Cuts an array along an axis, at given positions or into equal parts."};
 
 /* A few slices are cheapest, and often views. But the gradient of each is as large as the whole, so when the rule
@@ -263,6 +263,10 @@ Val Stack(const Val *parts, int count, int axis) {
 
 void Split(Val x, int axis, int count, Val *parts) {
   apply_all(x.scope, &op_split, &(SplitAttrs){.sections = count, .axis = axis}, &x, 1, parts);
+}
+
+void SplitAt(Val x, int axis, Numbers starts, Val *parts) {
+  apply_all(x.scope, &op_split_at, &(SplitAttrs){.axis = axis, .indices = starts}, &x, 1, parts);
 }
 
 void Unstack(Val x, int axis, Val *parts) {

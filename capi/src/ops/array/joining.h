@@ -9,5 +9,7 @@ Val Stack(const Val *parts, int count, int axis);
 
 /* Sets `count` parts of equal size. */
 void Split(Val x, int axis, int count, Val *parts);
+/* Sets one part from each of `starts` on. They rise from 0. */
+void SplitAt(Val x, int axis, Numbers starts, Val *parts);
 /* Sets one part per position of the axis, without that axis. */
 void Unstack(Val x, int axis, Val *parts);

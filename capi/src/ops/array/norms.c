@@ -71,7 +71,7 @@ static void norm_body(const Call *c) {
   x = Cast(x, fits_float32 ? FLOAT32 : FLOAT64);
   ReduceAttrs reduce = {attrs->axis, .keepdims = attrs->keepdims};
   Axes axes = chosen_axes(c->scope, &reduce, ndim_of(x));
-  Shape shape = reduced_shape(shape_of(x), axes, attrs->keepdims);
+  Shape shape = classic_reduced_shape(shape_of(x), axes, attrs->keepdims);
   c->out[0] =
       Cast(attrs->ord == 1 ? Reshape(Sum(Abs(x), axes), &shape) : APPLY(&op_euclidean_norm, &reduce, x), result);
 }
@@ -95,7 +95,7 @@ static void moments_body(const Call *c) {
   if (!require_float(c->scope, "data", dtype)) return;
   Val x = Cast(c->in[0], accumulator_dtype(dtype));
   Axes axes = chosen_axes(c->scope, c->attrs, ndim_of(x));
-  Shape shape = reduced_shape(shape_of(x), axes, ((const ReduceAttrs *)c->attrs)->keepdims);
+  Shape shape = classic_reduced_shape(shape_of(x), axes, ((const ReduceAttrs *)c->attrs)->keepdims);
   Val mean = Mean(x, axes), count = Like(x, (double)reduced_count(shape_of(x), axes));
   c->out[0] = Cast(Reshape(mean, &shape), dtype);
   c->out[1] = Cast(Reshape(Div(SquareSum(Sub(x, mean), axes), count), &shape), dtype);

@@ -1,4 +1,6 @@
 /* Sorting, and picking the largest or smallest elements. */
+#include "ops/array/sorting.h"
+
 #include "base/parallel.h"
 #include "dispatch/registry.h"
 #include "kernels/convert.h"
@@ -86,7 +88,7 @@ static const Op op_order = {"_order",
                             .dtypes.kernel = ANY_DTYPE,
                             .doc = "The positions of the first k elements in sorted order, as int64."};
 
-static Val Order(Val x, int axis, int64_t k, bool ascending) {
+Val Order(Val x, int axis, int64_t k, bool ascending) {
   return APPLY(&op_order, (&(OrderAttrs){axis, k, .is_ascend = ascending}), x);
 }
 
@@ -149,4 +151,55 @@ static const Op op_topk = {"topk",
                            .body = topk_body,
                            .doc = "The k largest or smallest elements along an axis, in order."};
 
-OPERATORS(sorting, &op_order, &op_sort, &op_argsort, &op_topk);
+/* ---- searching ---- */
+
+typedef struct {
+  bool or_equal;
+} SearchAttrs;
+static ATTRS(search_attrs, SearchAttrs, ATTR(SearchAttrs, or_equal, BOOL, "False", "Count equal elements too."));
+
+#define IS_BELOW(a, b) ((a) < (b) || ((b) != (b) && (a) == (a)))
+#define SEARCH_LOOP(name, Type)                                                          \
+  static int64_t name(const Type *rising, int64_t length, Type value, bool or_equal) {   \
+    int64_t low = 0;                                                                     \
+    for (int64_t high = length; low < high;) {                                           \
+      int64_t middle = low + (high - low) / 2;                                           \
+      if (or_equal ? !IS_BELOW(value, rising[middle]) : IS_BELOW(rising[middle], value)) \
+        low = middle + 1;                                                                \
+      else                                                                               \
+        high = middle;                                                                   \
+    }                                                                                    \
+    return low;                                                                          \
+  }
+SEARCH_LOOP(search_floats, double)
+SEARCH_LOOP(search_integers, int64_t)
+
+static void search_shape(const Call *c, Shape *out) {
+  require_rank(c, 0, 1, 1);
+  out[0] = *shape_of(c->in[1]);
+}
+
+static void search_kernel(const Call *c) {
+  DType dtype = dtype_is_float(dtype_of(c->in[0])) ? FLOAT64 : INT64;
+  const void *rising = data_of(in_dtype(c->in[0], dtype)), *values = data_of(in_dtype(c->in[1], dtype));
+  bool or_equal = ((const SearchAttrs *)c->attrs)->or_equal;
+  int64_t length = size_of(c->in[0]), *counts = data_of(c->out[0]);
+  for (int64_t i = 0; i < size_of(c->out[0]) && !c->scope->failed; i++)
+    counts[i] = dtype == FLOAT64 ? search_floats(rising, length, ((const double *)values)[i], or_equal)
+                                 : search_integers(rising, length, ((const int64_t *)values)[i], or_equal);
+}
+
+static const Op op_search_sorted = {"_search_sorted",
+                                    .attrs = &search_attrs,
+                                    .inputs = "rising,values",
+                                    .shape = search_shape,
+                                    .kernel = search_kernel,
+                                    .dtypes.kernel = ANY_DTYPE,
+                                    .dtypes.output = always_int64,
+                                    .doc = "For each value, how many elements of a rising vector are below it."};
+
+Val SearchSorted(Val rising, Val values, bool or_equal) {
+  return APPLY(&op_search_sorted, &(SearchAttrs){or_equal}, rising, values);
+}
+
+OPERATORS(sorting, &op_order, &op_search_sorted, &op_sort, &op_argsort, &op_topk);

@@ -1,4 +1,6 @@
 /* Operators that repeat elements. All are broadcasts of some view. */
+#include "ops/array/tiling.h"
+
 #include "dispatch/registry.h"
 #include "ops/primitive/broadcast.h"
 
@@ -114,5 +116,8 @@ static void repeat_body(const Call *c) {
 
 static const Op op_repeat = {"repeat",         "_np_repeat",        .attrs = &repeat_attrs,
                              .inputs = "data", .body = repeat_body, .doc = "Repeats each element in place."};
+
+Val Tile(Val x, const Shape *reps) { return APPLY(&op_tile, &(TileAttrs){*reps}, x); }
+Val Repeat(Val x, int64_t times, int axis) { return APPLY(&op_repeat, (&(RepeatAttrs){times, axis}), x); }
 
 OPERATORS(tiling, &op_broadcast_to, &op_broadcast_axis, &op_broadcast_like, &op_tile, &op_repeat);

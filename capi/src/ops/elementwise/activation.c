@@ -6,6 +6,7 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
 #include "ops/elementwise/hyperbolic.h"
+#include "ops/elementwise/operators.h"
 #include "ops/elementwise/power.h"
 #include "ops/elementwise/rounding.h"
 #include "ops/elementwise/where.h"
@@ -21,12 +22,11 @@ static const Op op_relu_grad = {"_relu_grad", BROADCASTING(&relu_grad),
 
 /* Reads the result, which the next layer saves anyway. */
 static Val relu_vjp(Val g, Val x UNUSED, Val y) { return APPLY(&op_relu_grad, NULL, g, y); }
-static const Op op_relu = {"relu", "_sparse_relu", UNARY(relu_loops, relu_vjp), .doc = "max(x, 0)."};
+const Op op_relu = {"relu", "_sparse_relu", UNARY(relu_loops, relu_vjp), .doc = "max(x, 0)."};
 
 UNARY_LOOPS(sigmoid_loops, COST_POLYNOMIAL, v_sigmoid(x));
 static Val sigmoid_vjp(Val g, Val x UNUSED, Val y) { return Mul(g, Mul(y, Sub(Like(y, 1), y))); }
-static const Op op_sigmoid = {"sigmoid", "_sparse_sigmoid", UNARY(sigmoid_loops, sigmoid_vjp),
-                              .doc = "1 / (1 + exp(-x))."};
+const Op op_sigmoid = {"sigmoid", "_sparse_sigmoid", UNARY(sigmoid_loops, sigmoid_vjp), .doc = "1 / (1 + exp(-x))."};
 
 UNARY_LOOPS(softplus_loops, COST_POLYNOMIAL, v_softplus(x));
 static Val softplus_vjp(Val g, Val x, Val y UNUSED) { return Mul(g, Sigmoid(x)); }

@@ -3,6 +3,7 @@
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
 #include "fuse/elementwise.h"
+#include "ops/elementwise/operators.h"
 
 /* Division by zero gives 0, and the one quotient that overflows wraps; the processor would trap on both. */
 static inline int64_t divide_integers(int64_t a, int64_t b) {
@@ -28,7 +29,7 @@ static const ElementFunction subtraction = {&sub_loops, .binary_vjp = {passed_on
 static const ElementFunction product = {&mul_loops, .binary_vjp = {mul_lhs_vjp, mul_rhs_vjp}, .zero_absorbs = true};
 static const ElementFunction quotient = {&div_loops, .binary_vjp = {div_lhs_vjp, div_rhs_vjp}};
 
-static const Op op_negative = {"negative", "_sparse_negative", UNARY(negative_loops, negative_vjp), .doc = "-x."};
+const Op op_negative = {"negative", "_sparse_negative", UNARY(negative_loops, negative_vjp), .doc = "-x."};
 
 static const Op op_elemwise_add = {"elemwise_add", "_Plus,_add,_plus,_grad_add,_sparse_elemwise_add",
                                    SAME_SHAPES(&addition), .doc = "lhs + rhs, for arrays of one shape."};
@@ -39,22 +40,21 @@ static const Op op_elemwise_mul = {"elemwise_mul", "_Mul,_mul,_sparse_elemwise_m
 static const Op op_elemwise_div = {"elemwise_div", "_Div,_div,_sparse_elemwise_div", SAME_SHAPES(&quotient),
                                    .doc = "lhs / rhs, for arrays of one shape. Integers round towards zero."};
 
-static const Op op_add = {"broadcast_add", "broadcast_plus,_sparse_broadcast_add,_sparse_broadcast_plus",
-                          BROADCASTING(&addition), .doc = "lhs + rhs, with broadcasting."};
-static const Op op_sub = {"broadcast_sub", "broadcast_minus,_sparse_broadcast_sub,_sparse_broadcast_minus",
-                          BROADCASTING(&subtraction), .doc = "lhs - rhs, with broadcasting."};
-static const Op op_mul = {"broadcast_mul", "_sparse_broadcast_mul", BROADCASTING(&product),
-                          .doc = "lhs * rhs, with broadcasting."};
-static const Op op_div = {"broadcast_div", "_sparse_broadcast_div", BROADCASTING(&quotient),
-                          .doc = "lhs / rhs, with broadcasting. Integers round towards zero."};
+const Op op_add = {"broadcast_add", "broadcast_plus,_sparse_broadcast_add,_sparse_broadcast_plus",
+                   BROADCASTING(&addition), .doc = "lhs + rhs, with broadcasting."};
+const Op op_sub = {"broadcast_sub", "broadcast_minus,_sparse_broadcast_sub,_sparse_broadcast_minus",
+                   BROADCASTING(&subtraction), .doc = "lhs - rhs, with broadcasting."};
+const Op op_mul = {"broadcast_mul", "_sparse_broadcast_mul", BROADCASTING(&product),
+                   .doc = "lhs * rhs, with broadcasting."};
+const Op op_div = {"broadcast_div", "_sparse_broadcast_div", BROADCASTING(&quotient),
+                   .doc = "lhs / rhs, with broadcasting. Integers round towards zero."};
 
-static const Op op_add_scalar = {"_plus_scalar", "_PlusScalar", WITH_SCALAR(&addition), .doc = "x + scalar."};
-static const Op op_sub_scalar = {"_minus_scalar", "_MinusScalar", WITH_SCALAR(&subtraction), .doc = "x - scalar."};
-static const Op op_mul_scalar = {"_mul_scalar", "_MulScalar", WITH_SCALAR(&product), .doc = "x * scalar."};
+const Op op_add_scalar = {"_plus_scalar", "_PlusScalar", WITH_SCALAR(&addition), .doc = "x + scalar."};
+const Op op_sub_scalar = {"_minus_scalar", "_MinusScalar", WITH_SCALAR(&subtraction), .doc = "x - scalar."};
+const Op op_mul_scalar = {"_mul_scalar", "_MulScalar", WITH_SCALAR(&product), .doc = "x * scalar."};
 const Op op_div_scalar = {"_div_scalar", "_DivScalar", WITH_SCALAR(&quotient), .doc = "x / scalar."};
-static const Op op_rsub_scalar = {"_rminus_scalar", "_RMinusScalar", WITH_SCALAR_FIRST(&subtraction),
-                                  .doc = "scalar - x."};
-static const Op op_rdiv_scalar = {"_rdiv_scalar", "_RDivScalar", WITH_SCALAR_FIRST(&quotient), .doc = "scalar / x."};
+const Op op_rsub_scalar = {"_rminus_scalar", "_RMinusScalar", WITH_SCALAR_FIRST(&subtraction), .doc = "scalar - x."};
+const Op op_rdiv_scalar = {"_rdiv_scalar", "_RDivScalar", WITH_SCALAR_FIRST(&quotient), .doc = "scalar / x."};
 
 typedef struct {
   int64_t num_args;

@@ -2,10 +2,15 @@
 
 #include "dispatch/registry.h"
 #include "fuse/elementwise.h"
+#include "ops/elementwise/operators.h"
 
 #define TRUTH(condition) ((condition) ? (real)1 : 0)
 
-/* The same-shape, broadcasting and scalar forms of one predicate. None is reversed: clients swap the comparison. */
+DType always_bool(const Op *op UNUSED, const void *attrs UNUSED, DType input UNUSED, int output UNUSED) { return BOOL; }
+#define GIVES_BOOL .dtypes.output = always_bool, .gradient.never_for = ALL_POSITIONS
+
+/* The same-shape, broadcasting and scalar forms of one predicate, and the last two again with a bool result. None is
+ * reversed: clients swap the comparison. */
 #define PREDICATE(name, alias, scalar_alias, truth, relation)                                                \
   EXACT_BINARY_LOOPS(name##_loops, truth, truth);                                                            \
   static const ElementFunction name##_function = {&name##_loops, .is_predicate = true};                      \
@@ -14,8 +19,12 @@
   static const Op op_broadcast_##name = {"broadcast_" #name, BROADCASTING(&name##_function),                 \
                                          .doc = "1 where lhs " relation " rhs, else 0, with broadcasting."}; \
   static const Op op_##name##_scalar = {"_" #name "_scalar", scalar_alias, WITH_SCALAR(&name##_function),    \
-                                        .doc = "1 where data " relation " scalar, else 0."}
-#define FORMS(name) &op_##name, &op_broadcast_##name, &op_##name##_scalar
+                                        .doc = "1 where data " relation " scalar, else 0."};                 \
+  const Op op_is_##name = {"_is_" #name, BROADCASTING(&name##_function), GIVES_BOOL,                         \
+                           .doc = "Whether lhs " relation " rhs."};                                          \
+  const Op op_is_##name##_scalar = {"_is_" #name "_scalar", WITH_SCALAR(&name##_function), GIVES_BOOL,       \
+                                    .doc = "Whether data " relation " scalar."}
+#define FORMS(name) &op_##name, &op_broadcast_##name, &op_##name##_scalar, &op_is_##name, &op_is_##name##_scalar
 
 PREDICATE(equal, "_Equal", "_EqualScalar", TRUTH(a == b), "==");
 PREDICATE(not_equal, "_Not_Equal", "_NotEqualScalar", TRUTH(a != b), "!=");

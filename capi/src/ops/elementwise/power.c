@@ -7,10 +7,11 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
 #include "ops/elementwise/exponential.h"
+#include "ops/elementwise/operators.h"
 
 EXACT_UNARY_LOOPS(square_loops, (x * x), ((uint64_t)x * (uint64_t)x));
 static Val square_vjp(Val g, Val x, Val y UNUSED) { return Mul(g, Add(x, x)); }
-static const Op op_square = {"square", "_sparse_square", UNARY(square_loops, square_vjp), .doc = "x times x."};
+const Op op_square = {"square", "_sparse_square", UNARY(square_loops, square_vjp), .doc = "x times x."};
 
 UNARY_LOOPS(one_minus_square_loops, COST_ARITHMETIC, (1 - x) * (1 + x));
 static Val one_minus_square_vjp(Val g, Val x, Val y UNUSED) { return Mul(g, Mul(x, Like(x, -2))); }
@@ -20,11 +21,11 @@ Val OneMinusSquare(Val x) { return APPLY(&op_one_minus_square, NULL, x); }
 
 UNARY_LOOPS(reciprocal_loops, COST_ARITHMETIC, 1 / x);
 static Val reciprocal_vjp(Val g, Val x UNUSED, Val y) { return Mul(g, Neg(Square(y))); }
-static const Op op_reciprocal = {"reciprocal", UNARY(reciprocal_loops, reciprocal_vjp), .doc = "1 / x."};
+const Op op_reciprocal = {"reciprocal", UNARY(reciprocal_loops, reciprocal_vjp), .doc = "1 / x."};
 
 UNARY_LOOPS(sqrt_loops, COST_ARITHMETIC, v_sqrt(x));
 static Val sqrt_vjp(Val g, Val x UNUSED, Val y) { return Div(g, Add(y, y)); }
-static const Op op_sqrt = {"sqrt", "_sparse_sqrt", UNARY(sqrt_loops, sqrt_vjp), .doc = "Square root."};
+const Op op_sqrt = {"sqrt", "_sparse_sqrt", UNARY(sqrt_loops, sqrt_vjp), .doc = "Square root."};
 
 UNARY_LOOPS(rsqrt_loops, COST_POLYNOMIAL, 1 / v_sqrt(x));
 static Val rsqrt_vjp(Val g, Val x UNUSED, Val y) { return Mul(g, Mul(Square(y), Mul(y, Like(y, -0.5)))); }
@@ -32,7 +33,7 @@ static const Op op_rsqrt = {"rsqrt", "_sparse_rsqrt", UNARY(rsqrt_loops, rsqrt_v
 
 UNARY_LOOPS(cbrt_loops, COST_POLYNOMIAL, v_cbrt(x));
 static Val cbrt_vjp(Val g, Val x UNUSED, Val y) { return Div(g, Mul(Square(y), Like(y, 3))); }
-static const Op op_cbrt = {"cbrt", "_sparse_cbrt", UNARY(cbrt_loops, cbrt_vjp), .doc = "Cube root."};
+const Op op_cbrt = {"cbrt", "_sparse_cbrt", UNARY(cbrt_loops, cbrt_vjp), .doc = "Cube root."};
 
 UNARY_LOOPS(rcbrt_loops, COST_POLYNOMIAL, 1 / v_cbrt(x));
 static Val rcbrt_vjp(Val g, Val x UNUSED, Val y) { return Mul(g, Div(Square(Square(y)), Like(y, -3))); }
@@ -104,12 +105,11 @@ static Val power_exponent_vjp(Val g, Val a, Val b, Val y) {
 
 static const ElementFunction power = {&power_loops, .binary_vjp = {power_base_vjp, power_exponent_vjp}};
 static const Op op_power = {"_power", "_Power", SAME_SHAPES(&power), .doc = "lhs to the power rhs."};
-static const Op op_broadcast_power = {"broadcast_power", BROADCASTING(&power),
-                                      .doc = "lhs to the power rhs, with broadcasting."};
-static const Op op_power_scalar = {"_power_scalar", "_PowerScalar", WITH_SCALAR(&power),
-                                   .doc = "data to the power scalar."};
-static const Op op_rpower_scalar = {"_rpower_scalar", "_RPowerScalar", WITH_SCALAR_FIRST(&power),
-                                    .doc = "scalar to the power data."};
+const Op op_broadcast_power = {"broadcast_power", BROADCASTING(&power),
+                               .doc = "lhs to the power rhs, with broadcasting."};
+const Op op_power_scalar = {"_power_scalar", "_PowerScalar", WITH_SCALAR(&power), .doc = "data to the power scalar."};
+const Op op_rpower_scalar = {"_rpower_scalar", "_RPowerScalar", WITH_SCALAR_FIRST(&power),
+                             .doc = "scalar to the power data."};
 
 /* ---- hypot ---- */
 
@@ -123,8 +123,8 @@ static Val hypot_rhs_vjp(Val g, Val a UNUSED, Val b, Val y) { return hypot_side_
 static const ElementFunction hypotenuse = {&hypot_loops, .binary_vjp = {hypot_lhs_vjp, hypot_rhs_vjp}};
 static const Op op_hypot = {"_hypot", "_Hypot", SAME_SHAPES(&hypotenuse),
                             .doc = "sqrt(lhs^2 + rhs^2), without overflow."};
-static const Op op_broadcast_hypot = {"broadcast_hypot", BROADCASTING(&hypotenuse),
-                                      .doc = "sqrt(lhs^2 + rhs^2), without overflow, with broadcasting."};
+const Op op_broadcast_hypot = {"broadcast_hypot", BROADCASTING(&hypotenuse),
+                               .doc = "sqrt(lhs^2 + rhs^2), without overflow, with broadcasting."};
 static const Op op_hypot_scalar = {"_hypot_scalar", "_HypotScalar,_npi_hypot_scalar", WITH_SCALAR(&hypotenuse),
                                    .doc = "sqrt(data^2 + scalar^2), without overflow."};
 

@@ -7,23 +7,26 @@
 #include "kernels/branching_loops.h"
 #include "kernels/vmath.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/operators.h"
 
 EXACT_UNARY_LOOPS(abs_loops, v_abs(x), x < 0 ? 0 - (uint64_t)x : (uint64_t)x);
 static Val abs_vjp(Val g, Val x, Val y UNUSED) { return Mul(g, Sign(x)); }
-static const Op op_abs = {"abs", "_sparse_abs", UNARY(abs_loops, abs_vjp), .doc = "Absolute value."};
+const Op op_abs = {"abs", "_sparse_abs", UNARY(abs_loops, abs_vjp), .doc = "Absolute value."};
 
 EXACT_UNARY_LOOPS(sign_loops, v_sign(x), (x > 0) - (x < 0));
-static const Op op_sign = {"sign", "_sparse_sign", UNARY(sign_loops, NULL),
-                           .doc = "1 if positive, -1 if negative, else 0."};
+const Op op_sign = {"sign", "_sparse_sign", UNARY(sign_loops, NULL), .doc = "1 if positive, -1 if negative, else 0."};
+
+EXACT_UNARY_LOOPS(signum_loops, x != x ? x : v_sign(x), (x > 0) - (x < 0));
+const Op op_signum = {"_signum", UNARY(signum_loops, NULL), .doc = "sign, but NaN for NaN."};
 
 EXACT_UNARY_LOOPS(floor_loops, v_floor(x), x);
-static const Op op_floor = {"floor", "_sparse_floor", UNARY(floor_loops, NULL), .doc = "Rounds down."};
+const Op op_floor = {"floor", "_sparse_floor", UNARY(floor_loops, NULL), .doc = "Rounds down."};
 
 EXACT_UNARY_LOOPS(ceil_loops, v_ceil(x), x);
-static const Op op_ceil = {"ceil", "_sparse_ceil", UNARY(ceil_loops, NULL), .doc = "Rounds up."};
+const Op op_ceil = {"ceil", "_sparse_ceil", UNARY(ceil_loops, NULL), .doc = "Rounds up."};
 
 EXACT_UNARY_LOOPS(trunc_loops, v_trunc(x), x);
-static const Op op_trunc = {"trunc", "_sparse_trunc", UNARY(trunc_loops, NULL), .doc = "Rounds towards zero."};
+const Op op_trunc = {"trunc", "_sparse_trunc", UNARY(trunc_loops, NULL), .doc = "Rounds towards zero."};
 static const Op op_fix = {"fix", "_sparse_fix", UNARY(trunc_loops, NULL), .doc = "Rounds towards zero, like trunc."};
 
 EXACT_UNARY_LOOPS(round_loops, v_round(x), x);
@@ -31,8 +34,12 @@ static const Op op_round = {"round", "_sparse_round", UNARY(round_loops, NULL),
                             .doc = "Rounds to the nearest integer; halves go away from zero."};
 
 EXACT_UNARY_LOOPS(rint_loops, v_round_halves_down(x), x);
-static const Op op_rint = {"rint", "_sparse_rint", UNARY(rint_loops, NULL),
-                           .doc = "Rounds to the nearest integer; halves go down."};
+const Op op_rint = {"rint", "_sparse_rint", UNARY(rint_loops, NULL),
+                    .doc = "Rounds to the nearest integer; halves go down."};
+
+EXACT_UNARY_LOOPS(even_loops, v_copysign(VMATH_FOR(x, nearest_whole)(v_abs(x)), x), x);
+const Op op_round_to_even = {"_round_to_even", UNARY(even_loops, NULL),
+                             .doc = "Rounds to the nearest integer; halves go to the even one."};
 
 static Val straight_through(Val g, Val x UNUSED, Val y UNUSED) { return g; }
 static const Op op_round_ste = {"_contrib_round_ste", "_sparse__contrib_round_ste",
@@ -80,10 +87,46 @@ static Val mod_divisor_vjp(Val g, Val a, Val b, Val y UNUSED) { return Mul(g, Ne
   "The remainder of " dividend " / " divisor ", with the divisor's sign; 0 if the divisor is 0."
 static const ElementFunction mod = {&mod_loops, .binary_vjp = {mod_dividend_vjp, mod_divisor_vjp}};
 static const Op op_mod = {"_mod", "_Mod", SAME_SHAPES(&mod), .doc = MOD_DOC("lhs", "rhs")};
-static const Op op_broadcast_mod = {"broadcast_mod", BROADCASTING(&mod), .doc = MOD_DOC("lhs", "rhs") " Broadcasts."};
-static const Op op_mod_scalar = {"_mod_scalar", "_ModScalar", WITH_SCALAR(&mod), .doc = MOD_DOC("data", "scalar")};
-static const Op op_rmod_scalar = {"_rmod_scalar", "_RModScalar", WITH_SCALAR_FIRST(&mod),
-                                  .doc = MOD_DOC("scalar", "data")};
+const Op op_broadcast_mod = {"broadcast_mod", BROADCASTING(&mod), .doc = MOD_DOC("lhs", "rhs") " Broadcasts."};
+const Op op_mod_scalar = {"_mod_scalar", "_ModScalar", WITH_SCALAR(&mod), .doc = MOD_DOC("data", "scalar")};
+const Op op_rmod_scalar = {"_rmod_scalar", "_RModScalar", WITH_SCALAR_FIRST(&mod), .doc = MOD_DOC("scalar", "data")};
+
+/* ---- division as in NumPy ---- */
+
+GUARDED_LOOPS(remainder_loops, BINARY, 2, needs_long_division(a, b) | (b == 0), with_divisor_sign(short_fmod(a, b), b),
+              b == 0 ? NAN : with_divisor_sign(fmod(a, b), b), integer_mod_loop);
+static const ElementFunction floored_rest = {&remainder_loops, .binary_vjp = {mod_dividend_vjp, mod_divisor_vjp}};
+const Op op_remainder = {"_remainder", BROADCASTING(&floored_rest),
+                         .doc = "The remainder of lhs / rhs, with the divisor's sign. For floats, NaN if that is 0."};
+
+#define DIVISION_LOOPS(name, floats, integers)                    \
+  SCALAR_LOOP(name##_32, float, BINARY_OPERANDS, floats)          \
+  SCALAR_LOOP(name##_64, double, BINARY_OPERANDS, floats)         \
+  SCALAR_LOOP(name##_integer, int64_t, BINARY_OPERANDS, integers) \
+  SHARED_LOOPS_TABLE(name, 2, COST_LIBM, name##_integer)
+
+DIVISION_LOOPS(fmod_loops, fmod(a, b), b == 0 || b == -1 ? 0 : a % b);
+static Val fmod_divisor_vjp(Val g, Val a, Val b, Val y UNUSED) {
+  return Mul(g, Neg(APPLY(&op_trunc, NULL, Div(a, b))));
+}
+static const ElementFunction truncated_rest = {&fmod_loops, .binary_vjp = {mod_dividend_vjp, fmod_divisor_vjp}};
+const Op op_fmod = {"_fmod", BROADCASTING(&truncated_rest), .doc = "The remainder of lhs / rhs, with the sign of lhs."};
+
+/* floor(a / b) would be one too large where the quotient rounds up to a whole number, as 1 / 0.1 does. */
+static double floored_quotient(double a, double b) {
+  double rest = fmod(a, b), whole = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
+  return b == 0 ? a / b : whole == 0 ? copysign(0, a / b) : whole;
+}
+
+static int64_t floored_integer_quotient(int64_t a, int64_t b) {
+  if (b == 0 || b == -1) return b == 0 ? 0 : (int64_t)(0 - (uint64_t)a);
+  return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+DIVISION_LOOPS(floor_divide_loops, floored_quotient(a, b), floored_integer_quotient(a, b));
+static const ElementFunction floored_division = {.loops = &floor_divide_loops};
+const Op op_floor_divide = {"_floor_divide", BROADCASTING(&floored_division),
+                            .doc = "lhs / rhs, rounded down. For integers, 0 if rhs is 0."};
 
 Val Abs(Val x) { return APPLY(&op_abs, NULL, x); }
 Val Sign(Val x) { return APPLY(&op_sign, NULL, x); }
@@ -91,5 +134,6 @@ Val Floor(Val x) { return APPLY(&op_floor, NULL, x); }
 Val Round(Val x) { return APPLY(&op_round, NULL, x); }
 Val Mod(Val a, Val b) { return APPLY(&op_broadcast_mod, NULL, a, b); }
 
-OPERATORS(rounding, &op_abs, &op_sign, &op_floor, &op_ceil, &op_trunc, &op_fix, &op_round, &op_rint, &op_round_ste,
-          &op_sign_ste, &op_mod, &op_broadcast_mod, &op_mod_scalar, &op_rmod_scalar);
+OPERATORS(rounding, &op_abs, &op_sign, &op_signum, &op_floor, &op_ceil, &op_trunc, &op_fix, &op_round, &op_rint,
+          &op_round_ste, &op_sign_ste, &op_mod, &op_broadcast_mod, &op_mod_scalar, &op_rmod_scalar, &op_round_to_even,
+          &op_remainder, &op_fmod, &op_floor_divide);

@@ -3,6 +3,7 @@
 #include "dispatch/registry.h"
 #include "fuse/elementwise.h"
 #include "ops/elementwise/comparison.h"
+#include "ops/elementwise/operators.h"
 #include "ops/primitive/copy.h"
 
 /* ---- where ---- */
@@ -59,10 +60,10 @@ static Val maximum_lhs_vjp(Val g, Val a, Val b, Val y UNUSED) { return Mask(Grea
 static Val maximum_rhs_vjp(Val g, Val a, Val b, Val y UNUSED) { return Mask(Less(a, b), g); }
 static const ElementFunction maximum = {&maximum_loops, .binary_vjp = {maximum_lhs_vjp, maximum_rhs_vjp}};
 static const Op op_maximum = {"_maximum", "_Maximum", SAME_SHAPES(&maximum), .doc = "The larger of lhs and rhs."};
-static const Op op_broadcast_maximum = {"broadcast_maximum", "_npi_maximum", BROADCASTING(&maximum),
-                                        .doc = "The larger of lhs and rhs, with broadcasting."};
-static const Op op_maximum_scalar = {"_maximum_scalar", "_MaximumScalar,_npi_maximum_scalar", WITH_SCALAR(&maximum),
-                                     .doc = "The larger of data and scalar."};
+const Op op_broadcast_maximum = {"broadcast_maximum", "_npi_maximum", BROADCASTING(&maximum),
+                                 .doc = "The larger of lhs and rhs, with broadcasting."};
+const Op op_maximum_scalar = {"_maximum_scalar", "_MaximumScalar,_npi_maximum_scalar", WITH_SCALAR(&maximum),
+                              .doc = "The larger of data and scalar."};
 Val Maximum(Val a, Val b) { return APPLY(&op_broadcast_maximum, NULL, a, b); }
 
 EXACT_BINARY_LOOPS(minimum_loops, a != a ? a : (a < b ? a : b), MIN(a, b));
@@ -70,10 +71,10 @@ static Val minimum_lhs_vjp(Val g, Val a, Val b, Val y UNUSED) { return Mask(Less
 static Val minimum_rhs_vjp(Val g, Val a, Val b, Val y UNUSED) { return Mask(Greater(a, b), g); }
 static const ElementFunction minimum = {&minimum_loops, .binary_vjp = {minimum_lhs_vjp, minimum_rhs_vjp}};
 static const Op op_minimum = {"_minimum", "_Minimum", SAME_SHAPES(&minimum), .doc = "The smaller of lhs and rhs."};
-static const Op op_broadcast_minimum = {"broadcast_minimum", "_npi_minimum", BROADCASTING(&minimum),
-                                        .doc = "The smaller of lhs and rhs, with broadcasting."};
-static const Op op_minimum_scalar = {"_minimum_scalar", "_MinimumScalar,_npi_minimum_scalar", WITH_SCALAR(&minimum),
-                                     .doc = "The smaller of data and scalar."};
+const Op op_broadcast_minimum = {"broadcast_minimum", "_npi_minimum", BROADCASTING(&minimum),
+                                 .doc = "The smaller of lhs and rhs, with broadcasting."};
+const Op op_minimum_scalar = {"_minimum_scalar", "_MinimumScalar,_npi_minimum_scalar", WITH_SCALAR(&minimum),
+                              .doc = "The smaller of data and scalar."};
 Val Minimum(Val a, Val b) { return APPLY(&op_broadcast_minimum, NULL, a, b); }
 
 /* ---- clip ---- */

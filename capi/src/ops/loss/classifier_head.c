@@ -20,7 +20,7 @@ static Val classes_of(Val label, const Shape *scores) {
 }
 
 static Shape without_last_axis(Shape data) {
-  return data.ndim > 1 ? reduced_shape(&data, AXIS(data.ndim - 1), false) : data;
+  return data.ndim > 1 ? classic_reduced_shape(&data, AXIS(data.ndim - 1), false) : data;
 }
 
 /* For data of shape (2, 5, 1), MXNet infers labels of shape (2, 5), yet classifies each of the 2 examples as a whole

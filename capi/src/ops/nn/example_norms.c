@@ -140,7 +140,7 @@ static void l2_normalization_body(const Call *c) {
   Val x = wide(c->in[DATA]);
   Axes axes = attrs->mode == OVER_CHANNELS ? AXIS(1) : axis_range(first_axis, ndim_of(x));
   Val squares = AddScalar(SquareSum(x, axes), attrs->eps);
-  Shape norms = reduced_shape(shape_of(x), axes, false);
+  Shape norms = classic_reduced_shape(shape_of(x), axes, false);
   c->out[0] = Cast(Mul(x, Rsqrt(squares)), dtype_of(c->in[DATA]));
   c->out[1] = Cast(Reshape(Sqrt(squares), &norms), dtype_of(c->in[DATA]));
 }

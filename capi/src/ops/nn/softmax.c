@@ -88,7 +88,7 @@ static bool uses_length(const void *attrs) { return ((const SoftmaxAttrs *)attrs
 static const char *softmax_inputs(const void *attrs) { return uses_length(attrs) ? "data,length" : "data"; }
 
 static Shape length_shape(Scope *s, const Shape *data, const SoftmaxAttrs *attrs) {
-  return reduced_shape(data, AXIS(resolve_axis(s, "axis", attrs->axis, data->ndim)), false);
+  return classic_reduced_shape(data, AXIS(resolve_axis(s, "axis", attrs->axis, data->ndim)), false);
 }
 
 static void softmax_shape(const Call *c, Shape *out) {

@@ -36,6 +36,11 @@ Shape reduced_shape(const Shape *shape, Axes axes, bool keepdims) {
   Shape reduced = SCALAR_SHAPE;
   for (int axis = 0; axis < shape->ndim; axis++)
     if (keepdims || !has_axis(axes, axis)) reduced.dim[reduced.ndim++] = has_axis(axes, axis) ? 1 : shape->dim[axis];
+  return reduced;
+}
+
+Shape classic_reduced_shape(const Shape *shape, Axes axes, bool keepdims) {
+  Shape reduced = reduced_shape(shape, axes, keepdims);
   return reduced.ndim == 0 && !keepdims ? SHAPE(1) : reduced;
 }
 
@@ -50,7 +55,7 @@ static Axes call_axes(const Call *c) { return chosen_axes(c->scope, c->attrs, nd
 static Axes rule_axes(const Backward *b) { return chosen_axes(b->scope, b->attrs, ndim_of(b->in[0])); }
 
 void shape_reduced(const Call *c, Shape *out) {
-  out[0] = reduced_shape(shape_of(c->in[0]), call_axes(c), ((const ReduceAttrs *)c->attrs)->keepdims);
+  out[0] = classic_reduced_shape(shape_of(c->in[0]), call_axes(c), ((const ReduceAttrs *)c->attrs)->keepdims);
 }
 
 Val with_reduced_axes(const Backward *b, Val reduced) {
@@ -130,8 +135,8 @@ static void prod_kernel(const Call *c) { run_reduction(c, REDUCE_PRODUCT, call_a
 static void prod_vjp(const Backward *b) {
   b->in_grad[0] = Mul(with_reduced_axes(b, b->out_grad[0]), ProductOfOthers(b->in[0], rule_axes(b)));
 }
-static const Op op_prod = {"prod", REDUCES_WITH(prod_kernel, prod_vjp), .shape = shape_reduced,
-                           .saves = {.inputs = AT(0)}, .doc = "The product over the given axes."};
+const Op op_prod = {"prod", REDUCES_WITH(prod_kernel, prod_vjp), .shape = shape_reduced, .saves = {.inputs = AT(0)},
+                    .doc = "The product over the given axes."};
 
 /* ---- without NaN ---- */
 
@@ -180,13 +185,13 @@ static void extreme_vjp(const Backward *b) {
 #define FINDS_EXTREME(loop) REDUCES_WITH(loop, extreme_vjp), .shape = extreme_shape, .saves = {AT(0), AT(0)}
 
 static void max_kernel(const Call *c) { run_reduction(c, REDUCE_MAX, call_axes(c), 1); }
-static const Op op_max = {"max", "max_axis", FINDS_EXTREME(max_kernel),
-                          .doc = "The largest element over the given axes. Ties share the gradient."};
+const Op op_max = {"max", "max_axis", FINDS_EXTREME(max_kernel),
+                   .doc = "The largest element over the given axes. Ties share the gradient."};
 Val Max(Val x, Axes axes) { return reduce_keeping(&op_max, x, axes); }
 
 static void min_kernel(const Call *c) { run_reduction(c, REDUCE_MIN, call_axes(c), 1); }
-static const Op op_min = {"min", "min_axis", FINDS_EXTREME(min_kernel),
-                          .doc = "The smallest element over the given axes. Ties share the gradient."};
+const Op op_min = {"min", "min_axis", FINDS_EXTREME(min_kernel),
+                   .doc = "The smallest element over the given axes. Ties share the gradient."};
 Val Min(Val x, Axes axes) { return reduce_keeping(&op_min, x, axes); }
 
 OPERATORS(reduction, &op_sum, &op_mean, &op_square_sum, &op_prod, &op_nansum, &op_nanprod, &op_max, &op_min);

@@ -16,7 +16,7 @@ Val SquareSum(Val x, Axes axes);
 Val Max(Val x, Axes axes);
 Val Min(Val x, Axes axes);
 
-extern const Op op_sum, op_mean;
+extern const Op op_sum, op_mean, op_prod, op_max, op_min;
 
 static inline AxisSplit split_at_axis(const Shape *shape, int axis) {
   return (AxisSplit){shape_product(shape, 0, axis), axis < shape->ndim ? shape->dim[axis] : 1,
@@ -35,8 +35,9 @@ extern const AttrTable reduce_attrs;
 ReduceAttrs keeping_axes(Axes axes);
 /* The axes that the attributes name: all of them for None or (). Fails if one does not exist or comes twice. */
 Axes chosen_axes(Scope *s, const ReduceAttrs *attrs, int ndim);
-/* Without `keepdims`, a result that would have no axes has shape (1,). */
 Shape reduced_shape(const Shape *shape, Axes axes, bool keepdims);
+/* The same by MXNet's classic rule: without `keepdims`, a result that would have no axes has shape (1,). */
+Shape classic_reduced_shape(const Shape *shape, Axes axes, bool keepdims);
 /* How many elements go into each result. */
 int64_t reduced_count(const Shape *shape, Axes axes);
 /* Fails if that is none. */

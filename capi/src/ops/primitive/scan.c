@@ -200,4 +200,48 @@ Val ProductOfOthers(Val x, Axes axes) {
   return Mul(APPLY(&op_recurrence, &before, x, zeros), APPLY(&op_recurrence, &after, x, zeros));
 }
 
-OPERATORS(scan, &op_running_sum, &op_cumsum, &op_recurrence);
+/* ---- cumulative products ---- */
+
+static ATTRS(running_product_attrs, RunningSumAttrs,
+             ATTR(RunningSumAttrs, axis, INT, REQUIRED, "The axis to go along."));
+
+#define RUNNING_PRODUCT_LOOP(name, Type)                                                                  \
+  static void name(AxisSplit split, Type *y) {                                                            \
+    for (int64_t block = 0; block < split.outer; block++, y += split.length * split.inner)                \
+      for (int64_t at = split.inner; at < split.length * split.inner; at++) y[at] *= y[at - split.inner]; \
+  }
+RUNNING_PRODUCT_LOOP(running_product_32, float)
+RUNNING_PRODUCT_LOOP(running_product_64, double)
+RUNNING_PRODUCT_LOOP(running_product_integer, uint64_t)
+
+static void running_product_kernel(const Call *c) {
+  Val y = converted_copy(c->in[0], accumulator_dtype(dtype_of(c->in[0])));
+  if (c->scope->failed) return;
+  AxisSplit split = split_at_axis(shape_of(y), running_axis(c));
+  if (dtype_of(y) == FLOAT32)
+    running_product_32(split, data_of(y));
+  else if (dtype_of(y) == FLOAT64)
+    running_product_64(split, data_of(y));
+  else
+    running_product_integer(split, data_of(y));
+  copy_values(c->out[0], y);
+}
+
+/* An element's gradient is the product before it, times what the later results owe to it. Nothing is divided. */
+static void running_product_vjp(const Backward *b) {
+  Shape axis = SHAPE(((const RunningSumAttrs *)b->attrs)->axis);
+  Val x = b->in[0], g = b->out_grad[0];
+  Val before = APPLY(&op_recurrence, (&(RecurrenceAttrs){axis, 1, false}), x, ZerosLike(x));
+  Val later = APPLY(&op_recurrence, (&(RecurrenceAttrs){axis, 0, true}), x, Mul(g, x));
+  b->in_grad[0] = Mul(before, Add(g, later));
+}
+
+static const Op op_running_product = {"_running_product",         .attrs = &running_product_attrs,
+                                      .inputs = "data",           .shape = running_sum_shape,
+                                      .infer = infer_like_first,  .kernel = running_product_kernel,
+                                      .dtypes.kernel = ANY_DTYPE, .vjp = running_product_vjp,
+                                      .saves = {.inputs = AT(0)}, .doc = "Cumulative products along an axis."};
+
+Val CumProd(Val x, int axis) { return APPLY(&op_running_product, &(RunningSumAttrs){.axis = axis}, x); }
+
+OPERATORS(scan, &op_running_sum, &op_running_product, &op_cumsum, &op_recurrence);

@@ -86,13 +86,14 @@ static Val adjusted_at_random(const Call *c, Val image, Adjustment *adjust, doub
 static ATTRS(range_attrs, ColorAttrs, ATTR(ColorAttrs, min_factor, FLOAT, REQUIRED, "The smallest factor."),
              ATTR(ColorAttrs, max_factor, FLOAT, REQUIRED, "The largest factor."));
 
-#define RANDOM_ADJUSTMENT(name, adjust, text)                                                                  \
-  static void name##_body(const Call *c) {                                                                     \
-    const ColorAttrs *a = c->attrs;                                                                            \
-    c->out[0] = adjusted_at_random(c, c->in[0], adjust, a->min_factor, a->max_factor);                         \
-  }                                                                                                            \
-  static const Op op_##name = {"_image_random_" #name, .doc = (text), .attrs = &range_attrs, .inputs = "data", \
-                               .body = name##_body}
+#define RANDOM_ADJUSTMENT(name, adjust, text)                                          \
+  static void name##_body(const Call *c) {                                             \
+    const ColorAttrs *a = c->attrs;                                                    \
+    c->out[0] = adjusted_at_random(c, c->in[0], adjust, a->min_factor, a->max_factor); \
+  }                                                                                    \
+  static const Op op_##name = {"_image_random_" #name, "_npx__image_random_" #name,    \
+                               .doc = (text),          .attrs = &range_attrs,          \
+                               .inputs = "data",       .body = name##_body}
 
 RANDOM_ADJUSTMENT(brightness, Mul, "Multiplies images by a random factor.");
 RANDOM_ADJUSTMENT(contrast, with_contrast, "Scales the distance from an image's mean gray by a random factor.");
@@ -113,9 +114,10 @@ static void jitter_body(const Call *c) {
   c->out[0] = a->hue > 0 ? adjusted_at_random(c, x, with_hue, -a->hue, a->hue) : x;
 }
 
-static const Op op_jitter = {"_image_random_color_jitter", .attrs = &jitter_attrs, .inputs = "data",
-                             .body = jitter_body,
-                             .doc = "Changes brightness, contrast, saturation and hue at random, in that order."};
+static const Op op_jitter = {
+    "_image_random_color_jitter", "_npx__image_random_color_jitter",
+    .attrs = &jitter_attrs,       .inputs = "data",
+    .body = jitter_body,          .doc = "Changes brightness, contrast, saturation and hue at random, in that order."};
 
 static ATTRS(lighting_attrs, ColorAttrs, ATTR(ColorAttrs, alpha, NUMBERS, REQUIRED, "The three components' weights."));
 
@@ -126,9 +128,10 @@ static void lighting_body(const Call *c) {
                          per_channel(literal(c->scope, &SCALAR_SHAPE, working_dtype(c), 0), alpha.items));
 }
 
-static const Op op_lighting = {"_image_adjust_lighting", .attrs = &lighting_attrs, .inputs = "data",
-                               .body = lighting_body,
-                               .doc = "Adds the principal components of ImageNet's colours, on a scale of 0 to 255."};
+static const Op op_lighting = {
+    "_image_adjust_lighting", "_npx__image_adjust_lighting",
+    .attrs = &lighting_attrs, .inputs = "data",
+    .body = lighting_body,    .doc = "Adds the principal components of ImageNet's colours, on a scale of 0 to 255."};
 
 static ATTRS(random_lighting_attrs, ColorAttrs,
              ATTR(ColorAttrs, alpha_std, FLOAT, "0.05", "The weights' standard deviation."));
@@ -139,7 +142,8 @@ static void random_lighting_body(const Call *c) {
       adjusted(c, c->in[0], with_lighting, RandomNormal(c->scope, &SHAPE(COLORS), working_dtype(c), 0, deviation));
 }
 
-static const Op op_random_lighting = {"_image_random_lighting", .attrs = &random_lighting_attrs, .inputs = "data",
-                                      .body = random_lighting_body, .doc = "adjust_lighting with normal weights."};
+static const Op op_random_lighting = {"_image_random_lighting",        "_npx__image_random_lighting",
+                                      .attrs = &random_lighting_attrs, .inputs = "data",
+                                      .body = random_lighting_body,    .doc = "adjust_lighting with normal weights."};
 
 OPERATORS(colors, &op_brightness, &op_contrast, &op_saturation, &op_hue, &op_jitter, &op_lighting, &op_random_lighting);

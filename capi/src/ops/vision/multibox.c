@@ -66,11 +66,14 @@ static void prior_kernel(const Call *c) {
   copy_values(c->out[0], boxes);
 }
 
-static const Op op_prior = {
-    "_contrib_MultiBoxPrior",  .doc = "The corners of anchor boxes around each pixel, as shares of the image.",
-    .attrs = &prior_attrs,     .inputs = "data",
-    .shape = prior_shape,      .kernel = prior_kernel,
-    .dtypes.kernel = ANY_DTYPE};
+static const Op op_prior = {"_contrib_MultiBoxPrior",
+                            "_npx_multibox_prior",
+                            .doc = "The corners of anchor boxes around each pixel, as shares of the image.",
+                            .attrs = &prior_attrs,
+                            .inputs = "data",
+                            .shape = prior_shape,
+                            .kernel = prior_kernel,
+                            .dtypes.kernel = ANY_DTYPE};
 
 static ATTRS(target_attrs, MultiBoxAttrs,
              ATTR(MultiBoxAttrs, overlap_threshold, FLOAT, "0.5",
@@ -216,6 +219,7 @@ static void target_kernel(const Call *c) {
 
 static const Op op_target = {
     "_contrib_MultiBoxTarget",
+    "_npx_multibox_target",
     .doc =
         "Each anchor's offsets to its object, a mask of the anchors that have one, and its class plus 1, or 0 for the "
         "background. A row of label is a class and corners; class -1 ends an image's list.",
@@ -308,6 +312,7 @@ static void detection_kernel(const Call *c) {
 }
 
 static const Op op_detection = {"_contrib_MultiBoxDetection",
+                                "_npx_multibox_detection",
                                 .doc =
                                     "Rows of class, probability and corners, best first. A suppressed row has class "
                                     "-1, and rows of -1 fill the end.",

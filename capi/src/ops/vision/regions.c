@@ -94,8 +94,11 @@ static void max_body(const Call *c) {
 }
 
 static const Op op_roi_pooling = {"ROIPooling",
+                                  "_npx_roi_pooling",
                                   .doc = "Cuts each region into a grid of bins and takes their maxima." ROIS_DOC,
-                                  .attrs = &max_attrs, .inputs = "data,rois", .body = max_body};
+                                  .attrs = &max_attrs,
+                                  .inputs = "data,rois",
+                                  .body = max_body};
 
 static ATTRS(align_attrs, RegionAttrs, POOLED_SIZE_ATTR, SCALE_ATTR,
              ATTR(RegionAttrs, sample_ratio, INT, "-1", "Samples per bin and axis; about one a pixel unless positive."),

@@ -27,9 +27,10 @@ static void flip(const Call *c, int axis, bool at_random) {
   c->out[0] = Where(Less(coin, Like(coin, 0.5)), c->out[0], c->in[0]);
 }
 
-#define FLIP_OP(name, axis, at_random, text)                           \
-  static void name##_body(const Call *c) { flip(c, axis, at_random); } \
-  static const Op op_##name = {"_image_" #name, .doc = (text), .inputs = "data", .body = name##_body}
+#define FLIP_OP(name, axis, at_random, text)                                                           \
+  static void name##_body(const Call *c) { flip(c, axis, at_random); }                                 \
+  static const Op op_##name = {"_image_" #name, "_npx__image_" #name, .doc = (text), .inputs = "data", \
+                               .body = name##_body}
 
 FLIP_OP(flip_left_right, WIDTH, false, "Mirrors images from left to right.");
 FLIP_OP(flip_top_bottom, HEIGHT, false, "Turns images upside down.");
@@ -55,8 +56,8 @@ static void crop_body(const Call *c) {
     c->out[0] = cropped(cropped(c->in[0], HEIGHT, "y, height", a->y, a->height), WIDTH, "x, width", a->x, a->width);
 }
 
-static const Op op_crop = {"_image_crop", .doc = "Cuts a rectangle out of images.", .attrs = &crop_attrs,
-                           .inputs = "data", .body = crop_body};
+static const Op op_crop = {"_image_crop",        "_npx__image_crop", .doc = "Cuts a rectangle out of images.",
+                           .attrs = &crop_attrs, .inputs = "data",   .body = crop_body};
 
 static ATTRS(image_resize_attrs, TransformAttrs,
              ATTR(TransformAttrs, size, TUPLE, "()", "The width and height, or one number for both."),
@@ -89,8 +90,9 @@ static void image_resize_body(const Call *c) {
   c->out[0] = ndim_of(x) == 3 ? Select(resized, 0, 0) : resized;
 }
 
-static const Op op_image_resize = {"_image_resize", .doc = "Resizes images.", .attrs = &image_resize_attrs,
-                                   .inputs = "data", .body = image_resize_body};
+static const Op op_image_resize = {"_image_resize",          "_npx__image_resize",
+                                   .doc = "Resizes images.", .attrs = &image_resize_attrs,
+                                   .inputs = "data",         .body = image_resize_body};
 
 static ATTRS(resize_to_attrs, TransformAttrs, NAMED_ATTR("w", TransformAttrs, width, INT, REQUIRED, "The new width."),
              NAMED_ATTR("h", TransformAttrs, height, INT, REQUIRED, "The new height."),
@@ -102,8 +104,9 @@ static void resize_to_body(const Call *c) {
   c->out[0] = APPLY(&op_image_resize, &a, c->in[0]);
 }
 
-static const Op op_resize_to = {"_cvimresize", .doc = "Resizes images, for mx.image.imresize.",
-                                .attrs = &resize_to_attrs, .inputs = "src", .body = resize_to_body};
+static const Op op_resize_to = {
+    "_cvimresize",   "_npi_cvimresize",     .doc = "Resizes images, for mx.image.imresize.", .attrs = &resize_to_attrs,
+    .inputs = "src", .body = resize_to_body};
 
 OPERATORS(image_transforms, &op_flip_left_right, &op_flip_top_bottom, &op_random_flip_left_right,
           &op_random_flip_top_bottom, &op_crop, &op_image_resize, &op_resize_to);

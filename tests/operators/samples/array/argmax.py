@@ -5,6 +5,8 @@ from samples.sample import NUMBERS, Fixed, Sample
 NAN, INF = np.nan, np.inf
 
 SAMPLES = [
+    Sample("_position_of_max", [Fixed([1, 3, 3])], np.argmax, output_dtype="int64"),
+    Sample("_position_of_min", [Fixed([3, 1, 1])], np.argmin, output_dtype="int64"),
     Sample("argmax_channel", [(2, 3, 4)], lambda x: x.argmax(1), order=0),
 ]
 for name, search in [("argmax", np.argmax), ("argmin", np.argmin)]:

@@ -1,7 +1,7 @@
 import numpy as np
 
 from samples.helpers.moving import BOX
-from samples.sample import NUMBERS, Sample
+from samples.sample import NUMBERS, Fixed, Sample
 
 
 def descending(x, axis):
@@ -13,6 +13,14 @@ def orders(operator, reference, inputs=(BOX,), output_dtype=None, **params):
 
 
 SAMPLES = [
+    Sample(
+        "_search_sorted",
+        [Fixed([1, 2, 2]), Fixed([2, 0])],
+        lambda a, v: np.array([3, 0]),
+        {"or_equal": True},
+        dtypes=("float32", "int64"),
+        output_dtype="int64",
+    ),
     Sample("_order", [BOX], lambda x: np.argsort(x, 1)[:, :2], {"axis": 1, "k": 2}, output_dtype="int64", order=0),
     orders("sort", np.sort),
     orders("sort", lambda x: np.sort(x, None)[::-1], axis=None, is_ascend=False),

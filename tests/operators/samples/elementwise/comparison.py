@@ -27,3 +27,7 @@ for name, holds in PREDICATES.items():
         Sample(f"broadcast_{name}", [Fixed(ODD), Fixed(np.reshape(ODD, (-1, 1)))], holds),
         Sample(f"_{name}_scalar", [Fixed(SMALL)], lambda x, holds=holds: holds(x, 1), {"scalar": 1}, dtypes=NUMBERS),
     ]
+    SAMPLES += [
+        Sample(f"_is_{name}", [Fixed(ODD), Fixed(np.reshape(ODD, (-1, 1)))], holds, output_dtype="bool"),
+        Sample(f"_is_{name}_scalar", [Fixed(SMALL)], lambda x, holds=holds: holds(x, 1), output_dtype="bool"),
+    ]

@@ -15,6 +15,11 @@ ROUNDED = {
 DIVIDENDS, DIVISORS = At([[5.25, -5.25, 0.5], [5.5, -5.5, -0.5]]), At([2, -1.5, 3])
 
 SAMPLES = [
+    Sample("_signum", [Fixed([-2, 0, np.nan])], np.sign),
+    Sample("_round_to_even", [HALVES], np.rint, gradients=[np.zeros(10)]),
+    Sample("_remainder", [DIVIDENDS, DIVISORS], np.remainder),
+    Sample("_fmod", [DIVIDENDS, DIVISORS], np.fmod),
+    Sample("_floor_divide", [DIVIDENDS, DIVISORS], np.floor_divide),
     Sample("abs", [(2, 3)], np.abs, dtypes=NUMBERS),
     Sample("abs", [At([-2, 0, 3])], np.abs, gradients=[[-1, 0, 1]]),
     Sample("sign", [At([-2, 0, 3])], np.sign, dtypes=("float64", "float32", "int32"), gradients=[[0, 0, 0]]),

@@ -11,6 +11,7 @@ def recurrence(factor, term):
 
 
 SAMPLES = [
+    Sample("_running_product", [(2, 3, 2)], lambda x: x.cumprod(1), {"axis": 1}, dtypes=NUMBERS),
     Sample("cumsum", [(2, 3)], np.cumsum, dtypes=NUMBERS),
     Sample("cumsum", [(2, 3, 300)], lambda x: x.cumsum(1), {"axis": -2}, order=1),
     Sample("cumsum", [(2, 3)], lambda x: x.cumsum(0), {"axis": 0, "dtype": "float64"}, output_dtype="float64"),

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "dispatch/intrinsics.h"
+
+/* True, as a bool without axes; or a ValueError with this message, when it runs, if any element of `condition` is 0.
+ * A compiled graph makes the check only if it uses the result. */
+Val Required(Val condition, const char *message);

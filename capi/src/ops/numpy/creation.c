@@ -1,0 +1,171 @@
+/* New arrays: filled, evenly spaced, or a window function. Fractions are computed in float64 and then converted. */
+#include <math.h>
+
+#include "base/constants.h"
+#include "base/text.h"
+#include "ops/array/joining.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/operators.h"
+#include "ops/elementwise/power.h"
+#include "ops/elementwise/rounding.h"
+#include "ops/numpy/operator.h"
+#include "ops/primitive/broadcast.h"
+#include "ops/primitive/range.h"
+#include "ops/primitive/window.h"
+
+typedef struct {
+  Shape shape;
+  double fill_value, start, stop, step, base;
+  int64_t num, columns, k;
+  bool endpoint;
+  DType dtype;
+} NewAttrs;
+#define DTYPE_ATTR ATTR(NewAttrs, dtype, DTYPE, "None", "The type of the result, if not the usual one.")
+#define SHAPE_ATTR ATTR(NewAttrs, shape, TUPLE, "()", "The shape of the result.")
+#define FILL_ATTR ATTR(NewAttrs, fill_value, FLOAT, REQUIRED, "The value of every element.")
+#define START_ATTR ATTR(NewAttrs, start, FLOAT, REQUIRED, "The first value.")
+#define INTERVAL_ATTRS                                                           \
+  START_ATTR, ATTR(NewAttrs, stop, FLOAT, REQUIRED, "The end of the interval."), \
+      ATTR(NewAttrs, num, INT, "50", "How many values there are."),              \
+      ATTR(NewAttrs, endpoint, BOOL, "True", "Whether the last value is `stop`.")
+
+static ATTRS(shaped_attrs, NewAttrs, SHAPE_ATTR, CONTEXT_ATTR, DTYPE_ATTR);
+static ATTRS(full_attrs, NewAttrs, SHAPE_ATTR, FILL_ATTR, CONTEXT_ATTR, DTYPE_ATTR);
+static ATTRS(full_like_attrs, NewAttrs, FILL_ATTR, CONTEXT_ATTR, DTYPE_ATTR);
+static ATTRS(eye_attrs, NewAttrs, NAMED_ATTR("N", NewAttrs, num, INT, REQUIRED, "How many rows there are."),
+             NAMED_ATTR("M", NewAttrs, columns, OPTIONAL_INT, "None", "How many columns there are, if not as many."),
+             ATTR(NewAttrs, k, INT, "0", "Which diagonal; above the main one if positive."), CONTEXT_ATTR, DTYPE_ATTR);
+static ATTRS(arange_attrs, NewAttrs, START_ATTR,
+             ATTR(NewAttrs, stop, OPTIONAL_FLOAT, "None", "The value to stop before; None counts from 0 to `start`."),
+             ATTR(NewAttrs, step, FLOAT, "1", "The distance between values."), IGNORED_ATTR("repeat"),
+             IGNORED_ATTR("infer_range"), CONTEXT_ATTR, DTYPE_ATTR);
+static ATTRS(linspace_attrs, NewAttrs, INTERVAL_ATTRS, CONTEXT_ATTR, DTYPE_ATTR);
+static ATTRS(logspace_attrs, NewAttrs, INTERVAL_ATTRS,
+             ATTR(NewAttrs, base, FLOAT, "10", "What is raised to the values."), CONTEXT_ATTR, DTYPE_ATTR);
+static ATTRS(indices_attrs, NewAttrs,
+             NAMED_ATTR("dimensions", NewAttrs, shape, TUPLE, REQUIRED, "The shape of the grid."), DTYPE_ATTR,
+             CONTEXT_ATTR);
+static ATTRS(window_attrs, NewAttrs, NAMED_ATTR("M", NewAttrs, num, INT, REQUIRED, "How many points there are."),
+             CONTEXT_ATTR, DTYPE_ATTR);
+
+static const NewAttrs *attrs_of(const Call *c) { return c->attrs; }
+
+/* ---- filled ---- */
+
+static Val filled(const Call *c, const Shape *shape, double value) {
+  return check_shape(c->scope, shape) ? literal(c->scope, shape, result_dtype(c), value) : poison(c->scope);
+}
+
+static Val zeros(const Call *c) { return filled(c, &attrs_of(c)->shape, 0); }
+static Val ones(const Call *c) { return filled(c, &attrs_of(c)->shape, 1); }
+static Val full(const Call *c) { return filled(c, &attrs_of(c)->shape, attrs_of(c)->fill_value); }
+static Val full_like(const Call *c) { return filled(c, shape_of(c->in[0]), attrs_of(c)->fill_value); }
+
+static Val ones_on_diagonal(const Call *c, const Shape *shape, int64_t k) {
+  if (!check_shape(c->scope, shape) ||
+      !REQUIRE(c->scope, shape->ndim == 2, "shape: expected that of a matrix, got %s", shape_text(shape).text))
+    return poison(c->scope);
+  Window diagonal = diagonal_window(c->scope, shape, 0, 1, k);
+  return Embed(filled(c, &diagonal.extent, 1), &diagonal, 0);
+}
+
+static Val identity(const Call *c) { return ones_on_diagonal(c, &attrs_of(c)->shape, 0); }
+
+static Val eye(const Call *c) {
+  const NewAttrs *a = c->attrs;
+  return ones_on_diagonal(c, &SHAPE(a->num, a->columns == NONE ? a->num : a->columns), a->k);
+}
+
+/* ---- evenly spaced ---- */
+
+static Val ramp(Scope *s, int64_t count, double start, double step, DType dtype) {
+  Val values = Scaled(Arange(s, count, dtype), step);
+  return start == 0 ? values : AddScalar(values, start);
+}
+
+/* As in NumPy, an integer range takes its step from its first two values. */
+static Val arange(const Call *c) {
+  const NewAttrs *a = c->attrs;
+  double start = isnan(a->stop) ? 0 : a->start, stop = isnan(a->stop) ? a->start : a->stop;
+  double count = ceil((stop - start) / a->step);
+  if (!REQUIRE(c->scope, a->step != 0 && count <= (double)MAX_ELEMENTS,
+               "expected a range that an array can hold, got start %s, stop %s and step %s", number_text(start).text,
+               number_text(stop).text, number_text(a->step).text))
+    return poison(c->scope);
+  int64_t length = (int64_t)fmax(count, 0);
+  if (start == 0 && a->step == 1) return Arange(c->scope, length, result_dtype(c));
+  if (dtype_is_float(result_dtype(c))) return ramp(c->scope, length, start, a->step, FLOAT64);
+  return ramp(c->scope, length, trunc(start),
+              a->step == trunc(a->step) ? a->step : trunc(start + a->step) - trunc(start), INT64);
+}
+
+static Val interval(const Call *c) {
+  Scope *s = c->scope;
+  const NewAttrs *a = c->attrs;
+  if (!REQUIRE(s, a->num >= 0, "num: expected 0 or more, got %lld", (long long)a->num)) return poison(s);
+  bool ends_at_stop = a->endpoint && a->num > 1;
+  int64_t steps = a->num - ends_at_stop;
+  Val values = ramp(s, steps, a->start, steps > 1 ? (a->stop - a->start) / (double)steps : 0, FLOAT64);
+  return ends_at_stop ? Concat((Val[]){values, literal(s, &SHAPE(1), FLOAT64, a->stop)}, 2, 0) : values;
+}
+
+static Val linspace(const Call *c) { return dtype_is_float(result_dtype(c)) ? interval(c) : Floor(interval(c)); }
+
+static Val logspace(const Call *c) {
+  Val exponents = interval(c);
+  return Power(Like(exponents, attrs_of(c)->base), exponents);
+}
+
+static DType grid_dtype(const void *attrs UNUSED, Rules rules, DType promoted UNUSED) {
+  return rules == NUMPY_RULES ? INT64 : INT32;
+}
+
+static Val indices(const Call *c) {
+  const Shape *grid = &attrs_of(c)->shape;
+  if (!check_shape(c->scope, grid)) return poison(c->scope);
+  Shape shape = *grid;
+  shape_insert(c->scope, &shape, 0, grid->ndim);
+  if (shape_size(&shape) == 0) return filled(c, &shape, 0);
+  Val along[MAX_DIMS];
+  for (int axis = 0; axis < grid->ndim; axis++) {
+    Shape line = {.ndim = grid->ndim - axis};
+    for (int k = 0; k < line.ndim; k++) line.dim[k] = k == 0 ? grid->dim[axis] : 1;
+    along[axis] = BroadcastTo(Reshape(Arange(c->scope, grid->dim[axis], result_dtype(c)), &line), grid);
+  }
+  return Stack(along, grid->ndim, 0);
+}
+
+/* ---- windows ---- */
+
+/* constant + first * cos(t) + second * cos(2t), for t from -pi to pi. A single point lies at 0. */
+static Val cosine_window(const Call *c, double constant, double first, double second) {
+  int64_t count = MAX(attrs_of(c)->num, 0);
+  Val t = MulScalar(ramp(c->scope, count, (double)(1 - count), 2, FLOAT64), M_PI / (double)MAX(count - 1, 1));
+  Val waves = Add(MulScalar(APPLY(&op_cos, NULL, t), first), MulScalar(APPLY(&op_cos, NULL, Add(t, t)), second));
+  return AddScalar(waves, constant);
+}
+
+static Val hanning(const Call *c) { return cosine_window(c, 0.5, 0.5, 0); }
+static Val hamming(const Call *c) { return cosine_window(c, 0.54, 0.46, 0); }
+static Val blackman(const Call *c) { return cosine_window(c, 0.42, 0.5, 0.08); }
+
+#define CREATES(id, table, text) TWINS(id, "_npi_" #id, NULL, table, id, ANY_TYPE, DOC(text))
+
+/* clang-format off */
+OPERATORS(numpy_creation,
+  CREATES(zeros, &shaped_attrs, "An array of zeros."),
+  CREATES(ones, &shaped_attrs, "An array of ones."),
+  NUMPY_ONLY(full, NULL, &full_attrs, full, ANY_TYPE, DOC("An array filled with one number.")),
+  TWINS(full_like, "_npi_full_like", "a", &full_like_attrs, full_like, ANY_TYPE, .unpromoted = AT(0),
+        .op.infer = infer_like_first, DOC("An array shaped like the input, filled with one number.")),
+  CREATES(eye, &eye_attrs, "A matrix with ones on a diagonal and zeros elsewhere."),
+  MXNET_ONLY("_npi_identity", NULL, &shaped_attrs, identity, ANY_TYPE, DOC("The identity matrix.")),
+  CREATES(arange, &arange_attrs, "Values from `start`, a step apart, that end before `stop`."),
+  NUMPY_ONLY(linspace, NULL, &linspace_attrs, linspace, ANY_TYPE, DOC("A given number of evenly spaced values.")),
+  CREATES(logspace, &logspace_attrs, "A base, raised to evenly spaced powers."),
+  TWINS(indices, "_npi_indices", NULL, &indices_attrs, indices, ANY_TYPE, .own_dtype = grid_dtype,
+        DOC("For each axis of a grid, the position of every element along it.")),
+  CREATES(hanning, &window_attrs, "The Hann window."),
+  CREATES(hamming, &window_attrs, "The Hamming window."),
+  CREATES(blackman, &window_attrs, "The Blackman window."));
+/* clang-format on */

@@ -1,0 +1,121 @@
+#include "ops/numpy/operator.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+enum { FEW = 4, DOUBLE_GAP = 1 << 11 /* doubles below 2^63 lie closer together than this */ };
+
+#define SCALAR_ATTR ATTR(NumberAttrs, scalar, FLOAT, "1", "The number.")
+#define IS_INT_ATTR(fallback) ATTR(NumberAttrs, is_int, BOOL, fallback, "Whether it counts as an integer.")
+ATTRS(number_attrs, NumberAttrs, SCALAR_ATTR, IS_INT_ATTR("False"),
+      ATTR(NumberAttrs, excess, INT, "0", "Added to it, for an integer beyond 2^53."));
+ATTRS(mxnet_number_attrs, NumberAttrs, SCALAR_ATTR, IS_INT_ATTR("True"));
+
+NumberAttrs integer_number(int64_t value) {
+  int64_t excess = value > MAX_ATTR_INT || value < -MAX_ATTR_INT ? value % DOUBLE_GAP : 0;
+  return (NumberAttrs){(double)(value - excess), true, excess};
+}
+
+/* MXNet's frontend leaves `is_int` at its default in eager calls, even for 0.5, so the value must agree. */
+static DType with_number(Scope *s, const NumpyOp *op, DType dtype, const NumberAttrs *number) {
+  if (dtype_is_float(dtype)) return dtype;
+  bool gives_float = op->domain == SMALLEST_FLOAT || op->domain == DEFAULT_FLOAT;
+  if (!number->is_int || number->scalar != floor(number->scalar))
+    return gives_float ? default_float(op->rules) : FLOAT64;
+  if (dtype == BOOL) dtype = INT64;
+  if (gives_float || holds_integer(dtype, number->scalar)) return dtype;
+  if (op->bool_outputs) return FLOAT64;
+  if (op->rules == NUMPY_RULES)
+    fail_as(s, "OverflowError", "scalar: expected an integer that %s holds, got %s", dtype_name(dtype),
+            number_text(number->scalar).text);
+  return dtype;
+}
+
+static DType in_domain(Scope *s, const NumpyOp *op, DType dtype) {
+  bool is_float = dtype_is_float(dtype), wants_integers = op->domain == BITS || op->domain == WHOLE_NUMBERS;
+  if (wants_integers && is_float && !s->mode.shapes_only)
+    fail_as(s, "TypeError", "expected integers or bool, got %s", dtype_name(dtype));
+  if (is_float) return dtype;
+  switch (op->domain) {
+    case NOT_BOOL:
+      if (dtype == BOOL) fail_as(s, "TypeError", "expected numbers, got bool; use a logical operator, or cast first");
+      return dtype;
+    case BOOL_AS_INT8:
+    case WHOLE_NUMBERS: return dtype == BOOL ? INT8 : dtype;
+    case SMALLEST_FLOAT: return op->rules == NUMPY_RULES ? promote_types(NUMPY_RULES, dtype, FLOAT16) : FLOAT32;
+    case DEFAULT_FLOAT: return default_float(op->rules);
+    case SUMMABLE: return op->rules == NUMPY_RULES || dtype == BOOL ? INT64 : dtype;
+    default: return dtype;
+  }
+}
+
+typedef struct {
+  DType operands, result;
+} Dtypes;
+
+/* A float narrower than the inputs is reached by rounding the result, not each input. MXNet treats an integer `dtype`
+ * in that way too. */
+static Dtypes choose_dtypes(Scope *s, const NumpyOp *op, const void *attrs, DType promoted) {
+  const AttrTable *table = op->op.attrs;
+  if (table == &number_attrs || table == &mxnet_number_attrs) promoted = with_number(s, op, promoted, attrs);
+  for (int i = 0; table && i < table->count; i++) {
+    DType asked = table->attrs[i].kind == ATTR_DTYPE ? *(DType *)attr_field(&table->attrs[i], attrs) : DTYPE_UNKNOWN;
+    if (asked == DTYPE_UNKNOWN) continue;
+    bool rounds_last = dtype_is_float(promoted) && (dtype_is_float(asked) || op->rules == MXNET_RULES);
+    return (Dtypes){rounds_last ? promote_types(MXNET_RULES, promoted, asked) : asked, asked};
+  }
+  DType dtype = op->own_dtype ? op->own_dtype(attrs, op->rules, promoted) : in_domain(s, op, promoted);
+  return (Dtypes){dtype, dtype};
+}
+
+static DType promote_further(const NumpyOp *op, DType so_far, int position, DType input) {
+  if (has_position(op->unpromoted, position)) return so_far;
+  return so_far == DTYPE_UNKNOWN ? input : promote_types(op->rules, so_far, input);
+}
+
+static Dtypes call_dtypes(const Call *c) {
+  const NumpyOp *op = (const NumpyOp *)c->op;
+  DType promoted = DTYPE_UNKNOWN;
+  for (int i = 0; i < c->num_in; i++) promoted = promote_further(op, promoted, i, dtype_of(c->in[i]));
+  if (promoted == DTYPE_UNKNOWN) promoted = c->num_in > 0 ? dtype_of(c->in[0]) : default_float(op->rules);
+  return choose_dtypes(c->scope, op, c->attrs, promoted);
+}
+
+DType result_dtype(const Call *c) { return call_dtypes(c).result; }
+
+static DType dtype_of_output(const NumpyOp *op, int output, DType result) {
+  return has_position(op->bool_outputs, output) ? BOOL : has_position(op->index_outputs, output) ? INT64 : result;
+}
+
+void numpy_dtypes(Scope *s, const Op *base, const void *attrs, const DType *in, int num_in, DType *out) {
+  const NumpyOp *op = (const NumpyOp *)base;
+  DType promoted = DTYPE_UNKNOWN;
+  for (int i = 0; i < num_in; i++) promoted = promote_further(op, promoted, i, in[i]);
+  if (promoted == DTYPE_UNKNOWN) promoted = num_in > 0 ? in[0] : default_float(op->rules);
+  DType result = choose_dtypes(s, op, attrs, promoted).result;
+  for (int i = 0; i < op_output_count(base, attrs); i++) out[i] = dtype_of_output(op, i, result);
+}
+
+/* The classic operators that bodies are made of refuse shapes and parameters, for which NumPy raises ValueError. */
+static void name_numpy_error(Scope *s) {
+  static const char classic[] = "MXNetError", numpy[] = "ValueError";
+  if (strncmp(s->message, classic, strlen(classic)) == 0 && !strstr(s->message, "out of memory"))
+    memcpy(s->message, numpy, sizeof numpy - 1);
+}
+
+void numpy_call(const Call *c) {
+  Scope *s = c->scope;
+  const NumpyOp *op = (const NumpyOp *)c->op;
+  Dtypes dtypes = call_dtypes(c);
+  Val few[FEW], *in = LOCAL_OR_SCRATCH(s, few, c->num_in);
+  if (s->failed) return;
+  for (int i = 0; i < c->num_in; i++)
+    in[i] = has_position(op->unpromoted, i) ? c->in[i] : Convert(op->rules, c->in[i], dtypes.operands);
+  Call promoted = *c;
+  promoted.in = in;
+  if (!s->failed) c->out[0] = op->body(&promoted);
+  for (int i = 0; i < c->num_out && !s->failed; i++)
+    c->out[i] = Convert(op->rules, c->out[i], dtype_of_output(op, i, dtypes.result));
+  if (UNLIKELY(s->failed) && op->rules == NUMPY_RULES) name_numpy_error(s);
+}
