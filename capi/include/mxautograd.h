@@ -1194,6 +1194,10 @@ int MXAGJitFree(MXAGJitHandle handle);
  * - On the inputs themselves, if no graph would give the same: it asks for the gradient of an array from which another
  *   of its arrays was computed, or it updates a state that overlaps another. Also if the thread is capturing already.
  *
+ * The function may run backward into gradient buffers, and call MXAGOptimizerStep and MXAGOptimizerZeroGrad. Every call
+ * repeats those after its graph, with the optimizer's settings and parameters of that time. Where that would differ
+ * from the function, as when it uses a weight after a step, it is called on the inputs, with one warning.
+ *
  * With `function` NULL, those cases do nothing and set `*num_outputs` to -1. A new capture stores `*form` as it is when
  * `function` returns, and running a capture sets `*form` to that: with it a client knows how to arrange the outputs.
  * A function that keeps being captured causes one warning. For that, `names` is NULL, or has a name for each input and

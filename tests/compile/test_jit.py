@@ -141,7 +141,7 @@ def write_under_a_view(x, _):
         (lambda x, outside: outside.attach_grad(), "cannot mark an outside array"),
         (lambda x, outside: nd.sgd_update(outside, x, lr=1, out=outside), "cannot write to an argument"),
         (lambda x, outside: Identity()(x), "cannot be captured"),
-        (lambda x, outside: x.backward(), "cannot write gradient buffers"),
+        (lambda x, outside: x.backward(), "expected a recorded array"),
         (lambda x, outside: None, "expected at least one array"),
         (lambda x, outside: nd.save(os.devnull, outside), "cannot read"),
         (lambda x, outside: pickle.dumps(outside), "cannot read"),

@@ -7,8 +7,9 @@ import contextlib
 import functools
 import inspect
 import itertools
+import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any, ParamSpec, TypeVar, cast
 
 from ._eager import call_jit
@@ -26,6 +27,14 @@ MAX_VARIANTS = 64  # as many as the library keeps captures
 MAX_FORMS = 128  # the library does not say which captures it drops, so a variant with this many starts again
 
 _numbers = itertools.count()
+_capturing = threading.local()
+
+
+def before_each_call(method: Callable[[], None]) -> None:
+    """Has the function that is being captured call a method first, for as long as its object lives. An optimizer sends
+    the library its attributes that way. Binding a name of the function's to another such object is noticed."""
+    if variant := getattr(_capturing, "variant", None):
+        variant.preparations[id(cast("Any", method).__self__)] = weakref.WeakMethod(method)
 
 
 def _outside_names(function: Any) -> Iterator[Callable[[], Any]]:
@@ -36,11 +45,11 @@ def _outside_names(function: Any) -> Iterator[Callable[[], Any]]:
         yield from (functools.partial(function.__globals__.get, name) for name in function.__code__.co_names)
 
 
-def _named_arrays(function: Any) -> list[tuple[Callable[[], Any], weakref.ref[Array]]]:
+def _named_arrays(function: Any, other_ids: Container[int]) -> list[tuple[Callable[[], Any], weakref.ref[Array]]]:
     found = []
     for read in _outside_names(function):
         with contextlib.suppress(ValueError):  # an enclosing variable that has no value
-            if isinstance(array := read(), Array):
+            if isinstance(array := read(), Array) or id(array) in other_ids:
                 found.append((read, weakref.ref(array)))
     return found
 
@@ -53,6 +62,15 @@ class _Variant:
         self.forms: dict[int, Form] = {}  # of the results, by the number that each capture carries
         self.named_arrays: list[tuple[Callable[[], Any], weakref.ref[Array]]] = []
         self.watchers: list[weakref.ref[Any]] = []
+        self.preparations: dict[int, weakref.WeakMethod[Callable[[], None]]] = {}  # by the id of the method's object
+
+    def prepared_ids(self) -> set[int]:
+        return {key for key, reference in self.preparations.copy().items() if reference()}
+
+    def prepare(self) -> None:
+        for reference in list(self.preparations.values()):
+            if method := reference():
+                method()
 
     def is_current(self) -> bool:
         """Whether the names that the function uses are still bound to the arrays that were captured."""
@@ -65,13 +83,17 @@ class _Variant:
 class _CapturedSegment(Segment):
     """Files the form of its result before the library can let another thread use the capture."""
 
-    forms: dict[int, Form]
+    variant: _Variant
     number: int
 
     def run(self, inputs: CData) -> tuple[int, CData]:
-        outputs = super().run(inputs)
+        outer, _capturing.variant = getattr(_capturing, "variant", None), self.variant
+        try:
+            outputs = super().run(inputs)
+        finally:
+            _capturing.variant = outer
         if lib.MXAGIsCapturing() and self.result:
-            self.forms[self.number] = self.result
+            self.variant.forms[self.number] = self.result
         return outputs
 
 
@@ -94,6 +116,8 @@ class _Jitted:
             raise MXNetTypeError(f"expected NDArrays and hashable values as arguments, got an {error}") from None
         if not (variant and variant.is_current()):
             variant = self._new_variant(outline, objects, variant)
+        if variant.preparations:
+            variant.prepare()
         if found := call_jit(self._address, variant.key, variant.forms, *arrays):
             return filled(found[0].outline, iter(found[1]))
         if len(variant.forms) >= MAX_FORMS:
@@ -131,13 +155,13 @@ class _Jitted:
         arrays: list[Array] = []
         number = next(_numbers)
         segment = _CapturedSegment(self._function, args, kwargs, arrays)
-        segment.forms, segment.number = variant.forms, number
+        segment.variant, segment.number = variant, number
         inputs, names, context = handles_of(arrays, "args"), self._names(args, kwargs), ffi.new_handle(segment)
         form, count, handles = ffi.new("int64_t *", number), ffi.new("int *"), ffi.new("NDArrayHandle **")
         callback = (lib.on_forward, context, encode_all(names), form)
         status = lib.MXAGJitCall(self._handle, variant.key, len(inputs), inputs, *callback, count, handles)
         result = None if status else (segment.result or variant.forms[form[0]]).around(handles[0])
-        variant.named_arrays = _named_arrays(self._function)
+        variant.named_arrays = _named_arrays(self._function, variant.prepared_ids())
         finish(status)
         return result
 
@@ -148,7 +172,8 @@ def jit(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     The Python code runs once for each mode and each set of shapes, dtypes and other argument values, which must be
     hashable. Arguments and results may be nested lists, tuples and dicts, and results also dataclasses. Arrays that the
     function closes over stay live inputs, and random draws stay random. Reading a value, writing to an outside array
-    and calling an `autograd.Function` are errors.
+    and calling an `autograd.Function` are errors. It may be a whole training step, with `backward()` and an optimizer's
+    `step()` and `zero_grad()`.
     """
     call = _Jitted(function).call
 

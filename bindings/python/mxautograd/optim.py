@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 
 from . import ndarray as nd
 from ._handles import handles_of
+from ._jit import before_each_call
 from ._native import NULL, PathLike, decode_all, encode, encode_all, ffi, lib
 from .autograd import mark_variables, pause
-from .error import MXNetValueError, check
+from .error import MXNetError, MXNetValueError, check
 from .ndarray import NDArray
 from .ndarray.ndarray import wrap, wrap_all
 
@@ -57,6 +58,9 @@ class Optimizer(abc.ABC):
     _rule = "custom"
     _setting_names: tuple[str, ...] = ("learning_rate", "weight_decay", "clip_norm", "clip_value")
 
+    # The attributes as they were last sent, and the arrays, which are kept so that no other takes one of their ids.
+    _sent: tuple[Any, list[NDArray]] = (None, [])
+
     def __init__(
         self,
         parameters: Parameters,
@@ -93,11 +97,20 @@ class Optimizer(abc.ABC):
 
     def _send_attributes(self) -> None:
         """Assignment is not the only way to change them: `parameters` is a dict, and a setting may be a property."""
-        for name in self._setting_names:
-            self._send(name, getattr(self, name))
-        handles = handles_of(list(self.parameters.values()), "parameters")
+        arrays, settings = list(self.parameters.values()), [getattr(self, name) for name in self._setting_names]
+        attributes = (settings, list(self.parameters), list(map(id, arrays)))
+        if lib.MXAGIsCapturing():
+            before_each_call(self._send_attributes)
+        elif attributes == self._sent[0]:
+            return
+        self._sent = (None, [])
+        for name, value in zip(self._setting_names, settings, strict=True):
+            self._send(name, value)
+        handles = handles_of(arrays, "parameters")
         names = encode_all(map(str, self.parameters))
         check(lib.MXAGOptimizerSetParameters(self._optimizer_handle, len(handles), names, handles))
+        if not lib.MXAGIsCapturing():
+            self._sent = (attributes, arrays)
 
     def _read(self, name: str) -> float:
         value = ffi.new("double *")
@@ -106,6 +119,8 @@ class Optimizer(abc.ABC):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self._setting_names and "_optimizer_handle" in vars(self):
+            if lib.MXAGIsCapturing():  # even to its present value, which the library takes for no change
+                raise MXNetError(f"{name}: a captured function cannot change a setting; change it between calls")
             self._send(name, value)
         super().__setattr__(name, value)
 
@@ -171,6 +186,7 @@ class Optimizer(abc.ABC):
         self._send_attributes()
         handles = handles_of(list(state.values()), "state")
         check(lib.MXAGOptimizerSetState(self._optimizer_handle, 0, NULL, len(state), encode_all(state), handles))
+        self._sent = (None, [])
 
     def load_state_dict(self, state: Mapping[str, NDArray]) -> None:
         """With the same settings and weights, training then goes on bit for bit. What does not fit changes nothing."""
@@ -188,7 +204,7 @@ class Optimizer(abc.ABC):
         self.load_state_dict(nd.load(fname))
 
     def __getstate__(self) -> dict[str, Any]:
-        attributes = {name: value for name, value in vars(self).items() if name != "_optimizer_handle"}
+        attributes = {name: value for name, value in vars(self).items() if name not in ("_optimizer_handle", "_sent")}
         markings = {name: _marking_of(array) for name, array in self.parameters.items() if array.grad is not None}
         return attributes | {"steps": self.steps, "_state": self._state, "_markings": markings}
 

@@ -2,6 +2,7 @@
 #include "autograd/backward.h"
 #include "autograd/variable.h"
 #include "base/handle.h"
+#include "services/deferred_backward.h"
 #include "services/gradient_status.h"
 #include "services/results.h"
 
@@ -37,8 +38,8 @@ static int run_backward(const char *call, int64_t num_heads, NDArrayHandle *head
   request.variables = arg_arrays(&s, count, variables, "var_handles");
   Val *gradients = request.gradients = SCRATCH(&s, Val, count);
   if (count > 0) ARG_POINTER(&s, grad_handles);
-  if (!s.failed) backward(&s, &request);
-  if (count == 0 && !s.failed) note_backward_pass();
+  if (!s.failed) (s.mode.trace ? backward_in_trace : backward)(&s, &request);
+  if (count == 0 && !s.failed && !s.mode.trace) note_backward_pass();
   if (count == 0 || s.failed) return api_leave(&s);
 
   for (int i = 0; i < count; i++) {
@@ -79,7 +80,8 @@ int MXAGAutogradBackward(int num_heads, NDArrayHandle *heads, NDArrayHandle *hea
 int MXNDArrayGetGrad(NDArrayHandle handle, NDArrayHandle *out) {
   Scope s;
   api_enter(&s, __func__);
-  ret_array(&s, out, variable_gradient(arg_array(&s, handle, "handle")));
+  Val x = arg_array(&s, handle, "handle");
+  ret_array(&s, out, s.mode.trace ? variable_gradient_in_trace(x) : variable_gradient(x));
   return api_leave(&s);
 }
 

@@ -1,7 +1,9 @@
 #include "services/optimizer.h"
 
 #include "abi/api.h"
+#include "autograd/variable.h"
 #include "base/handle.h"
+#include "compile/deferred.h"
 #include "services/gradient_status.h"
 
 static Optimizer *arg_optimizer(Scope *s, MXAGOptimizerHandle handle) {
@@ -19,10 +21,61 @@ static bool arg_parameters(Scope *s, MXAGOptimizerHandle handle, Parameters *par
   return weights && !s->failed;
 }
 
+/* ---- Under jit, a step and the clearing of gradients are deferred: see compile/deferred.h ---- */
+
+static Val *list_weights(Scope *s, const Action *action, const Val *arrays UNUSED, int *count) {
+  Parameters parameters;
+  if (!arg_parameters(s, action->handle, &parameters)) return NULL;
+  Val *written = SCRATCH(s, Val, parameters.roster->num_listed);
+  for (int i = 0; written && i < parameters.roster->num_listed; i++) written[(*count)++] = parameters.weights[i];
+  return written;
+}
+
+static Val *list_buffers(Scope *s, const Action *action, const Val *arrays, int *count) {
+  Val *written = list_weights(s, action, arrays, count);
+  for (int i = 0; i < *count; i++) {
+    const Variable *variable = variable_of(written[i].t->node);
+    written[i] = variable ? (Val){s, variable->gradient} : NO_VAL;
+  }
+  return written;
+}
+
+static bool check_gradient_count(Scope *s, const Parameters *parameters, size_t count) {
+  if (count != (size_t)parameters->roster->num_listed)
+    fail_as(s, "ValueError", "gradients: expected one for each of the %d parameters, got %zu",
+            parameters->roster->num_listed, count);
+  return !s->failed;
+}
+
+static void take_step(Scope *s, const Action *action, const Val *arrays UNUSED, const Val *gradients) {
+  Parameters parameters;
+  size_t count = action->inputs.count;
+  if (arg_parameters(s, action->handle, &parameters) && (count == 0 || check_gradient_count(s, &parameters, count)))
+    optimizer_step(s, &parameters, count > 0 ? gradients : NULL);
+}
+
+static void clear_buffers(Scope *s, const Action *action, const Val *arrays UNUSED, const Val *values UNUSED) {
+  Parameters parameters;
+  if (arg_parameters(s, action->handle, &parameters)) zero_gradients(s, &parameters);
+}
+
+static const ActionKind stepping = {.list_writes = list_weights, .take = take_step};
+static const ActionKind clearing = {.list_writes = list_buffers, .take = clear_buffers, .clears_buffers = true};
+
+/* In a trace, has jit run the plain function on every call, and returns true. */
+static bool leave_to_plain_calls(Scope *s, const char *what, const char *obstacle) {
+  Deferred *deferred = s->mode.trace ? require_deferred(s, what) : NULL;
+  if (deferred) deferred->obstacle = obstacle;
+  return s->mode.trace != NULL;
+}
+
+/* ---- Entry points ---- */
+
 int MXAGOptimizerCreate(const char *rule, int num_slots, const char **slots, MXAGOptimizerHandle *out) {
   Scope s;
   api_enter(&s, __func__);
   int count = arg_strings(&s, num_slots, slots, "slots");
+  if (s.mode.trace) fail(&s, "a captured function cannot make an optimizer; make it beforehand");
   if (ARG_POINTER(&s, rule)) ret_handle(&s, out, new_optimizer(&s, rule, count, slots));
   return api_leave(&s);
 }
@@ -34,7 +87,12 @@ int MXAGOptimizerSet(MXAGOptimizerHandle optimizer, const char *name, double val
   api_enter(&s, __func__);
   Optimizer *self = arg_optimizer(&s, optimizer);
   Setting setting = ARG_POINTER(&s, name) ? find_setting(&s, name) : LEARNING_RATE;
-  change_setting(&s, self, setting, value);
+  const Deferred *deferred = current_deferred(&s);
+  if (!s.mode.trace)
+    change_setting(&s, self, setting, value);
+  else if (!s.failed && self->settings[setting] != value && !(deferred && deferred->obstacle))
+    fail(&s, "%s: a captured function cannot change a setting, because later calls would not; change it between calls",
+         name);
   return api_leave(&s);
 }
 
@@ -43,6 +101,7 @@ int MXAGOptimizerGet(MXAGOptimizerHandle optimizer, const char *name, double *ou
   api_enter(&s, __func__);
   const Optimizer *self = arg_optimizer(&s, optimizer);
   Setting setting = ARG_POINTER(&s, name) ? find_setting(&s, name) : LEARNING_RATE;
+  leave_to_plain_calls(&s, "reading an optimizer's setting", "it reads an optimizer's setting or its count of steps");
   RET(&s, out, self->settings[setting]);
   return api_leave(&s);
 }
@@ -54,6 +113,9 @@ int MXAGOptimizerSetParameters(MXAGOptimizerHandle optimizer, int num_parameters
   Optimizer *self = arg_optimizer(&s, optimizer);
   int count = arg_count(&s, arg_strings(&s, num_parameters, names, "names"), parameters, "parameters");
   const Val *weights = arg_arrays(&s, count, parameters, "parameters");
+  /* The state of a new parameter is real, even if a captured function lists it. */
+  s.mode.trace = NULL;
+  s.mode.guard = NULL;
   if (!s.failed) set_parameters(&s, self, count, names, weights, parameters);
   return api_leave(&s);
 }
@@ -64,10 +126,13 @@ int MXAGOptimizerStep(MXAGOptimizerHandle optimizer, int num_gradients, NDArrayH
   Parameters parameters;
   int count = arg_count(&s, num_gradients, gradients, "gradients");
   if (!arg_parameters(&s, optimizer, &parameters)) return api_leave(&s);
-  if (gradients && count != parameters.roster->num_listed)
-    fail_as(&s, "ValueError", "gradients: expected one for each of the %d parameters, got %d",
-            parameters.roster->num_listed, count);
-  optimizer_step(&s, &parameters, gradients ? arg_optional_arrays(&s, count, gradients, "gradients") : NULL);
+  const Val *given = gradients && check_gradient_count(&s, &parameters, (size_t)count)
+                         ? arg_optional_arrays(&s, count, gradients, "gradients")
+                         : NULL;
+  if (s.mode.trace)
+    defer(&s, require_deferred(&s, "an optimizer's step"), &stepping, optimizer, given, count);
+  else
+    optimizer_step(&s, &parameters, given);
   return api_leave(&s);
 }
 
@@ -75,7 +140,11 @@ int MXAGOptimizerZeroGrad(MXAGOptimizerHandle optimizer) {
   Scope s;
   api_enter(&s, __func__);
   Parameters parameters;
-  if (arg_parameters(&s, optimizer, &parameters)) zero_gradients(&s, &parameters);
+  if (!arg_parameters(&s, optimizer, &parameters)) return api_leave(&s);
+  if (s.mode.trace)
+    defer(&s, require_deferred(&s, "clearing gradients"), &clearing, optimizer, NULL, 0);
+  else
+    zero_gradients(&s, &parameters);
   return api_leave(&s);
 }
 
@@ -117,9 +186,11 @@ int MXAGOptimizerBeginStep(MXAGOptimizerHandle optimizer, double *rescale_grad, 
     return api_leave(&s);
   double factor = 1;
   int count = parameters.roster->num_listed * (1 + parameters.optimizer->num_client_slots);
-  NDArrayHandle *arrays = ret_arrays(&s, begin_client_step(&s, &parameters, &factor), count);
+  bool is_traced = leave_to_plain_calls(&s, "an optimizer's step", "its optimizer has an update of its own");
+  const Val *given = is_traced ? ZEROED_SCRATCH(&s, Val, count) : begin_client_step(&s, &parameters, &factor);
+  NDArrayHandle *arrays = ret_arrays(&s, given, count);
   if (s.failed) return api_leave(&s);
-  parameters.optimizer->settings[STEP] = parameters.optimizer->settings[STEP] + 1;
+  if (!is_traced) parameters.optimizer->settings[STEP] = parameters.optimizer->settings[STEP] + 1;
   *rescale_grad = factor;
   *out_size = count;
   *out_arr = arrays;
@@ -130,7 +201,7 @@ int MXAGOptimizerEndStep(MXAGOptimizerHandle optimizer, int complete) {
   Scope s;
   api_enter(&s, __func__);
   Parameters parameters;
-  if (arg_parameters(&s, optimizer, &parameters)) end_client_step(&s, &parameters, complete);
+  if (arg_parameters(&s, optimizer, &parameters) && !s.mode.trace) end_client_step(&s, &parameters, complete);
   return api_leave(&s);
 }
 

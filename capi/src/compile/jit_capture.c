@@ -8,6 +8,7 @@ static void capture_destroy(void *self) {
   for (size_t i = 0; i < capture->arguments.count; i++) object_release(capture->arguments.items[i]);
   for (size_t i = 0; i < capture->roles.count; i++) object_release(capture->roles.items[i].initial);
   closure_free(&capture->closure);
+  deferred_free(&capture->deferred);
   VECTOR_FREE(&capture->arguments);
   VECTOR_FREE(&capture->roles);
   VECTOR_FREE(&capture->inputs);
@@ -45,7 +46,9 @@ static const Val *run_on_stand_ins(Scope *s, JitCapture *capture, Segment *funct
   int count = (int)capture->arguments.count;
   for (int i = 0; i < count; i++) stand_ins[i] = trace_share_stand_in(arguments[i], stand_ins[i]);
   watch_handles(&capture->closure);
+  Deferred *outer = start_deferring(s, &capture->deferred);
   const Val *results = s->failed ? NULL : function->run(function, s, stand_ins, count, num_results);
+  stop_deferring(outer);
   watch_handles(NULL);
   return results;
 }
@@ -75,7 +78,8 @@ static bool is_asked_about(const Trace *trace, Val x) {
 }
 
 /* Returns the stand-in of each of the call's arrays, as scratch; absent for one that no operator was given. */
-static const Val *assign_roles(Scope *s, JitCapture *capture, const Val *arguments) {
+static const Val *assign_roles(Scope *s, JitCapture *capture, const Val *arguments, const Val *results,
+                               int num_results) {
   const Trace *trace = current_trace(s);
   int count = array_count(capture), num_arguments = (int)capture->arguments.count;
   Val *arrays = SCRATCH(s, Val, count), *stand_ins = SCRATCH(s, Val, count);
@@ -92,6 +96,7 @@ static const Val *assign_roles(Scope *s, JitCapture *capture, const Val *argumen
     capture->has_states |= role.is_state;
     (void)VECTOR_PUSH(s, &capture->roles, role);
   }
+  settle_deferred(s, &capture->deferred, arrays, stand_ins, count, results, num_results);
   return stand_ins;
 }
 
@@ -110,8 +115,10 @@ static Skeleton *skeleton_of_trace(Scope *s, const JitCapture *capture, const Va
 }
 
 static void trace_function(Scope *s, JitCapture *capture, Segment *function, const Val *arguments, Val *stand_ins) {
-  int num_out = 0;
-  const Val *results = run_on_stand_ins(s, capture, function, arguments, stand_ins, &num_out);
+  int num_results = 0;
+  const Val *results = run_on_stand_ins(s, capture, function, arguments, stand_ins, &num_results);
+  results = outputs_with_deferred(s, &capture->deferred, results, num_results);
+  int num_out = num_results + capture->deferred.num_outputs;
   CapturedGraph graph = captured_graph(s, results, num_out);
   Val *out = SCRATCH(s, Val, num_out);
   if (s->failed) return;
@@ -120,7 +127,8 @@ static void trace_function(Scope *s, JitCapture *capture, Segment *function, con
     capture->records |= is_tracked(out[i]) && out[i].t->node->op != &op_variable && !current_trace(s)->frees_graph;
   }
   place_inputs(s, capture, &graph);
-  Skeleton *skeleton = skeleton_of_trace(s, capture, assign_roles(s, capture, arguments), out, num_out);
+  Skeleton *skeleton =
+      skeleton_of_trace(s, capture, assign_roles(s, capture, arguments, out, num_results), out, num_out);
   capture->op = object_retain(new_cached_op(s, graph.symbol));
   if (s->failed) return;
   capture->op->skeleton = object_retain(skeleton);
@@ -180,11 +188,13 @@ Val *arrays_of_call(Scope *s, const JitCapture *capture, const Val *arguments, C
   int count = array_count(capture);
   Val *arrays = SCRATCH(s, Val, count);
   *state = arrays ? find_outside_arrays(s, &capture->closure, arrays + capture->arguments.count) : CLOSURE_DIFFERS;
+  if (deferred_is_stale(s, &capture->deferred)) *state = CLOSURE_IS_STALE;
   if (*state != CLOSURE_FITS) return NULL;
   for (size_t i = 0; i < capture->arguments.count; i++) arrays[i] = arguments[i];
   const int *first = first_positions(s, arrays, count);
   for (int i = 0; i < count; i++)
     if (!first || first[i] != capture->roles.items[i].first_seen_at) *state = CLOSURE_DIFFERS;
+  if (!deferred_fits(&capture->deferred, arrays)) *state = CLOSURE_DIFFERS;
   return *state == CLOSURE_FITS ? arrays : NULL;
 }
 

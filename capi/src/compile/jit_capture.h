@@ -4,6 +4,7 @@
 #include "autograd/segment.h"
 #include "compile/cached_op.h"
 #include "compile/closure.h"
+#include "compile/deferred.h"
 
 /* What the capture assumed about one of the arrays of a call: an argument, or after those an outside array. */
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
   VECTOR(Role) roles;
   VECTOR(int) inputs; /* per input of the graph, a position among the call's arrays */
   CachedOp *op;
+  Deferred deferred; /* what follows each run of the graph */
   bool has_variables, has_states;
   bool records; /* the function records results of its own accord, and leaves their graph in place */
   /* The function made or dropped state that outlives the call, so its second run may differ from its first. */

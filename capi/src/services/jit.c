@@ -20,7 +20,7 @@ struct Jit {
   Captures captures; /* latest first; guarded by LOCK_OBJECT */
   atomic_int misses_in_a_row;
   _Atomic int64_t misses;
-  atomic_bool has_warned;
+  atomic_bool has_warned, has_warned_of_plain_calls;
 };
 
 static void release_all(const Captures *captures) {
@@ -141,18 +141,29 @@ static Choice choose_capture(Scope *s, Jit *jit, const JitCall *call) {
   return call->function && !s->failed ? capture_anew(s, jit, call, &obsolete) : (Choice){0};
 }
 
-static Val *run_graph(Scope *s, const JitCapture *capture, const Val *in, int *num_results) {
+static Val *run_graph(Scope *s, const JitCapture *capture, const Val *arrays, const Val *in, int *num_results) {
   int num_in = (int)capture->inputs.count, num_out = head_count(capture->op->cache->graph);
   Val *out = SCRATCH(s, Val, num_out);
   if (!out) return NULL;
   Mode outer = s->mode;
   s->mode.recording |= capture->records;
   warn_of_cut_gradients(s, in, num_in);
+  s->mode.recording &= !capture->deferred.has_backward;
   call_cached_op(s, capture->op, in, num_in, NULL, out);
   separate_results(s, in, num_in, out, num_out);
   s->mode = outer;
+  num_out -= capture->deferred.num_outputs;
+  take_deferred(s, &capture->deferred, arrays, out + num_out);
   *num_results = s->failed ? 0 : num_out;
   return out;
+}
+
+/* Whether the capture's deferred actions can follow its graph in this call. Warns once if they cannot. */
+static bool can_defer(Scope *s, Jit *jit, Choice choice) {
+  const char *obstacle = deferred_obstacle(s, &choice.capture->deferred, choice.arrays);
+  if (obstacle && !s->failed && !atomic_exchange(&jit->has_warned_of_plain_calls, true))
+    warn(s, "a jitted function runs without being compiled, because %s", obstacle);
+  return !obstacle;
 }
 
 /* Inside another capture, the function's operators simply join that one. */
@@ -161,11 +172,13 @@ Val *call_jit(Scope *s, Jit *jit, const JitCall *call, int *num_results) {
   for (int i = 0; i < call->num_arguments && !s->failed && !s->mode.trace; i++)
     require_array(call->arguments[i], "inputs");
   Choice choice = s->failed || s->mode.trace ? (Choice){0} : choose_capture(s, jit, call);
-  const Val *in = choice.capture ? graph_inputs(s, choice.capture, choice.arrays, choice.is_new) : NULL;
+  const Val *in = choice.capture && can_defer(s, jit, choice)
+                      ? graph_inputs(s, choice.capture, choice.arrays, choice.is_new)
+                      : NULL;
   if (s->failed) return NULL;
   if (in) {
     *call->form = choice.capture->form;
-    return run_graph(s, choice.capture, in, num_results);
+    return run_graph(s, choice.capture, choice.arrays, in, num_results);
   }
   if (!call->function) {
     *num_results = NOT_FOUND;

@@ -79,7 +79,7 @@ static void gather_ties(Scope *s, const Parameters *p, Val *gradients, bool are_
 
 Val *choose_gradients(Scope *s, const Parameters *p, const Val *given) {
   Val *gradients = ZEROED_SCRATCH(s, Val, p->roster->num_listed);
-  if (!REQUIRE(s, !s->mode.trace, "a captured function cannot take an optimizer's step")) return NULL;
+  if (!gradients) return NULL;
   if (!given) read_buffers(s, p, gradients);
   for (int i = 0; i < p->roster->num_listed && !s->failed; i++) {
     const Variable *variable = variable_at(p, i);

@@ -54,6 +54,7 @@ my %FUNCTIONS  = (
         MXAGExecutorSimpleBind => "opaque int int $SHAPES $CODES $WORDS int string* $ARRAYS opaque int opaque* opaque*",
         MXAGFreePreparedOp     => 'opaque',
         MXAGGetStatus          => 'opaque',
+        MXAGIsCapturing             => q{},
         MXAGListOpNames        => $SIZED_LIST,
         MXAGIsInGraph          => 'opaque bool*',
         MXAGNDArrayGetItem     => 'opaque int string int opaque*',

@@ -127,7 +127,7 @@ sub step ($self) {
     my $handle = $self->_send_fields;
     return $self->_step_with_own_update($handle) if $self->_has_own_update;
     check(MXAGOptimizerStep($handle, 0, undef));
-    $self->_read_steps;
+    $self->_read_steps if !MXAGIsCapturing();    # reading it would keep a jitted step from being compiled
     return;
 }
 
