@@ -20,7 +20,7 @@ def test_copies_views_and_products_with_one_cost_nothing():
     graph = sym.identity(sym.reshape(x * 1.0, (4, 2))).exp() * sym.ones((4, 2))
     assert Plan(graph, "null", x=8).forward == ["program[1]"]
     with without("SIMPLIFY"):
-        assert len(Plan(graph, "null", x=8).forward) > 1
+        assert Plan(graph, "null", x=8).forward != ["program[1]"]
 
 
 def test_constants_are_computed_once():

@@ -1,6 +1,7 @@
 #include "compile/plan.h"
 
 #include "kernels/convert.h"
+#include "ops/primitive/copy.h"
 
 static void deliver_kernel(const Call *c) { copy_values(c->out[0], c->in[0]); }
 
@@ -8,11 +9,7 @@ const Op op_deliver = {"_deliver", .inputs = "data", .kernel = deliver_kernel, .
                        .doc = "Copies a result to where the caller wants it."};
 
 bool is_fusable(const Plan *plan, const Instruction *i) {
-  if (!i->op || !i->op->element) return false;
-  const Value *out = value_at(plan, outputs_of(plan, i)[0]);
-  for (int k = 0; k < i->num_in; k++)
-    if (value_at(plan, inputs_of(plan, i)[k])->dtype != out->dtype) return false;
-  return dtype_is_real(out->dtype) && out->size > 0;
+  return i->op && (i->op->element || is_copy(i->op)) && value_at(plan, outputs_of(plan, i)[0])->size > 0;
 }
 
 bool is_known_scalar(const Plan *plan, ValueId id, double *number) {

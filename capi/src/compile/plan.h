@@ -100,7 +100,7 @@ static inline bool has_effect(const Instruction *i) {
   return i->op && (i->op == &op_deliver || i->op->effects.mutates);
 }
 
-/* Whether a program can do the instruction's work: it is elementwise, not empty, and all in float32 or float64. */
+/* Whether a program can do the instruction's work: it is elementwise or a cast, and not empty. */
 bool is_fusable(const Plan *plan, const Instruction *i);
 
 /* Whether the value is one float32 or float64 number that is known while compiling. */

@@ -18,13 +18,26 @@ void shape_broadcast(const Call *c, Shape *out) {
   }
 }
 
-int program_operator(ProgramBuilder *builder, const Op *op, const void *attrs, const int *inputs, int num_in) {
+static double as_operand_of(DType dtype, double scalar) {
+  if (dtype_is_float(dtype)) return scalar;
+  int64_t element;
+  write_element(&element, dtype, 0, scalar);
+  return read_element(&element, dtype, 0);
+}
+
+/* A predicate gives 0 or 1, which needs no rounding. So masks stay in floats from one comparison to the next. */
+int program_operator(ProgramBuilder *builder, const Op *op, const void *attrs, DType dtype, const int *inputs,
+                     int num_in) {
+  bool is_predicate = op->element->is_predicate;
+  builder->dtype = is_predicate && dtype == BOOL ? FLOAT32 : compute_dtype(op->element->loops, dtype);
   int operands[MAX_ARITY] = {0};
   for (int k = 0; k < op->element->loops->arity; k++) {
     int source = operand_source(op, num_in, k);
-    operands[k] = source >= 0 ? inputs[source] : program_constant(builder, scalar_operand(attrs, source));
+    operands[k] =
+        source >= 0 ? inputs[source] : program_constant(builder, as_operand_of(dtype, scalar_operand(attrs, source)));
   }
-  return program_step(builder, op->element->loops, operands);
+  int result = program_step(builder, op->element->loops, operands);
+  return is_predicate ? result : program_convert(builder, result, dtype);
 }
 
 Operand element_operand(const Op *op, const void *attrs, const Val *in, int num_in, int operand, double *scalar) {

@@ -67,8 +67,11 @@ static inline DType compute_dtype(const ElementLoops *loops, DType dtype) {
   return loops->integer ? INT64 : FLOAT64;
 }
 
-/* Appends an elementwise operator on float arrays to a program. `inputs` are values of that program. */
-int program_operator(ProgramBuilder *builder, const Op *op, const void *attrs, const int *inputs, int num_in);
+/* Appends an elementwise operator on arrays of `dtype` to a program, with the result that it has on its own. `inputs`
+ * are values of that program. They and the result hold their arrays' numbers exactly, but may do so in a wider dtype.
+ */
+int program_operator(ProgramBuilder *builder, const Op *op, const void *attrs, DType dtype, const int *inputs,
+                     int num_in);
 
 /* An input or a scalar attribute as a program's operand. `scalar` is room for the latter, which is first rounded to
  * an integer `dtype`, as MXNet does. */

@@ -10,18 +10,20 @@ enum { MAX_ARITY = 3, NEVER = -1, RECENT_CONSTANTS = 16 };
 
 /* A step reads and writes slots, numbered: the inputs, the constants, the outputs, the temporaries. */
 typedef struct {
-  ElementLoop loop;
+  ElementLoop loop; /* NULL for a step that converts in[0] */
   int32_t out, in[MAX_ARITY];
+  DType from, to; /* of such a conversion */
 } Step;
 
 typedef struct Program {
   Object object;
   size_t bytes;
-  DType dtype; /* what it computes in: FLOAT32, FLOAT64 or INT64 */
+  size_t element_bytes; /* of the widest dtype that a slot holds */
   int num_inputs, num_constants, num_outputs, num_temporaries, num_steps;
   float cost; /* rough nanoseconds per element */
   Step *steps;
   double *constants;
+  DType *dtypes;       /* per slot that is no temporary */
   int32_t *last_read;  /* per input: the last step that reads it, or NEVER */
   int32_t *written_at; /* per output: the step that writes it */
 } Program;
@@ -32,7 +34,8 @@ static inline bool program_can_overwrite(const Program *program, int input, int 
 }
 
 /* Building. Values are numbers that the calls below hand out; after a failure they are harmless. Start with
- * {.scope = s, .dtype = what to compute in}, and always call program_finish(). */
+ * {.scope = s, .dtype = what to compute in}, and always call program_finish(). New inputs, constants and steps have
+ * the builder's dtype, which may change between calls. For a step it is FLOAT32, FLOAT64 or INT64. */
 typedef struct {
   Scope *scope;
   DType dtype;
@@ -44,13 +47,16 @@ typedef struct {
 
 int program_input(ProgramBuilder *builder);
 int program_constant(ProgramBuilder *builder, double value);
+/* Operands of another dtype are converted first. */
 int program_step(ProgramBuilder *builder, const ElementLoops *loops, const int *operands);
+/* The value itself if it has that dtype already. */
+int program_convert(ProgramBuilder *builder, int value, DType dtype);
 /* Returns the output's position. */
 int program_output(ProgramBuilder *builder, int value);
 /* Drops dead steps and assigns temporaries. The scope owns the program; NULL on failure. */
 Program *program_finish(ProgramBuilder *builder);
 
-/* Running. Operands and results of another dtype than the program's are converted block by block. */
+/* Running. Operands and results of another dtype than their slot's are converted block by block. */
 typedef struct {
   const void *data;
   const Shape *shape; /* broadcasts to the domain */
@@ -59,8 +65,8 @@ typedef struct {
 
 typedef enum {
   SINK_STORE, /* an array with the domain's shape */
-  SINK_ADD,   /* the same, added to. It has the program's dtype, a real one, and overlaps no operand. */
-  SINK_SUM,   /* one element: the sum over the domain. The program's dtype is a real one. */
+  SINK_ADD,   /* the same, added to. It has its slot's dtype, a real one, and overlaps no operand. */
+  SINK_SUM,   /* one element: the sum over the domain. Its slot's dtype is a real one. */
 } SinkMode;
 
 typedef struct {

@@ -52,9 +52,12 @@ static size_t table_bytes(const Program *p) {
   return ROUND_UP((size_t)slot_count(p) * sizeof(void *), CACHE_LINE_BYTES);
 }
 
-static void repeat(const Run *run, void *buffer, const void *element, DType dtype) {
+static DType output_slot_dtype(const Program *p, int output) {
+  return p->dtypes[p->num_inputs + p->num_constants + output];
+}
+
+static void repeat(const Run *run, void *buffer, DType computed, const void *element, DType dtype) {
   _Alignas(WIDEST_ELEMENT) char converted[WIDEST_ELEMENT];
-  DType computed = run->program->dtype;
   if (dtype != computed) convert_elements(1, converted, computed, element, dtype);
   fill_elements((size_t)run->block, buffer, computed, dtype != computed ? converted : element);
 }
@@ -71,16 +74,16 @@ static void load_inputs(const Run *run, void **slots, char *buffers, int64_t sta
     if (run->access[i] != READ_DIRECTLY && run->access[i] != READ_GATHERED) continue;
     const Operand *x = &run->in[i];
     char *buffer = buffers + (size_t)i * run->buffer_bytes;
-    char *gathered = x->dtype == p->dtype ? buffer : buffers + (size_t)slot_count(p) * run->buffer_bytes;
+    char *gathered = x->dtype == p->dtypes[i] ? buffer : buffers + (size_t)slot_count(p) * run->buffer_bytes;
     const void *source = run->access[i] == READ_DIRECTLY ? (const char *)x->data + (size_t)start * dtype_bytes(x->dtype)
                                                          : read_gathered(gather++, x, start, n, gathered);
-    if (x->dtype != p->dtype) convert_elements((size_t)n, buffer, p->dtype, source, x->dtype);
-    slots[i] = x->dtype == p->dtype ? (void *)source : buffer;
+    if (x->dtype != p->dtypes[i]) convert_elements((size_t)n, buffer, p->dtypes[i], source, x->dtype);
+    slots[i] = x->dtype == p->dtypes[i] ? (void *)source : buffer;
   }
 }
 
-static bool is_direct(const Program *p, const Result *result) {
-  return result->sink == SINK_STORE && result->dtype == p->dtype;
+static bool is_direct(const Result *result, DType computed) {
+  return result->sink == SINK_STORE && result->dtype == computed;
 }
 static char *element_of(const Result *result, int64_t index) {
   return (char *)result->data + (size_t)index * dtype_bytes(result->dtype);
@@ -89,7 +92,7 @@ static char *element_of(const Result *result, int64_t index) {
 /* Without this, the steps that touch memory wait for it while the others leave it idle. */
 static void prefetch_share(const Run *run, int64_t start, int step) {
   size_t first = (size_t)step * run->prefetch_bytes, last = MIN(first + run->prefetch_bytes, run->buffer_bytes);
-  size_t offset = (size_t)start * dtype_bytes(run->program->dtype);
+  size_t offset = (size_t)start * run->program->element_bytes;
   for (size_t at = first; at < last; at += CACHE_LINE_BYTES)
     for (int i = 0; i < run->num_streams; i++) __builtin_prefetch(run->streams[i] + offset + at);
 }
@@ -99,21 +102,25 @@ static void run_block(const Run *run, void **slots, char *buffers, int64_t start
   void **outputs = slots + p->num_inputs + p->num_constants;
   load_inputs(run, slots, buffers, start, n);
   for (int i = 0; i < p->num_outputs; i++)
-    if (is_direct(p, &run->out[i])) outputs[i] = element_of(&run->out[i], start);
+    if (is_direct(&run->out[i], output_slot_dtype(p, i))) outputs[i] = element_of(&run->out[i], start);
   bool prefetches = run->num_streams > 0 && start + 2 * run->block <= run->size;
   for (int k = 0; k < p->num_steps; k++) {
     const Step *step = &p->steps[k];
     if (prefetches) prefetch_share(run, start + run->block, k);
-    step->loop((size_t)n, slots[step->out], slots[step->in[0]], slots[step->in[1]], slots[step->in[2]]);
+    if (step->loop)
+      step->loop((size_t)n, slots[step->out], slots[step->in[0]], slots[step->in[1]], slots[step->in[2]]);
+    else if (slots[step->out] != slots[step->in[0]])
+      convert_elements((size_t)n, slots[step->out], step->to, slots[step->in[0]], step->from);
   }
   for (int i = 0; i < p->num_outputs; i++) {
     const Result *result = &run->out[i];
+    DType computed = output_slot_dtype(p, i);
     if (result->sink == SINK_ADD)
-      block_kernels(p->dtype)->add_into((size_t)n, element_of(result, start), outputs[i]);
+      block_kernels(computed)->add_into((size_t)n, element_of(result, start), outputs[i]);
     else if (result->sink == SINK_SUM)
-      sums[i] += block_kernels(p->dtype)->sum((size_t)n, outputs[i]);
-    else if (result->dtype != p->dtype)
-      convert_elements((size_t)n, element_of(result, start), result->dtype, outputs[i], p->dtype);
+      sums[i] += block_kernels(computed)->sum((size_t)n, outputs[i]);
+    else if (result->dtype != computed)
+      convert_elements((size_t)n, element_of(result, start), result->dtype, outputs[i], computed);
   }
 }
 
@@ -127,8 +134,9 @@ static void start_worker(const Run *run, int worker) {
   char *buffers = (char *)slots + table_bytes(p);
   for (int i = 0, count = slot_count(p); i < count; i++) slots[i] = buffers + (size_t)i * run->buffer_bytes;
   for (int i = 0; i < p->num_inputs; i++)
-    if (run->access[i] == READ_ONCE) repeat(run, slots[i], run->in[i].data, run->in[i].dtype);
-  for (int i = 0; i < p->num_constants; i++) repeat(run, slots[p->num_inputs + i], &p->constants[i], FLOAT64);
+    if (run->access[i] == READ_ONCE) repeat(run, slots[i], p->dtypes[i], run->in[i].data, run->in[i].dtype);
+  for (int i = 0, slot = p->num_inputs; i < p->num_constants; i++, slot++)
+    repeat(run, slots[slot], p->dtypes[slot], &p->constants[i], FLOAT64);
 }
 
 static void run_range(const Run *run, int worker, int64_t first, int64_t last, double *sums) {
@@ -151,10 +159,10 @@ static void run_chunks(void *context, int64_t begin, int64_t end, int worker) {
 
 static void plan_blocks(Run *run, bool gathers) {
   const Program *p = run->program;
-  int64_t per_block = p->dtype == FLOAT32 ? BLOCK_BYTES / sizeof(float) : BLOCK_BYTES / sizeof(double);
+  int64_t per_block = p->element_bytes == sizeof(float) ? BLOCK_BYTES / sizeof(float) : BLOCK_BYTES / sizeof(double);
   run->chunk = per_block * BLOCKS_PER_CHUNK;
   run->block = MIN(run->size, gathers && slot_count(p) <= FEW_SLOTS ? per_block * LONGER : per_block);
-  run->buffer_bytes = ROUND_UP((size_t)run->block * dtype_bytes(p->dtype), CACHE_LINE_BYTES);
+  run->buffer_bytes = ROUND_UP((size_t)run->block * p->element_bytes, CACHE_LINE_BYTES);
   run->worker_bytes = table_bytes(p) + (size_t)(slot_count(p) + 2) * run->buffer_bytes;
 }
 
@@ -171,14 +179,13 @@ static void plan_gather(Scope *s, const Run *run, const Operand *x, const Shape 
 
 static void plan_prefetch(Run *run) {
   const Program *p = run->program;
-  if (p->num_steps < LEAST_STEPS_TO_PREFETCH || (size_t)run->size * dtype_bytes(p->dtype) < LEAST_BYTES_TO_PREFETCH)
-    return;
+  if (p->num_steps < LEAST_STEPS_TO_PREFETCH || (size_t)run->size * p->element_bytes < LEAST_BYTES_TO_PREFETCH) return;
   run->prefetch_bytes = ROUND_UP(CEIL_DIV(run->buffer_bytes, (size_t)p->num_steps), CACHE_LINE_BYTES);
   for (int i = 0; i < p->num_inputs && run->num_streams < MOST_STREAMS; i++)
-    if (run->access[i] == READ_DIRECTLY && run->in[i].dtype == p->dtype)
+    if (run->access[i] == READ_DIRECTLY && dtype_bytes(run->in[i].dtype) == p->element_bytes)
       run->streams[run->num_streams++] = run->in[i].data;
   for (int i = 0; i < p->num_outputs && run->num_streams < MOST_STREAMS; i++)
-    if (run->out[i].sink != SINK_SUM && run->out[i].dtype == p->dtype)
+    if (run->out[i].sink != SINK_SUM && dtype_bytes(run->out[i].dtype) == p->element_bytes)
       run->streams[run->num_streams++] = run->out[i].data;
 }
 

@@ -39,7 +39,7 @@ static int translate_node(ProgramBuilder *builder, const Walk *walk, const Visit
     return 0;
   int inputs[MAX_ARITY] = {0};
   for (uint32_t i = 0; i < node->num_in; i++) inputs[i] = values[walk_producer(walk, visit, i)];
-  return program_operator(builder, node->op, node_attrs(node), inputs, (int)node->num_in);
+  return program_operator(builder, node->op, node_attrs(node), builder->dtype, inputs, (int)node->num_in);
 }
 
 /* The arguments are walked first, so they become the program's inputs in their own order. */

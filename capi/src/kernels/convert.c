@@ -120,6 +120,8 @@ ALWAYS_INLINE void convert_stage(size_t n, void *restrict to, DType to_type, con
                                  DType from_type) {
   if (to_type == FLOAT32 && from_type == FLOAT16) CONVERT(float, uint16_t, half_to_float(x));
   if (to_type == FLOAT32 && from_type == UINT8) CONVERT(float, uint8_t, x);
+  if (to_type == FLOAT32 && from_type == BOOL) CONVERT(float, uint8_t, x != 0);
+  if (to_type == BOOL && from_type == FLOAT32) CONVERT(uint8_t, float, x != 0);
   if (to_type == FLOAT32 && from_type == INT32) CONVERT(float, int32_t, x);
   if (to_type == FLOAT16 && from_type == FLOAT32) CONVERT(uint16_t, float, float_to_half(x));
   if (to_type == INT32 && from_type == FLOAT32) CONVERT_IF_INT32_HOLDS(float, 32);

@@ -14,6 +14,7 @@ static Instruction *private_producer(const Plan *plan, const int32_t *readers, c
 /* The later term is added into the earlier one, so nothing has to move. */
 static bool absorb(Scope *s, Plan *plan, int32_t *readers, const Instruction *sum) {
   if (!is_fusable(plan, sum) || !is_addition(sum->op) || sum->num_in != 2) return false;
+  if (!dtype_is_real(value_at(plan, outputs_of(plan, sum)[0])->dtype)) return false;
   /* A single number is better left to fusion, which takes the sum that gives it too. */
   if (value_at(plan, outputs_of(plan, sum)[0])->size == 1) return false;
   Instruction *first = private_producer(plan, readers, sum, 0), *second = private_producer(plan, readers, sum, 1);

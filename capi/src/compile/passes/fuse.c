@@ -55,6 +55,7 @@ static int64_t domain_size(const Fusion *f, int32_t group) { return value_at(f->
 static int program_operand(Fusion *f, ProgramBuilder *builder, int32_t group, ValueId id) {
   const Plan *plan = f->plan;
   double number;
+  builder->dtype = value_at(plan, id)->dtype;
   if (is_known_scalar(plan, id, &number)) return program_constant(builder, number);
   if (is_whole(plan, id) && value_at(plan, id)->size == domain_size(f, group)) id = root_of(plan, id);
   Note *note = &f->notes[id];
@@ -72,8 +73,11 @@ static void add_steps(Fusion *f, ProgramBuilder *builder, int32_t group) {
     const Instruction *i = &f->old.items[m];
     int in[MAX_ARITY] = {0};
     for (int k = 0; k < i->num_in; k++) in[k] = program_operand(f, builder, group, inputs_of(f->plan, i)[k]);
-    f->notes[outputs_of(f->plan, i)[0]].in_program =
-        i->op == &op_sum_to ? in[0] : program_operator(builder, i->op, i->attrs, in, i->num_in);
+    ValueId out = outputs_of(f->plan, i)[0];
+    DType from = value_at(f->plan, inputs_of(f->plan, i)[0])->dtype, to = value_at(f->plan, out)->dtype;
+    /* The other members are casts, and totals, which the run adds up as it stores them. */
+    f->notes[out].in_program = i->op->element ? program_operator(builder, i->op, i->attrs, from, in, i->num_in)
+                                              : program_convert(builder, in[0], to);
   }
 }
 
@@ -82,7 +86,7 @@ static void close_group(Fusion *f, int32_t group) {
   Plan *plan = f->plan;
   Member *g = &f->members[group];
   size_t mark = scope_mark(s);
-  ProgramBuilder builder = {.scope = s, .dtype = value_at(plan, g->domain)->dtype};
+  ProgramBuilder builder = {.scope = s};
   f->in.count = f->out.count = 0;
   add_steps(f, &builder, group);
   for (int32_t m = g->first; m != NO_GROUP; m = f->members[m].next) {
@@ -102,7 +106,9 @@ static void close_group(Fusion *f, int32_t group) {
 }
 
 static bool is_total(const Plan *plan, const Instruction *i) {
-  return i->op == &op_sum_to && value_at(plan, outputs_of(plan, i)[0])->size == 1;
+  if (i->op != &op_sum_to) return false;
+  const Value *total = value_at(plan, outputs_of(plan, i)[0]);
+  return total->size == 1 && dtype_is_real(total->dtype);
 }
 
 /* Whether the operand is an elementwise result of the open group, element for element with `size` others. */

@@ -63,7 +63,8 @@ static void find_families(const Plan *plan, Note *notes) {
       notes[out].family = out;
     if (notes[out].family == NO_VALUE) continue;
     ValueId family = family_of(notes, out);
-    notes[family].gain += (notes[out].is_needed ? STORING_COST : 0) - i->op->element->loops->cost;
+    float cost = i->op->element ? i->op->element->loops->cost : COST_ARITHMETIC;
+    notes[family].gain += (notes[out].is_needed ? STORING_COST : 0) - cost;
     for (int k = 0; k < i->num_in; k++) note_operand(plan, notes, family, root_of(plan, inputs_of(plan, i)[k]));
   }
   for (size_t n = plan->instructions.count; n-- > 0;) {

@@ -19,8 +19,9 @@ static const Op op_select = {"_select", ELEMENTWISE(&selection), .inputs = "cond
 
 Val Where(Val condition, Val a, Val b) {
   /* Converting first would turn a small fraction into 0. */
-  if (dtype_of(condition) != dtype_of(a)) condition = Cast(NotEqual(condition, Like(condition, 0)), dtype_of(a));
-  return APPLY(&op_select, NULL, condition, a, b);
+  if (dtype_of(condition) != dtype_of(a) && dtype_of(condition) != BOOL)
+    condition = NotEqual(condition, Like(condition, 0));
+  return APPLY(&op_select, NULL, Cast(condition, dtype_of(a)), a, b);
 }
 
 Val Mask(Val condition, Val x) { return Where(condition, x, Like(x, 0)); }

@@ -67,7 +67,7 @@ static Val compare_with_infinity(const Op *relation, Val x, double infinity) {
 
 static Val unchanged(const Val *x) { return x[0]; }
 static Val logical_not(const Val *x) { return is(&op_is_equal_scalar, x[0], 0); }
-static Val invert(const Val *x) { return dtype_of(x[0]) == BOOL ? Not(x[0]) : Sub(Like(x[0], -1), x[0]); }
+static Val invert(const Val *x) { return dtype_of(x[0]) == BOOL ? logical_not(x) : Sub(Like(x[0], -1), x[0]); }
 static Val is_nan(const Val *x) { return APPLY(&op_is_not_equal, NULL, x[0], x[0]); }
 static Val is_inf(const Val *x) { return compare_with_infinity(&op_is_equal_scalar, Abs(x[0]), INFINITY); }
 static Val is_posinf(const Val *x) { return compare_with_infinity(&op_is_equal_scalar, x[0], INFINITY); }
@@ -77,6 +77,14 @@ static Val sign_bit(const Val *x) {
   return is(&op_is_lesser_scalar, APPLY(&op_copysign, NULL, Like(x[0], 1), x[0]), 0);
 }
 static Val scaled_by_two(const Val *x) { return APPLY(&op_ldexp, NULL, x[0], Cast(x[1], dtype_of(x[0]))); }
+
+/* On masks these are predicates, which a fused program computes without leaving floats. */
+static Val on_bits(const Val *x, const Op *logical, const Op *bitwise) {
+  return apply_to(dtype_of(x[0]) == BOOL ? logical : bitwise, NULL, x, 2);
+}
+static Val both(const Val *x) { return on_bits(x, &op_is_logical_and, &op_bitwise_and); }
+static Val either(const Val *x) { return on_bits(x, &op_is_logical_or, &op_bitwise_or); }
+
 static Val two_to_the(const Val *x) { return Power(Like(x[0], 2), x[0]); }
 
 static Val larger_number(const Val *x) { return Where(Or(GreaterEqual(x[0], x[1]), NotEqual(x[1], x[1])), x[0], x[1]); }
@@ -206,8 +214,8 @@ OPERATORS(numpy_elementwise,
   OUR_BINARY(logaddexp2, NULL, NULL, SMALLEST_FLOAT, FORMULA(logaddexp2)),
   OUR_BINARY(heaviside, NULL, NULL, SMALLEST_FLOAT, FORMULA(heaviside)),
 
-  TWIN_BINARY(bitwise_and, NULL, NULL, BITS, &op_bitwise_and),
-  TWIN_BINARY(bitwise_or, NULL, NULL, BITS, &op_bitwise_or),
+  TWIN_BINARY(bitwise_and, NULL, NULL, BITS, FORMULA(both)),
+  TWIN_BINARY(bitwise_or, NULL, NULL, BITS, FORMULA(either)),
   TWIN_BINARY(bitwise_xor, NULL, NULL, BITS, &op_bitwise_xor),
   OUR_BINARY(left_shift, NULL, NULL, WHOLE_NUMBERS, &op_left_shift),
   OUR_BINARY(right_shift, NULL, NULL, WHOLE_NUMBERS, &op_right_shift),
