@@ -112,6 +112,19 @@ def test_collectives_and_a_rank_that_raises():
     assert "rank 1 ends the job: RuntimeError: all checks passed" in finished.stderr
 
 
+@pytest.mark.external
+@needs_mpi
+@pytest.mark.parametrize("leaving", ["sys.exit('bad data')", "raise SystemExit", "d.MPI.Finalize(); sys.exit()"])
+def test_a_rank_that_exits_early_ends_the_job(tmp_path, leaving):
+    script = tmp_path / "job.py"
+    script.write_text(
+        f"import sys, mxautograd as mx, mxautograd.distributed as d\nif d.rank(): {leaving}\nd.average(mx.nd.ones(2))"
+    )
+    finished = run_example(script, launcher=ranks(2))
+    assert finished.returncode != 0
+    assert "rank 1 has exited" in finished.stderr
+
+
 def test_the_gradient_in_ctypes():
     assert run_example("gradient_ctypes.py", mx.library_path()).stdout == GRADIENTS
 

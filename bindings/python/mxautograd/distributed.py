@@ -1,11 +1,15 @@
 """Data-parallel training over MPI. It needs mpi4py (`pip install mpi4py`); start it with `mpiexec -n 2`.
 
-Once this is imported, an uncaught exception in one rank ends the whole job with its message.
+Once this is imported, an uncaught exception in one rank ends the whole job with its message. A rank that
+exits while others still want to exchange arrays gives them an error.
 """
 
+import atexit
 import importlib
 import itertools
+import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Any
@@ -13,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from ._native import lib
-from .error import MXNetValueError
-from .ndarray import NDArray
+from .error import MXNetError, MXNetValueError
+from .ndarray import NDArray, sparse
 from .ndarray._interop import view_for_writing
 from .optim import Parameters, _gradient_status, named
 
@@ -23,8 +27,9 @@ __all__ = ["average", "average_gradients", "broadcast_parameters", "rank", "size
 MPI: Any = importlib.import_module("mpi4py.MPI")
 _world = MPI.COMM_WORLD.Dup()
 
-# Small arrays travel together, up to this size.
+# Small arrays travel together, up to this size, and large ones in pieces of it: MPI counts elements in an int.
 BUFFER_BYTES = 16 << 20
+_POLL_SECONDS = 0.005
 
 _Values = np.ndarray[Any, Any]
 
@@ -39,10 +44,23 @@ def size() -> int:
     return int(_world.size)
 
 
+def _roll_call(*, is_leaving: bool) -> list[int]:
+    """The ranks that are leaving. Every exchange starts with this, and a leaving rank keeps answering."""
+    leaving = np.zeros(size(), np.uint8)
+    leaving[rank()] = is_leaving
+    request = _world.Iallreduce(MPI.IN_PLACE, leaving, MPI.MAX)
+    while is_leaving and not request.Test():  # Wait() would spin for as long as the others work
+        time.sleep(_POLL_SECONDS)
+    request.Wait()
+    return [int(other) for other in np.flatnonzero(leaving)]
+
+
 def _agreed(arrays: Parameters) -> list[NDArray]:
     """Ranks that disagree would hang, or mix up their arrays."""
     items = sorted(named(arrays).items(), key=lambda item: (item[1].dtype.__name__, item[0]))
-    layouts = _world.allgather([f"{name} ({array.dtype.__name__} {array.shape})" for name, array in items])
+    if gone := _roll_call(is_leaving=False):
+        raise MXNetError(f"expected every rank to take part, but rank {gone[0]} has exited")
+    layouts = _world.allgather([f"{name} ({x.stype} {x.dtype.__name__} {x.shape})" for name, x in items])
     for other, layout in enumerate(layouts):
         for expected, found in itertools.zip_longest(layouts[0], layout, fillvalue="nothing"):
             if found != expected:
@@ -50,11 +68,16 @@ def _agreed(arrays: Parameters) -> list[NDArray]:
     return [array for _, array in items]
 
 
-def _batches(arrays: list[NDArray]) -> Iterator[list[_Values]]:
+def _pieces(arrays: list[_Values]) -> Iterator[_Values]:
+    for array in arrays:
+        values, length = array.reshape(-1), BUFFER_BYTES // array.itemsize
+        yield from (values[start : start + length] for start in range(0, len(values), length))
+
+
+def _batches(arrays: list[_Values]) -> Iterator[list[_Values]]:
     batch: list[_Values] = []
     filled = 0
-    for array in arrays:
-        values = view_for_writing(array).reshape(-1)
+    for values in _pieces(arrays):
         if batch and (values.dtype != batch[0].dtype or filled + values.nbytes > BUFFER_BYTES):
             yield batch
             batch, filled = [], 0
@@ -64,7 +87,7 @@ def _batches(arrays: list[NDArray]) -> Iterator[list[_Values]]:
         yield batch
 
 
-def _exchange(arrays: list[NDArray], collective: Callable[[_Values], None]) -> None:
+def _exchange_values(arrays: list[_Values], collective: Callable[[_Values], None]) -> None:
     for batch in _batches(arrays):
         if len(batch) == 1:
             collective(batch[0])
@@ -73,6 +96,27 @@ def _exchange(arrays: list[NDArray], collective: Callable[[_Values], None]) -> N
         collective(fused)
         for values, end in zip(batch, itertools.accumulate(map(len, batch)), strict=True):
             values[:] = fused[end - len(values) : end]
+
+
+def _exchange_rows(array: NDArray, collective: Callable[[_Values], None]) -> None:
+    """Only rows that some rank stores travel, and the result stores just those, so a lazy update stays lazy."""
+    own = array.indices.asnumpy()
+    rows = np.unique(np.concatenate(_world.allgather(own)))
+    values = np.zeros((len(rows), *array.shape[1:]), array.dtype)
+    values[np.searchsorted(rows, own)] = array.data.asnumpy()
+    _exchange_values([values], collective)
+    sparse.row_sparse_array((values, rows), shape=array.shape).copyto(array)
+
+
+def _exchange(arrays: list[NDArray], collective: Callable[[_Values], None]) -> None:
+    _exchange_values([view_for_writing(array) for array in arrays if array.stype == "default"], collective)
+    for array in arrays:
+        if array.stype == "row_sparse":
+            _exchange_rows(array, collective)
+        elif array.stype == "csr":
+            dense = array.tostype("default")
+            _exchange_values([view_for_writing(dense)], collective)
+            dense.copyto(array)
 
 
 def broadcast_parameters(parameters: Parameters, root: int = 0) -> None:
@@ -105,7 +149,8 @@ def average_gradients(parameters: Parameters) -> None:
     reached = {name for name, array in variables.items() if _gradient_status(array)[1] != lib.MXAG_GRADIENT_NONE}
     gradients = {name: variables[name].grad for name in set().union(*_world.allgather(reached))}
     for name in gradients.keys() - reached:
-        gradients[name].detach()[:] = 0
+        stale = gradients[name]
+        sparse.zeros(stale.stype, stale.shape, dtype=stale.dtype).copyto(stale.detach())
     average(gradients)
 
 
@@ -118,5 +163,24 @@ def _end_job(kind: type[BaseException], error: BaseException, traceback: Traceba
         _world.Abort(1)
 
 
+def _leave(*_: object) -> None:
+    """Waits until every rank is leaving. Meanwhile one that starts an exchange gets an error instead of hanging."""
+    while len(_roll_call(is_leaving=True)) < size():
+        pass
+
+
+def _leave_at_exit(process: int, key: int) -> None:
+    if os.getpid() == process and not MPI.Is_finalized():  # a forked child is no rank
+        MPI.COMM_SELF.Delete_attr(key)
+
+
+def _watch_for_exit() -> None:
+    """MPI deletes COMM_SELF's attributes when the program calls Finalize(). Otherwise we do, as Python exits."""
+    key = MPI.Comm.Create_keyval(delete_fn=_leave)
+    MPI.COMM_SELF.Set_attr(key, None)
+    atexit.register(_leave_at_exit, os.getpid(), key)
+
+
 if size() > 1:
+    _watch_for_exit()
     _report, sys.excepthook = sys.excepthook, _end_job
