@@ -134,3 +134,18 @@ def test_the_determinants_second_derivative_at_a_large_matrix():
     direction = np.random.RandomState(0).randn(20, 20)
     found = autograd.hvp(lambda x: linalg.det(x).sum())(array(np.eye(20)), array(direction))
     assert_close(found, np.trace(direction) * np.eye(20) - direction.T)
+
+
+@pytest.mark.parametrize(("size", "rank"), [(2, 1), (20, 20), (20, 19), (20, 18), (20, 17)])
+def test_the_hessian_of_a_determinant_whatever_the_rank(size, rank):
+    rng = np.random.default_rng(size + rank)
+    left, right = (np.linalg.qr(rng.normal(size=(size, size)))[0][:, :rank] for _ in range(2))
+    a, u, v = left @ right.T, *rng.normal(size=(2, size, size))
+    x = mx.nd.array(a, dtype="float64")
+    x.attach_grad()
+    with mx.autograd.record():
+        gradient = mx.autograd.grad(mx.nd.linalg.det(x), [x], create_graph=True)[0]
+    gradient.backward(mx.nd.array(u, dtype="float64"))
+    step = 1e-4
+    corners = sum(i * j * np.linalg.det(a + step * (i * u + j * v)) for i in (1, -1) for j in (1, -1))
+    assert (x.grad.asnumpy() * v).sum() == pytest.approx(corners / (2 * step) ** 2, rel=1e-3, abs=1e-3)

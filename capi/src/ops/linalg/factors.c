@@ -1,11 +1,13 @@
 /* Factorisations, inverses and determinants. The gradient of a symmetric input is symmetric. */
 #include "dispatch/registry.h"
+#include "kernels/cofactors.h"
 #include "ops/array/reshape.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
 #include "ops/elementwise/where.h"
 #include "ops/linalg/matmul.h"
 #include "ops/linalg/matrices.h"
+#include "ops/primitive/copy.h"
 #include "ops/primitive/range.h"
 
 static const EliminationKernels *elimination(const Call *c) { return elimination_kernels(dtype_of(c->in[0])); }
@@ -88,33 +90,63 @@ static void cofactors_kernel(const Call *c) { run_on_matrices(c, elimination(c)-
 
 static const Op op_cofactors;
 
-/* The formula without an inverse costs as much as one set of cofactors for each row, so it serves small matrices. */
-enum { MOST_ROWS_WITHOUT_INVERSE = 16 };
-
-/* Cofactors are linear in each row of `a`, and those of row i do not depend on it. So their change along `g` is the
- * sum over i of the cofactors of `a` with row i taken from `g`, less that row. It holds for a singular matrix too. */
-static Val cofactors_along(Val a, Val g) {
+/* Along `g`, the determinant changes by the sum over i of the determinant with row i taken from `g`. The gradient of
+ * each term is that matrix's cofactors, but for row i. This holds at singular matrices too, and takes n copies of `a`.
+ */
+static Val cofactors_grad_by_rows(Val a, Val g) {
   int64_t n = dim_of(a, -1);
-  Shape each = SHAPE(shape_product(shape_of(a), 0, ndim_of(a) - 2), 1, n, n);
-  Val rows = Arange(a.scope, n, dtype_of(a));
-  Val is_replaced = Equal(Reshape(rows, &SHAPE(n, 1, 1)), Reshape(rows, &SHAPE(n, 1)));
-  Val terms = APPLY(&op_cofactors, NULL, Where(is_replaced, Reshape(g, &each), Reshape(a, &each)));
-  return Reshape(Sum(Mask(Not(is_replaced), terms), AXIS(1)), shape_of(a));
+  Shape stack = SHAPE(shape_product(shape_of(a), 0, ndim_of(a) - 2), 1, n, n);
+  Val rows = Arange(a.scope, n, INT64);
+  Val replaced = Cast(Equal(Reshape(rows, &SHAPE(n, 1, 1)), Reshape(rows, &SHAPE(n, 1))), dtype_of(a));
+  Val cofactors = APPLY(&op_cofactors, NULL, Where(replaced, Reshape(g, &stack), Reshape(a, &stack)));
+  return Reshape(Sum(Where(replaced, Like(a, 0), cofactors), AXIS(1)), shape_of(a));
 }
 
-static void cofactors_vjp(const Backward *b) {
-  if (dim_of(b->in[0], -1) <= MOST_ROWS_WITHOUT_INVERSE) {
-    b->in_grad[0] = cofactors_along(b->in[0], b->out_grad[0]);
-    return;
+static Val cofactors_grad_by_inverse(Val a, Val g) {
+  Val y = APPLY(&op_cofactors, NULL, a), inverse = inverse_transposed(a);
+  return Sub(Mul(Sum(Mul(g, y), matrix_axes(y)), inverse), times(BatchMatmul(y, g, false, true), inverse));
+}
+
+static void cofactors_grad_shape(const Call *c, Shape *out) {
+  if (require_square(c)) shape_all_same(c, out);
+}
+
+static void cofactors_grad_body(const Call *c) {
+  enum { MOST_ROWS_TO_COPY = 16 };
+  if (!require_square(c) || !require_shape(c, 1, shape_of(c->in[0]))) return;
+  Val a = c->in[0], g = c->in[1];
+  c->out[0] = dim_of(a, -1) <= MOST_ROWS_TO_COPY ? cofactors_grad_by_rows(a, g) : cofactors_grad_by_inverse(a, g);
+}
+
+static void cofactors_grad_kernel(const Call *c) {
+  int64_t n = dim_of(c->in[0], -1), size = size_of(c->in[0]);
+  double *a = SCRATCH(c->scope, double, (n + 2) * n), *out = data_of(c->out[0]);
+  int64_t *swaps = SCRATCH(c->scope, int64_t, 2 * n);
+  if (!swaps) return;
+  memcpy(out, data_of(c->in[1]), (size_t)size * sizeof *out);
+  for (int64_t start = 0; start < size; start += n * n) {
+    memcpy(a, (const double *)data_of(c->in[0]) + start, (size_t)(n * n) * sizeof *a);
+    differentiate_cofactors(a, out + start, n, swaps, a + n * n);
   }
-  Val g = b->out_grad[0], y = b->out[0], inverse = inverse_transposed(b->in[0]);
-  b->in_grad[0] = Sub(Mul(Sum(Mul(g, y), matrix_axes(y)), inverse), times(BatchMatmul(y, g, false, true), inverse));
+}
+
+static const Op op_cofactors_grad = {"_cofactors_grad",
+                                     .doc = "The derivative of each matrix's cofactors in the direction `grad`.",
+                                     .inputs = "A,grad",
+                                     .body = cofactors_grad_body,
+                                     .shape = cofactors_grad_shape,
+                                     .kernel = cofactors_grad_kernel,
+                                     .dtypes.kernel = IN_FLOAT64};
+
+/* The cofactors are a gradient, so their Jacobian is symmetric. */
+static void cofactors_vjp(const Backward *b) {
+  b->in_grad[0] = APPLY(&op_cofactors_grad, NULL, b->in[0], b->out_grad[0]);
 }
 
 static const Op op_cofactors = {
     "_cofactors",         .doc = "The cofactors of each square matrix: the gradient of its determinant.",
     SQUARE_TO_SQUARE,     .kernel = cofactors_kernel,
-    .vjp = cofactors_vjp, .saves = {AT(0), AT(0)}};
+    .vjp = cofactors_vjp, .saves = {.inputs = AT(0)}};
 
 static void determinant_shape(const Call *c, Shape *out) {
   if (!require_square(c)) return;
@@ -130,6 +162,7 @@ static void det_vjp(const Backward *b) {
 static const Op op_det = {LINALG_NAMES("det"),
                           .doc = "The determinant of each square matrix.",
                           .inputs = "A",
+                          .outputs = "output0",
                           .shape = determinant_shape,
                           .kernel = det_kernel,
                           .vjp = det_vjp,
@@ -215,5 +248,5 @@ static const Op op_syevd = {LINALG_NAMES("syevd"),
                             .vjp = syevd_vjp,
                             .saves = {.outputs = ALL_POSITIONS}};
 
-OPERATORS(matrix_factors, &op_potrf, &op_potri, &op_inverse, &op_inverse_or_nan, &op_cofactors, &op_det, &op_slogdet,
-          &op_gelqf, &op_syevd);
+OPERATORS(matrix_factors, &op_potrf, &op_potri, &op_inverse, &op_inverse_or_nan, &op_cofactors, &op_cofactors_grad,
+          &op_det, &op_slogdet, &op_gelqf, &op_syevd);

@@ -31,6 +31,12 @@ def cofactors(a):
     return result
 
 
+def cofactors_grad(a, g):
+    """A cofactor is linear in each row, so changing one row at a time gives exact differences."""
+    rows = np.eye(a.shape[-1])[:, :, None]
+    return sum(cofactors(a + row * g) - cofactors(a) for row in rows)
+
+
 SINGULAR = [
     [[1, 2, 3], [2, 4, 6], [1, 0, 1]],
     [[0, 1, 0], [0, 0, 1], [0, 0, 0]],
@@ -47,9 +53,11 @@ SAMPLES = [
     Sample("_linalg_inverse", [pivoted(2, 3, 3)], np.linalg.inv),
     Sample("_inverse_or_nan", [pivoted(4, 4)], np.linalg.inv),
     Sample("_cofactors", [pivoted(2, 4, 4)], cofactors),
+    Sample("_cofactors_grad", [pivoted(2, 4, 4), (2, 4, 4)], cofactors_grad),
+    Sample("_cofactors_grad", [At(SINGULAR), (5, 3, 3)], cofactors_grad),
     Sample("_linalg_det", [pivoted(2, 3, 3)], np.linalg.det),
     Sample("_linalg_det", [(1, 1)], np.linalg.det),
-    Sample("_linalg_det", [At(SINGULAR)], np.linalg.det, gradients=lambda a: [cofactors(a)]),
+    Sample("_linalg_det", [At(SINGULAR)], np.linalg.det),
     Sample("_linalg_slogdet", [pivoted(2, 4, 4)], lambda a: list(np.linalg.slogdet(a))),
     Sample("_linalg_gelqf", [At(regular(2, 3, 4))], lq),
     Sample("_linalg_gelqf", [At(regular(3, 3))], lq),
