@@ -270,3 +270,31 @@ def test_a_shape_gives_sparse_zeros():
     for make, stype in (mx.nd.sparse.csr_matrix, "csr"), (mx.nd.sparse.row_sparse_array, "row_sparse"):
         zeros = make((2, 3))
         assert (zeros.stype, zeros.shape, zeros.data.size) == (stype, (2, 3), 0)
+
+
+@pytest.mark.parametrize("weight_type", ["default", "row_sparse"])
+@pytest.mark.parametrize("state_type", ["default", "row_sparse"])
+@pytest.mark.parametrize(("step", "states"), [("sgd_mom_update", 1), ("adam_update", 2), ("ftrl_update", 2)])
+def test_a_step_is_lazy_only_if_the_states_are_stored_like_the_weight(step, states, weight_type, state_type):
+    def stepped(*types):
+        weight, gradient = nd.ones((2, 1)).tostype(types[0]), nd.array([[1], [0]]).tostype(types[1])
+        arrays = [weight, gradient, *(nd.ones((2, 1)).tostype(types[2]) for _ in range(states))]
+        getattr(nd, step)(*arrays, lr=0.1, wd=0.5, out=weight)
+        assert [array.stype for array in arrays[:3]] == list(types)
+        return np.hstack([array.asnumpy() for array in (weight, *arrays[2:])])
+
+    expected = stepped("default", "default", "default")
+    assert expected[1, 0] != 1
+    if weight_type == state_type and (step != "ftrl_update" or weight_type == "row_sparse"):
+        expected[1] = 1
+    np.testing.assert_allclose(stepped(weight_type, "row_sparse", state_type), expected, rtol=1e-6)
+
+
+def test_indexing_a_sparse_array():
+    dense = np.array([[1, 0], [0, 2], [3, 0]], "float32")
+    matrix = stored(dense, "csr")
+    for key, rows in [(slice(1, None), dense[1:]), (slice(None), dense), (-1, dense[2:])]:
+        assert (matrix[key].stype, matrix[key].asnumpy().tolist()) == ("csr", rows.tolist())
+    for array in (matrix, stored(dense, "row_sparse")):
+        for key in (np.s_[1:], np.s_[:], np.s_[::2], np.s_[:, 1], np.s_[None], np.s_[[2, 0]]):
+            assert array[key].asnumpy().tolist() == dense[key].tolist()

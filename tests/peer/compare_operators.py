@@ -23,11 +23,6 @@ for row in all_samples().values():
     ROWS[signature_of(row.operator).canonical_name].append(row)
 
 
-@pytest.fixture(scope="module")
-def peer_operators(peer):
-    return set(peer("operator_names"))
-
-
 def agree(ours, theirs, tolerance):
     if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
         return False

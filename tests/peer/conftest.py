@@ -7,3 +7,8 @@ def peer():
     real = RealMXNet()
     yield real
     real.stop()
+
+
+@pytest.fixture(scope="session")
+def peer_operators(peer):
+    return set(peer("operator_names"))

@@ -1,5 +1,6 @@
 """What runs on real MXNet, as a server on stdin and stdout. The functions that take `mx` run on ours as well."""
 
+import ctypes
 import json
 import os
 import signal
@@ -63,6 +64,41 @@ def run_operator(mx, name, values, params, differentiable, training):
 
 def operator_names(mx):
     return mx.operator.get_all_registered_operators()
+
+
+def symbol_names(library_path, calls):
+    """For each (operator, parameters, number of inputs given), what a node called "n" names its arguments, auxiliary
+    states and outputs; None if the library refuses it. The C API is used, since not every name has a wrapper."""
+    library = ctypes.CDLL(library_path)
+
+    def texts(items):
+        return (ctypes.c_char_p * len(items))(*(str(item).encode() for item in items))
+
+    def made_by(function, *arguments):
+        handle = ctypes.c_void_p()
+        return None if function(*arguments, ctypes.byref(handle)) else handle
+
+    def listed(function, symbol):
+        count, names = ctypes.c_uint(), ctypes.POINTER(ctypes.c_char_p)()
+        assert function(symbol, ctypes.byref(count), ctypes.byref(names)) == 0
+        return [name.decode() for name in names[: count.value]]
+
+    def names_of(name, params, count):
+        op = made_by(library.NNGetOpHandle, name.encode())
+        symbol = op and made_by(
+            library.MXSymbolCreateAtomicSymbol, op, len(params), texts(params), texts(params.values())
+        )
+        inputs = [made_by(library.MXSymbolCreateVariable, b"x%d" % i) for i in range(count)]
+        if not symbol or library.MXSymbolCompose(symbol, b"n", count, None, (ctypes.c_void_p * count)(*inputs)):
+            return None
+        lists = library.MXSymbolListArguments, library.MXSymbolListAuxiliaryStates, library.MXSymbolListOutputs
+        return [listed(function, symbol) for function in lists]
+
+    return [names_of(*call) for call in calls]
+
+
+def own_symbol_names(mx, calls):
+    return symbol_names(mx.base._LIB._name, calls)
 
 
 def predict(mx, prefix, data):

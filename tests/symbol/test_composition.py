@@ -228,3 +228,19 @@ def test_a_recording_shows_the_operators_of_a_cached_op():
 def test_many_keyword_inputs_may_come_in_any_order():
     net = sym.add_n(**{f"arg{k}": sym.var(f"v{k}") for k in reversed(range(100))})
     assert net.list_arguments() == [f"v{k}" for k in range(100)]
+
+
+def test_outputs_are_numbered_where_mxnet_numbers_them():
+    """Programs pick layers out of get_internals() by these names. tests/peer compares those of every operator."""
+    x = mx.sym.var("x")
+    for function in (mx.sym.contrib.box_nms, mx.sym.linalg.det, mx.sym.sort):
+        assert function(x, name="n").list_outputs() == ["n_output0"]
+    names = {
+        kind: mx.sym.topk(x, ret_typ=kind, name="n").list_outputs() for kind in ("indices", "mask", "value", "both")
+    }
+    assert names == {
+        "indices": ["n_output"],
+        "mask": ["n_output"],
+        "value": ["n_output0"],
+        "both": ["n_output0", "n_output1"],
+    }

@@ -111,6 +111,7 @@ static void select_in_order(const Call *c, int64_t k, int wanted) {
     c->out[0] =
         Reshape(ScatterAdd(literal(c->scope, &lookup.values, dtype_of(x), 1), positions, &lookup), shape_of(c->in[0]));
   if (wanted == RETURN_VALUES || wanted == RETURN_BOTH) c->out[0] = Gather(x, positions, &lookup);
+  if (wanted == RETURN_VALUES && c->num_out > 1) c->out[1] = positions;
   if (wanted == RETURN_INDICES || wanted == RETURN_BOTH)
     c->out[c->num_out - 1] = positions_as(positions, a->dtype, lookup.length);
 }
@@ -125,15 +126,26 @@ static void topk_body(const Call *c) {
 
 static DType topk_dtype(const Op *op, const void *attrs, DType input, int output) {
   int wanted = ((const OrderAttrs *)attrs)->ret_typ;
+  if (wanted == RETURN_VALUES && output == 1) return INT64;
   bool holds_indices = wanted == RETURN_INDICES || (wanted == RETURN_BOTH && output == 1);
   return holds_indices ? dtype_from_attr(op, attrs, input, output) : input;
 }
 
-static int topk_outputs(const void *attrs) { return ((const OrderAttrs *)attrs)->ret_typ == RETURN_BOTH ? 2 : 1; }
+/* As in MXNet, the values come with their indices as a hidden output, so a Symbol calls them "output0". */
+static int topk_outputs(const void *attrs) {
+  int wanted = ((const OrderAttrs *)attrs)->ret_typ;
+  return wanted == RETURN_BOTH || wanted == RETURN_VALUES ? 2 : 1;
+}
 
-static const Op op_sort = {
-    "sort",           "_npi_sort",       .attrs = &sort_attrs,
-    .inputs = "data", .body = sort_body, .doc = "Sorts along an axis. NaN is above every number."};
+static int topk_visible(const void *attrs) { return ((const OrderAttrs *)attrs)->ret_typ == RETURN_BOTH ? 2 : 1; }
+
+static const Op op_sort = {"sort",
+                           "_npi_sort",
+                           .attrs = &sort_attrs,
+                           .inputs = "data",
+                           .outputs = "output0",
+                           .body = sort_body,
+                           .doc = "Sorts along an axis. NaN is above every number."};
 static const Op op_argsort = {"argsort",
                               "_npi_argsort",
                               .attrs = &argsort_attrs,
@@ -145,8 +157,8 @@ static const Op op_topk = {"topk",
                            "_npx_topk",
                            .attrs = &topk_attrs,
                            .inputs = "data",
-                           .outputs = "output0",
                            .arity.count_outputs = topk_outputs,
+                           .arity.count_visible = topk_visible,
                            .dtypes.output = topk_dtype,
                            .body = topk_body,
                            .doc = "The k largest or smallest elements along an axis, in order."};

@@ -14,10 +14,21 @@ bool check_step(const Call *c, int count) {
   return require_float(c->scope, "weight", dtype) && check_destination(c, 0, shape_of(c->in[0]), dtype);
 }
 
+bool states_match_weight(const Call *c) {
+  enum { FIRST_STATE = 2 };
+  StorageType type = storage_type_of(c->in[0]);
+  for (int i = FIRST_STATE; i < c->num_in; i++)
+    if (storage_type_of(c->in[i]) != type) return false;
+  return type != CSR;
+}
+
+static bool step_lazily(const Call *c) {
+  return ((const UpdateAttrs *)c->attrs)->lazy_update && states_match_weight(c) && step_on_rows(c);
+}
+
 bool step_on_rows(const Call *c) {
   enum { WEIGHT, GRADIENT, MOST_INPUTS = 4 };
-  bool is_lazy = ((const UpdateAttrs *)c->attrs)->lazy_update || !find_attr(c->op->attrs, "lazy_update");
-  if (!is_lazy || storage_type_of(c->in[GRADIENT]) != ROW_SPARSE || is_recorded(c)) return false;
+  if (storage_type_of(c->in[GRADIENT]) != ROW_SPARSE || is_recorded(c)) return false;
   if (!check_step(c, c->num_in)) return true;
   Val rows = entry_keys(c->in[GRADIENT]), parts[MOST_INPUTS], weight = c->in[WEIGHT];
   for (int i = 0; i < c->num_in; i++)
@@ -109,14 +120,16 @@ static void sgd_kernel(const Call *c) {
 
 static void adam_kernel(const Call *c) { run_step(c, step_loops(c)->adam, step_settings(c), c->num_in); }
 
-#define LAZY_ATTR ATTR(UpdateAttrs, lazy_update, BOOL, "True", "With a row_sparse gradient, change only its rows.")
+#define LAZY_ATTR                              \
+  ATTR(UpdateAttrs, lazy_update, BOOL, "True", \
+       "With a row_sparse gradient, change only its rows, unless a state is stored unlike the weight.")
 
 ATTRS(sgd_attrs, UpdateAttrs, LR_ATTR, GRADIENT_ATTRS, LAZY_ATTR);
 const Op op_sgd_update = {"sgd_update",
                           "_sparse_sgd_update",
                           SAME_SHAPE_STEP(sgd_attrs, "weight,grad", 0),
                           IN_ONE_PASS(sgd_kernel),
-                          .sparse.apply = step_on_rows,
+                          .sparse.apply = step_lazily,
                           .body = sgd_body,
                           .doc = "A step of gradient descent: weight - lr (grad + wd weight)."};
 
@@ -125,7 +138,7 @@ const Op op_sgd_mom_update = {"sgd_mom_update",
                               "_sparse_sgd_mom_update",
                               SAME_SHAPE_STEP(sgd_mom_attrs, "weight,grad,mom", AT(2)),
                               IN_ONE_PASS(sgd_kernel),
-                              .sparse.apply = step_on_rows,
+                              .sparse.apply = step_lazily,
                               .body = sgd_body,
                               .doc = "Sets mom to momentum mom - lr (grad + wd weight), and returns weight + mom."};
 
@@ -134,7 +147,7 @@ static const Op op_adam_update = {"adam_update",
                                   "_sparse_adam_update",
                                   SAME_SHAPE_STEP(adam_attrs, "weight,grad,mean,var", AT(2) | AT(3)),
                                   IN_ONE_PASS(adam_kernel),
-                                  .sparse.apply = step_on_rows,
+                                  .sparse.apply = step_lazily,
                                   .body = adam_body,
                                   .doc = "A step of Adam. The caller folds the bias correction into lr."};
 

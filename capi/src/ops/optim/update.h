@@ -51,8 +51,11 @@ void run_step(const Call *c, StepLoop loop, const StepSettings *settings, int co
 static inline const UpdateKernels *step_loops(const Call *c) { return update_kernels(dtype_of(c->in[0])); }
 
 /* The `sparse.apply` hook of a step that, given a row_sparse gradient, changes only those rows of the weight and the
- * states: always, or if `lazy_update` is set. */
+ * states. */
 bool step_on_rows(const Call *c);
+/* Whether the weight and its states are all dense or all row_sparse. Only then does MXNet skip the other rows: giving a
+ * row_sparse weight a dense state is its way to ask for a full step. */
+bool states_match_weight(const Call *c);
 
 /* `x` within [-bound, bound], unless the bound is negative. */
 Val Bounded(Val x, double bound);

@@ -186,6 +186,7 @@ static const Op op_box_nms = {"_contrib_box_nms",
                                   "stays. Rows of -1 fill the end.",
                               .attrs = &nms_attrs,
                               .inputs = "data",
+                              .outputs = "output0",
                               .infer = infer_like_first,
                               .body = nms_body};
 
