@@ -70,6 +70,8 @@ const char *store_text(char **room, const char *text) {
   return copy;
 }
 
+bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
+
 static int lower_case(char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; }
 
 bool equal_ignoring_case(const char *a, const char *b) {

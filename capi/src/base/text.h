@@ -26,6 +26,8 @@ NumberText number_text(double value);
 /* Copies `text` and its NUL to `*room`, moves that past them, and returns the copy. */
 const char *store_text(char **room, const char *text);
 
+bool starts_with(const char *text, const char *start);
+
 /* Only the ASCII letters have a case here, whatever the locale. */
 bool equal_ignoring_case(const char *a, const char *b);
 

@@ -13,6 +13,7 @@ enum { WHOLE, FIRST, MIDDLE, LAST };
 
 static void file_destroy(void *self) {
   if (((RecordFile *)self)->file) (void)fclose(((RecordFile *)self)->file);
+  object_release(((RecordFile *)self)->latest_record);
   mem_free(self, sizeof(RecordFile));
 }
 
@@ -20,9 +21,9 @@ const ObjectType record_reader_type = {"a RecordIO reader", file_destroy};
 const ObjectType record_writer_type = {"a RecordIO writer", file_destroy};
 
 RecordFile *open_record_file(Scope *s, const char *path, const ObjectType *type) {
+  path = local_path(s, path);
   RecordFile *opened = scope_new_object(s, type, sizeof *opened);
   if (!opened) return NULL;
-  s->subject = path;
   if (!(opened->file = type == &record_writer_type ? os_open_to_write(path) : os_open_to_read(path)))
     fail_with_errno(s, "open the file");
   /* A forked child that closed a buffered reader would move the position that it shares with its parent. */

@@ -6,6 +6,7 @@
 typedef struct {
   Object object;
   FILE *file;
+  Object *latest_record; /* holds the bytes that the client was last given, or is NULL */
 } RecordFile;
 
 extern const ObjectType record_reader_type, record_writer_type;

@@ -13,7 +13,6 @@ static void write_through_sink(Scope *s, FILE *file, const void *context) {
 }
 
 void save_file(Scope *s, const char *path, WriteContent write_content, const void *content) {
-  if (s->failed) return;
-  s->subject = path;
-  os_save_file(s, path, write_through_sink, &(Saving){write_content, content});
+  if (!s->failed) path = local_path(s, path);
+  if (!s->failed) os_save_file(s, path, write_through_sink, &(Saving){write_content, content});
 }

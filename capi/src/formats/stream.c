@@ -33,10 +33,19 @@ Source *memory_source(Scope *s, const void *memory, size_t size) {
   return source;
 }
 
+const char *local_path(Scope *s, const char *name) {
+  static const char *const remote[] = {"s3://", "hdfs://", "viewfs://", "azure://", "http://", "https://"};
+  s->subject = name;
+  for (int i = 0; i < COUNT_OF(remote); i++)
+    if (starts_with(name, remote[i])) fail(s, "expected a local file; %s is not supported", remote[i]);
+  if (starts_with(name, "file://localhost/")) return name + strlen("file://localhost");
+  return starts_with(name, "file://") ? name + strlen("file://") : name;
+}
+
 Source *file_source(Scope *s, const char *path) {
+  path = local_path(s, path);
   Source *source = new_source(s);
   if (!source) return NULL;
-  s->subject = path;
   if (!(source->file = os_open_regular_file(s, path, &source->size))) return NULL;
   bool is_short = fread(source->opening, 1, OPENING_BYTES, source->file) < OPENING_BYTES;
   if ((is_short && ferror(source->file)) || !os_seek(source->file, 0)) fail_with_errno(s, "read the file");

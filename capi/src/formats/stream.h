@@ -19,6 +19,10 @@ typedef struct {
   char opening[OPENING_BYTES]; /* the first bytes, padded with zeros, for telling what it is */
 } Source;
 
+/* The path that a client's file name means, which may start with file://. Fails for a remote one, such as s3://a/b.
+ * Makes the name the scope's subject. */
+const char *local_path(Scope *s, const char *name);
+
 /* Owned by the scope; NULL on failure. The first borrows the memory. The second makes `path` the scope's subject. */
 Source *memory_source(Scope *s, const void *memory, size_t size);
 Source *file_source(Scope *s, const char *path);

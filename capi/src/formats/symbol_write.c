@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "formats/json.h"
 #include "formats/save.h"
 #include "formats/symbol_json.h"
@@ -49,8 +51,21 @@ const char *symbol_json(Scope *s, const SymbolGraph *graph) {
   return text_finish(s, &out);
 }
 
-static void write_text(Sink *sink, const void *text) { sink_write(sink, text, strlen(text)); }
+/* JSON spells a control character as \u0001, but MXNet's reader knows no \u and takes the character itself. */
+static void write_for_mxnet(Sink *sink, const void *json) {
+  const char *text = json;
+  for (const char *escape; (escape = strchr(text, '\\'));) {
+    bool is_control = escape[1] == 'u';
+    sink_write(sink, text, (size_t)(escape - text) + (is_control ? 0 : 2));
+    text = escape + 2;
+    if (!is_control) continue;
+    char digits[] = {text[2], text[3], '\0'};
+    sink_write(sink, &(char){(char)strtol(digits, NULL, 16)}, 1);
+    text += strlen("0001");
+  }
+  sink_write(sink, text, strlen(text));
+}
 
 void save_symbol(Scope *s, const char *path, const SymbolGraph *graph) {
-  save_file(s, path, write_text, symbol_json(s, graph));
+  save_file(s, path, write_for_mxnet, symbol_json(s, graph));
 }

@@ -26,6 +26,7 @@ typedef void (*FileWriter)(Scope *s, FILE *file, const void *content);
 void os_write_and_flush(Scope *s, FILE *file, FileWriter writer, const void *content);
 
 /* Saves so that a failure, a full disk or a kill leaves the old file whole: writes a temporary file beside it, flushes
- * that to the disk and renames it. The old file's permissions carry over, and a symbolic link stays one. A device or a
- * pipe is simply written to. */
+ * that to the disk and renames it. The old file's access rights carry over, and a symbolic link stays one. A file that
+ * cannot be replaced, or whose users would not see the new one, is overwritten once all the content is known;
+ * docs/files.md lists those cases. A device or a pipe is simply written to. */
 void os_save_file(Scope *s, const char *path, FileWriter writer, const void *content);
