@@ -38,6 +38,7 @@ static void check_forks(void) {
     pid_t child = fork();
     if (child == 0) {
       alarm(SECONDS_UNTIL_STUCK);
+      MUST(MXSetNumOMPThreads(POOL_THREADS));
       train(NULL);
       _exit(0);
     }

@@ -6,7 +6,7 @@ from . import symbol as sym
 from ._jit import jit
 from ._native import library_path
 from .attribute import AttrScope
-from .context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus
+from .context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, set_num_threads
 from .error import MXNetError, MXNetWarning
 
 __version__ = "0.1.0"
@@ -33,6 +33,7 @@ __all__ = [
     "optim",
     "profiler",
     "random",
+    "set_num_threads",
     "sym",
     "symbol",
     "viz",

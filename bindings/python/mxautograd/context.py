@@ -77,6 +77,11 @@ def num_gpus() -> int:
     return int(count[0])
 
 
+def set_num_threads(count: int) -> None:
+    """Sets how many threads an operator may use. Results do not depend on it. A forked child starts with one."""
+    check(lib.MXSetNumOMPThreads(count))
+
+
 _entered: ContextVar[tuple[Context, ...]] = ContextVar("contexts", default=(cpu(),))
 
 

@@ -49,13 +49,21 @@ static struct {
 
 static atomic_int thread_limit;
 
-/* OMP_NUM_THREADS if it is set, otherwise the processors that CPU affinity and the container's quota allow. */
+/* 0 unless the variable holds a positive number. */
+static long count_in_environment(const char *name) {
+  const char *setting = os_environment(name);
+  long count = setting ? strtol(setting, NULL, 10) : 0;
+  return MAX(count, 0);
+}
+
+/* As in MXNet, OMP_NUM_THREADS sets the count, whereas MXNET_OMP_MAX_THREADS only caps the automatic one. */
 static int default_thread_count(void) {
-  const char *setting = os_environment("OMP_NUM_THREADS");
-  long threads = setting ? strtol(setting, NULL, 10) : 0;
-  if (threads <= 0) {
+  long threads = count_in_environment("OMP_NUM_THREADS");
+  if (!threads) {
     long processors = os_allowed_processors(), quota = os_processor_quota();
+    long cap = count_in_environment("MXNET_OMP_MAX_THREADS");
     threads = MIN(processors, quota);
+    if (cap) threads = MIN(threads, cap);
   }
   return (int)MIN(threads, MAX_THREADS);
 }
@@ -163,7 +171,13 @@ static void empty_pool(void) {
   os_reset_waiting(&pool.on_present);
 }
 
+/* A forked child is usually one of several workers, and if each started a full pool they would crowd the processors. */
+static void start_child(void) {
+  empty_pool();
+  parallel_set_thread_limit(1);
+}
+
 __attribute__((constructor)) static void prepare_pool(void) {
   empty_pool();
-  os_at_fork(NULL, NULL, empty_pool);
+  os_at_fork(NULL, NULL, start_child);
 }

@@ -1,4 +1,4 @@
-/* The thread pool. Threads start when work first needs them, and again after a fork.
+/* The thread pool. Threads start when work first needs them, and a forked child's limit starts at 1.
  *
  * Results must not depend on the number of threads: cut the work by its size alone, and combine partial sums in a
  * fixed order. */

@@ -2,14 +2,29 @@
 
 #include "base/index_map.h"
 #include "base/lock.h"
+#include "base/os/process.h"
 
 static RandomStream process_stream;
+static _Atomic uint64_t forks_since_seeding;
 
 void random_seed(uint64_t seed) {
   Lock *lock = lock_address(LOCK_OBJECT, &process_stream);
   process_stream = (RandomStream){seed, 0};
+  forks_since_seeding = 0;
   unlock(lock);
 }
+
+static void count_fork(void) { forks_since_seeding++; }
+
+/* Each forked child gets a stream of its own, or workers would all draw the same dropout masks. Its seed follows from
+ * the parent's stream and the child's number, so a seeded program is still repeatable. The lock is not needed, as the
+ * child has one thread, and it may still be held by the fork handler. */
+static void branch_stream(void) {
+  process_stream = (RandomStream){mix_bits(random_key_at(&process_stream, 0) + forks_since_seeding), 0};
+  forks_since_seeding = 0;
+}
+
+__attribute__((constructor)) static void watch_forks(void) { os_at_fork(count_fork, NULL, branch_stream); }
 
 static _Thread_local DrawLog *innermost_log;
 

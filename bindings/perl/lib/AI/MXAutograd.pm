@@ -121,7 +121,8 @@ An error is a C<die> with the library's message and your line. The library's war
 
 =head2 Processes and threads
 
-After C<fork>, both processes have working copies of everything. With L<threads>, load this module before starting any.
+After C<fork>, both processes have working copies of everything. The child draws random numbers of its own, and computes
+on one thread until it calls C<set_num_threads>. With L<threads>, load this module before starting any.
 An object belongs to the thread that made it, and is an unblessed reference in any other. To pass an array, use
 L<Storable>'s C<freeze> and C<thaw>. A thread that ends while a global variable still holds the graph of a custom
 function does not free the arrays in its globals.

@@ -4,7 +4,8 @@
 /* The number of processors in the calling thread's affinity mask. */
 long os_allowed_processors(void);
 
-/* How many processors' worth of time the process's container may use, rounded up. INT_MAX if there is no quota. */
+/* How many processors' worth of time the process's container or service may use, rounded up. INT_MAX if there is no
+ * quota. */
 long os_processor_quota(void);
 
 /* The processor that runs the calling thread, or -1 if that is unknown. */
