@@ -8,8 +8,8 @@
  * Handles.    Every handle that a call returns is new, and the caller frees it. A NULL, freed or wrong kind of handle
  *             is an error, never a crash. Storage and graphs live as long as anything needs them, so handles may be
  *             freed in any order, at any time, from any thread.
- * Buffers.    Returned lists, strings and shapes belong to the calling thread, and last until its next call that
- *             returns the same kind of thing. Freeing a handle never touches them.
+ * Buffers.    Returned lists, strings and shapes belong to the calling thread, and last until its next call of
+ *             the same function. Freeing a handle never touches them.
  * Threads.    Calls run on the calling thread and are finished when they return. The recording and training flags
  *             and the last error are per thread. Writing an array that another thread is using is the caller's race.
  * Contexts.   dev_type is 1 (cpu), 3 (cpu_pinned) or 5 (cpu_shared), and is only a label. 2 (gpu) is an error. */
@@ -69,13 +69,15 @@ struct LibFeature {
 /** Build features under MXNet's names, and MXAUTOGRAD. See also MXAutogradSetIsTraining. */
 int MXLibInfoFeatures(const struct LibFeature **libFeature, size_t *size);
 
-/** Restarts the process's random numbers. They do not depend on the number of threads. The first seed is 0. */
+/** Restarts the process's random numbers. They do not depend on the number of threads. The first seed is 0, so an
+ * unseeded process repeats itself. Each forked child draws numbers of its own, which follow from its parent's seed. */
 int MXRandomSeed(int seed);
 
 /** The same: all CPU contexts share one stream. */
 int MXRandomSeedContext(int seed, int dev_type, int dev_id);
 
-/** Sets how many threads an operator may use. The default is OMP_NUM_THREADS, or the processors available. */
+/** Sets how many threads an operator may use. The default is OMP_NUM_THREADS, or else the processors available,
+ * up to MXNET_OMP_MAX_THREADS. A forked child starts with 1. */
 int MXSetNumOMPThreads(int thread_num);
 
 /** Chooses how shapes are spelled. With 0, a rank or a size of 0 means unknown. With NumPy shapes, for this thread (1)
@@ -341,8 +343,11 @@ int NNListAllOpNames(uint32_t *out_size, const char ***out_array);
 /** The handle of the operator with this name or alias. It also serves as an AtomicSymbolCreator. */
 int NNGetOpHandle(const char *op_name, OpHandle *op_out);
 
-/** Every operator's handle, once. */
+/** Every operator's handle, once. The list is a constant. */
 int MXSymbolListAtomicSymbolCreators(uint32_t *out_size, AtomicSymbolCreator **out_array);
+
+/** The same. */
+int NNListUniqueOps(uint32_t *out_size, OpHandle **out_array);
 
 /** An operator's canonical name. */
 int MXSymbolGetAtomicSymbolName(AtomicSymbolCreator creator, const char **name);
@@ -350,11 +355,18 @@ int MXSymbolGetAtomicSymbolName(AtomicSymbolCreator creator, const char **name);
 /** An operator's signature: its inputs, whose type starts with "NDArray", and then its parameters, whose type ends with
  * ", required" or ", optional, default=VALUE". An input or return type that ends with "[]" is a list.
  * `key_var_num_args` is the parameter that counts such inputs, or "". An input has a description only if parameters
- * may leave it out. `return_type` may be NULL. */
+ * may leave it out. Types use MXNet's words, so two facts are in a parameter's description: it ends with "has no
+ * effect." if it is ignored, and with "An entry may be None." if a tuple's may. `return_type` may be NULL. All the
+ * lists and texts are constants. */
 int MXSymbolGetAtomicSymbolInfo(AtomicSymbolCreator creator, const char **name, const char **description,
                                 uint32_t *num_args, const char ***arg_names, const char ***arg_type_infos,
                                 const char ***arg_descriptions, const char **key_var_num_args,
                                 const char **return_type);
+
+/** The same, without `key_var_num_args`. */
+int NNGetOpInfo(OpHandle creator, const char **name, const char **description, uint32_t *num_args,
+                const char ***arg_names, const char ***arg_type_infos, const char ***arg_descriptions,
+                const char **return_type);
 
 /** Runs an operator, and records it if recording is on and an input is in a graph. Parameters are text, as Python's
  * str() writes them: "0.5", "True", "(1, 2)", "None".
@@ -555,6 +567,49 @@ int MXSymbolListAttr(SymbolHandle symbol, uint32_t *out_size, const char ***out)
 
 /** A listing of the graph for people to read. */
 int MXSymbolPrint(SymbolHandle symbol, const char **out_str);
+
+/** Sets several attributes as MXSymbolSetAttr does: all of them or, on an error, none. */
+int NNSymbolSetAttrs(SymbolHandle symbol, uint32_t num_param, const char **keys, const char **vals);
+
+/** With option 0 the same as MXSymbolListAttr, and with 1 as MXSymbolListAttrShallow. */
+int NNSymbolListAttrs(SymbolHandle symbol, int recursive_option, uint32_t *out_size, const char ***out);
+
+/** A new handle for each variable that NNSymbolListInputNames would name. */
+int NNSymbolListInputVariables(SymbolHandle symbol, int option, uint32_t *out_size, SymbolHandle **out_sym_array);
+
+/** The same as MXSymbolCreateVariable. */
+int NNSymbolCreateVariable(const char *name, SymbolHandle *out);
+
+/** The same as MXSymbolCreateAtomicSymbol. */
+int NNSymbolCreateAtomicSymbol(OpHandle creator, uint32_t num_param, const char **keys, const char **vals,
+                               SymbolHandle *out);
+
+/** The same as MXSymbolCreateGroup. */
+int NNSymbolCreateGroup(uint32_t num_symbols, SymbolHandle *symbols, SymbolHandle *out);
+
+/** The same as MXSymbolCopy. */
+int NNSymbolCopy(SymbolHandle symbol, SymbolHandle *out);
+
+/** The same as MXSymbolGetNumOutputs. */
+int NNSymbolGetNumOutputs(SymbolHandle symbol, uint32_t *output_count);
+
+/** The same as MXSymbolGetOutput. */
+int NNSymbolGetOutput(SymbolHandle symbol, uint32_t index, SymbolHandle *out);
+
+/** The same as MXSymbolGetInternals. */
+int NNSymbolGetInternals(SymbolHandle symbol, SymbolHandle *out);
+
+/** The same as MXSymbolGetChildren. */
+int NNSymbolGetChildren(SymbolHandle symbol, SymbolHandle *out);
+
+/** The same as MXSymbolListOutputs. */
+int NNSymbolListOutputNames(SymbolHandle symbol, uint32_t *out_size, const char ***out_str_array);
+
+/** The same as MXSymbolGetAttr. */
+int NNSymbolGetAttr(SymbolHandle symbol, const char *key, const char **out, int *success);
+
+/** The same as MXSymbolPrint. */
+int NNSymbolPrint(SymbolHandle symbol, const char **out_str);
 
 /** Infers the shapes of the arguments, outputs and auxiliary states, forwards and backwards.
  *
@@ -829,7 +884,8 @@ int MXKVStoreInit(KVStoreHandle handle, uint32_t num, const int *keys, NDArrayHa
 /** The same, with string keys. */
 int MXKVStoreInitEx(KVStoreHandle handle, uint32_t num, const char **keys, NDArrayHandle *vals);
 
-/** Sums the arrays of each key. The sum goes to the updater or, without one, becomes the stored value. */
+/** Sums the arrays of each key. The sum goes to the updater or, without one, becomes the stored value, with its
+ * dtype. */
 int MXKVStorePush(KVStoreHandle handle, uint32_t num, const int *keys, NDArrayHandle *vals, int priority);
 
 /** The same, with string keys. */
@@ -976,8 +1032,9 @@ int MXAGOptimizerCorrectBias(MXAGOptimizerHandle optimizer, double rate, double 
 /* ---- Prediction: a saved model, served through plain buffers. A predictor is for one thread at a time ---- */
 
 /** A predictor from the contents of a symbol file and a .params file. Input i has the sizes from
- * `input_shape_indptr[i]` up to `input_shape_indptr[i + 1]` in `input_shape_data`. Any other argument that the
- * parameters lack is zeros, with a warning unless it is a label. */
+ * `input_shape_indptr[i]` up to `input_shape_indptr[i + 1]` in `input_shape_data`. It starts from its value among the
+ * parameters, if that has its shape. Any other argument that they lack is zeros, with a warning unless it is a label.
+ */
 int MXPredCreate(const char *symbol_json_str, const void *param_bytes, int param_size, int dev_type, int dev_id,
                  uint32_t num_input_nodes, const char **input_keys, const uint32_t *input_shape_indptr,
                  const uint32_t *input_shape_data, PredictorHandle *out);
@@ -1089,7 +1146,7 @@ int MXNDArrayLoadFromRawBytes(const void *buf, size_t size, NDArrayHandle *out);
 /** The Symbol as JSON. */
 int MXSymbolSaveToJSON(SymbolHandle symbol, const char **out_json);
 
-/** Writes that JSON to a file. */
+/** Writes that JSON to a file, but with control characters unescaped, which is how MXNet reads them. */
 int MXSymbolSaveToFile(SymbolHandle symbol, const char *fname);
 
 /** Reads the JSON of a Symbol, as any version of MXNet wrote it. */
@@ -1117,7 +1174,8 @@ int MXRecordIOWriterFree(RecordIOHandle handle);
 /** Opens a file at its first record. */
 int MXRecordIOReaderCreate(const char *uri, RecordIOHandle *out);
 
-/** The next record. At the end of the file, `*buf` is NULL. */
+/** The next record. At the end of the file, `*buf` is NULL. The bytes last until this reader's next record, whatever
+ * other readers and threads do. */
 int MXRecordIOReaderReadRecord(RecordIOHandle handle, const char **buf, size_t *size);
 
 /** Where the next record starts. */

@@ -114,3 +114,12 @@ def test_a_store_is_local(client, store):
     assert [client.get("MXKVStoreGet" + name, store.handle) for name in ("Rank", "GroupSize")] == [0, 1]
     with pytest.raises(CallError, match="not supported"):
         client.get("MXKVStoreCreate", b"dist_sync", kind=c_void_p)
+
+
+def test_a_push_without_an_updater_brings_its_dtype(client):
+    store = Store(client, named=False)
+    whole = nd.zeros(2, dtype="int32")
+    store.send("Init", [0], [c_void_p(whole.handle.value)])
+    store.send("Push", [0], [client.array([1.5, -0.25])], 0)
+    assert store.pull(0) == [1.5, -0.25]
+    client.call("MXKVStoreFree", store.handle)

@@ -6,6 +6,7 @@ from ctypes import CFUNCTYPE, POINTER, byref, c_bool, c_char_p, c_float, c_int, 
 import numpy as np
 import pytest
 
+import mxautograd as mx
 import small_checkpoint
 from abi_client import CallError, array_of
 from small_checkpoint import hidden, probabilities
@@ -119,3 +120,13 @@ def test_a_list_lends_out_the_arrays_of_a_file(client, server):
     with pytest.raises(CallError, match="below 6"):
         client.call("MXNDListGet", arrays, 6, *map(byref, results))
     client.call("MXNDListFree", arrays)
+
+
+def test_an_input_starts_from_its_stored_value(server, tmp_path):
+    stored = mx.nd.load(small_checkpoint.save(tmp_path)[1])
+    mx.nd.save(tmp_path / "with_data", {**stored, "arg:data": mx.nd.array(X)})
+    server.params = (tmp_path / "with_data").read_bytes()
+    for predictor in (server.create(), server.create("MultiThread", 2, count=2)):
+        server.client.call("MXPredForward", predictor)
+        np.testing.assert_allclose(server.output(predictor, "float32"), probabilities(X), rtol=1e-5)
+    np.testing.assert_allclose(server.run(server.create(shape=(1, 3)), X[1:]), probabilities(X[1:]), rtol=1e-5)

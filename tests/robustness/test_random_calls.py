@@ -35,6 +35,7 @@ LENGTHS = {
     "inputs": "input_size",
     "out": "out_size",
     "out_arr": "out_size",
+    "out_sym_array": "out_size",
     "in_args": "num_in_args",
     "arg_grads": "num_in_args",
     "aux_states": "num_aux_states",

@@ -22,7 +22,7 @@ MAY_BE_NULL = [
     r"MXAGOptimizerStep\.gradients\[0\]",
     r"MXAutogradBackwardEx\.grad_stypes",
     r"\w*Symbol(Compose|Infer\w+)\.keys|MXSymbolInfer\w+\.keys\[0\]|\w*SymbolCompose\.name|MXNDArraySave\.keys",
-    r"MXSymbolGetAtomicSymbolInfo\.return_type",
+    r"(MXSymbolGetAtomicSymbolInfo|NNGetOpInfo)\.return_type",
     r"MXAGCall\.(second|third|out)",
     r"MXAGJitCall\.(function|names)",
     r"MXExecutorBind\w*\.(arg_grad_store(\[0\])?|shared_exec)",
@@ -271,16 +271,16 @@ def special_arguments(world, function):
     parameters = {"keys": [b"__key__"], "vals": [b"1"], "param_keys": [b"__key__"], "param_vals": [b"1"]}
     results = dict.fromkeys(["in_args", "num_in_args", "aux_states"], ...)
     return {
-        r"MXImperativeInvoke\w*|MXAGPrepareOp|MXSymbolCreateAtomicSymbol": lambda: parameters,
+        r"MXImperativeInvoke\w*|MXAGPrepareOp|..SymbolCreateAtomicSymbol|NNSymbolSetAttrs": lambda: parameters,
         r"MXAGBinary": lambda: {"op": operator("broadcast_add")},
         r"MXAG(Integer)?Scalar": lambda: {"op": operator("_plus_scalar")},
         r"MXAGCall": lambda: {"second": UNUSED, "third": UNUSED, "out": new_array()},
         r"MXAutogradMarkVariables": lambda: {"grad_handles": [new_array()]},
         r"MXAutogradGetSymbol": lambda: {"handle": world.y},
         r"\w*SymbolCompose": lambda: {"sym": atomic_symbol(), "keys": [b"data"], "args": [symbol]},
-        r"MXSymbolCreateGroup": lambda: {"symbols": [symbol]},
+        r"..SymbolCreateGroup": lambda: {"symbols": [symbol]},
         r"MXSymbolGetInputSymbols": lambda: {"inputs": ...},
-        r"MXSymbolGetAtomicSymbolInfo": lambda: {"creator": square, "num_args": ...},
+        r"MXSymbolGetAtomicSymbolInfo|NNGetOpInfo": lambda: {"creator": square, "num_args": ...},
         r"MXDataIterGetIterInfo": lambda: {
             "creator": result_of(lib.MXListDataIters, ffi.new("uint32_t *"), kind="void **")[0],
             "num_args": ...,

@@ -154,3 +154,24 @@ def test_outputs_that_nothing_uses_are_bounded():
     for use in sym.Symbol.infer_shape_partial, sym.Symbol.tojson:
         with pytest.raises(mx.MXNetError, match=f"at most {2**20} outputs of nodes that nothing uses"):
             use(splits(9))
+
+
+def test_numpy_2_numbers_are_stored_as_plain_ones():
+    """This is how MXNet's frontend spells a tuple of NumPy's numbers, and how a file saved from it may hold one."""
+    x = mx.sym.var("x", attr={"__shape__": "(np.int64(2), np.uint8(6))", "__note__": "see np.int64(3)"})
+    made = mx.sym.reshape(x, shape="(-1, np.int64(3))", name="y")
+    loaded = mx.sym.load_json(made.tojson().replace("(-1, 3)", "(-1, np.int32(3))"))
+    made._set_attr(__steps__="[np.float32(0.5), np.float64(-1e-05), np.sum(x)]")
+    assert made.attr("__steps__") == "[0.5, -1e-05, np.sum(x)]"
+    for symbol in (made, loaded):
+        variable, node = json.loads(symbol.tojson())["nodes"]
+        assert variable["attrs"] == {"__shape__": "(2, 6)", "__note__": "see np.int64(3)"}
+        assert node["attrs"]["shape"] == "(-1, 3)"
+
+
+def test_a_file_has_only_the_escapes_that_mxnet_reads(tmp_path):
+    name = 'a\x01\b\x1f\n"\\u0001'
+    mx.sym.var(name).save(tmp_path / "net.json")
+    assert b'"a\x01\b\x1f\\n\\"\\\\u0001"' in (tmp_path / "net.json").read_bytes()
+    assert mx.sym.load(tmp_path / "net.json").name == name
+    assert json.loads(mx.sym.var(name).tojson())["nodes"][0]["name"] == name

@@ -29,13 +29,14 @@ _ANNOTATIONS = {
     "tuple of <int or None>": "int | Sequence[int | None] | None",
     "tuple of <double>": "Sequence[float]",
 }
+_SYNONYMS = {"Shape or None": "Shape(tuple)", "tuple of <float>": "tuple of <double>"}
 
 
 class Parameter(NamedTuple):
     """An argument that is not an array."""
 
     name: str
-    kind: str  # as the library words it: "int or None", "{'max', 'avg'}"
+    kind: str  # such as "int or None", "{'max', 'avg'}"
     default: Any
     doc: str
 
@@ -122,8 +123,14 @@ def _parse_default(text: str) -> object:
 
 
 def _parse_parameter(name: str, type_info: str, doc: str) -> Parameter:
+    """The library's types are MXNet's, which are coarser than ours. The description tells the rest."""
+    if doc.endswith("has no effect."):
+        return Parameter(name, "any", None, doc)
     kind, optional, default = type_info.partition(", optional, default=")
-    return Parameter(name, kind.removesuffix(", required"), _parse_default(default) if optional else REQUIRED, doc)
+    kind = "tuple of <int or None>" if doc.endswith("An entry may be None.") else kind.removesuffix(", required")
+    if kind == "boolean or None":
+        default = {"0": "False", "1": "True"}.get(default, default)
+    return Parameter(name, _SYNONYMS.get(kind, kind), _parse_default(default) if optional else REQUIRED, doc)
 
 
 @functools.cache

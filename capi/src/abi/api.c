@@ -8,22 +8,24 @@
 #include "base/memory.h"
 #include "dispatch/random_stream.h"
 
-enum { MAX_NESTED_CALLBACKS = 64 };
+enum { MAX_NESTED_CALLBACKS = 64, SHELF_BUCKET_BITS = 6 };
 
 typedef struct Returned {
   Object object;
   size_t bytes;
+  const char *call; /* the entry point; with `shelf`, it names the shelf */
   Shelf shelf;
-  int handles;            /* how many of `items` are handles that a failure must free */
-  const ObjectType *kind; /* of those */
-  struct Returned *next;  /* from the same call, on the same shelf */
+  int handles;                /* how many of `items` are handles that a failure must free */
+  const ObjectType *kind;     /* of those */
+  struct Returned *next;      /* from the same call, on the same shelf */
+  struct Returned *neighbour; /* the top buffer of another shelf in the same bucket */
   void *items[];
 } Returned;
 
 typedef struct {
   ClientMode flags;
   int nested_callbacks;
-  Returned *shelves[SHELF_COUNT];
+  Returned *shelves[1 << SHELF_BUCKET_BITS]; /* a hash table of each shelf's top buffer */
   ThreadExit exit;
   char last_error[MESSAGE_BYTES];
 } ClientThread;
@@ -32,10 +34,11 @@ static void clear_shelves(void);
 static _Thread_local ClientThread client = {.flags.mode.device = {DEVICE_CPU, 0}, .exit.run = clear_shelves};
 
 static void clear_shelves(void) {
-  for (int shelf = 0; shelf < SHELF_COUNT; shelf++) {
-    object_release(client.shelves[shelf]);
-    client.shelves[shelf] = NULL;
-  }
+  for (int bucket = 0; bucket < COUNT_OF(client.shelves); bucket++)
+    for (Returned *top; (top = client.shelves[bucket]);) {
+      client.shelves[bucket] = top->neighbour;
+      object_release(top);
+    }
 }
 
 static void returned_destroy(void *self) {
@@ -56,9 +59,18 @@ void api_enter(Scope *s, const char *call) {
   s->mode.numpy_shapes |= atomic_load_explicit(&numpy_shapes_everywhere, memory_order_relaxed);
 }
 
+/* The link that leads to the top buffer of the shelf where `returned` belongs. It is NULL if that shelf is empty. */
+static Returned **find_shelf(const Returned *returned) {
+  uint64_t hash = ((uintptr_t)returned->call + returned->shelf) * 0x9E3779B97F4A7C15U;
+  Returned **link = &client.shelves[hash >> (64 - SHELF_BUCKET_BITS)];
+  while (*link && ((*link)->call != returned->call || (*link)->shelf != returned->shelf)) link = &(*link)->neighbour;
+  return link;
+}
+
 /* Old buffers go only now, because the call's own arguments may have pointed into them. */
 static void shelve(Returned *returned, bool *filled) {
-  Returned **shelf = &client.shelves[returned->shelf];
+  Returned **shelf = find_shelf(returned);
+  returned->neighbour = *shelf ? (*shelf)->neighbour : NULL;
   if (filled[returned->shelf])
     returned->next = *shelf;
   else
@@ -135,6 +147,7 @@ static Returned *new_returned(Scope *s, Shelf shelf, size_t count, size_t item_b
   Returned *returned = scope_new_object(s, &returned_type, bytes);
   if (!returned) return NULL;
   returned->bytes = bytes;
+  returned->call = s->call;
   returned->shelf = shelf;
   return returned;
 }
@@ -143,6 +156,8 @@ void *ret_buffer(Scope *s, Shelf shelf, size_t count, size_t item_bytes) {
   Returned *returned = new_returned(s, shelf, count, item_bytes);
   return returned ? (void *)returned->items : NULL;
 }
+
+Object *buffer_owner(void *buffer) { return (Object *)((char *)buffer - offsetof(Returned, items)); }
 
 const char *ret_text(Scope *s, const char *text) {
   size_t bytes = strlen(text) + 1;

@@ -61,10 +61,13 @@ Shape arg_shape(Scope *s, int64_t ndim, const void *dims, size_t dim_bytes, bool
 void ret_handle(Scope *s, void **out, void *object);
 static inline void ret_array(Scope *s, NDArrayHandle *out, Val x) { ret_handle(s, out, x.t); }
 
-/* Memory that is handed to the client stays on one of the thread's shelves until a later call fills the same shelf. So
- * a client can ask for shapes while it reads a list of handles, as MXNet's frontends do. */
+/* Memory that is handed to the client stays on a shelf until a later call fills the same shelf. Each thread has these
+ * shelves once for every entry point, so a result outlives all calls of other functions. MXNet shares its buffers among
+ * functions, and so never keeps a result for longer. */
 typedef enum { SHELF_HANDLES, SHELF_TEXT, SHELF_SHAPES, SHELF_CODES, SHELF_COUNT } Shelf;
 void *ret_buffer(Scope *s, Shelf shelf, size_t count, size_t item_bytes);
+/* The object to retain, to keep a buffer from ret_buffer() after it has left its shelf. */
+Object *buffer_owner(void *buffer);
 const char *ret_text(Scope *s, const char *text);
 const char **ret_texts(Scope *s, const char *const *texts, size_t count);
 /* A list of new handles, NULL for absent values. They are freed again if the call fails later. */

@@ -3,8 +3,6 @@
 #include "abi/api.h"
 #include "base/os/process.h"
 
-const char *NNGetLastError(void) { return MXGetLastError(); }
-
 int MXGetEnv(const char *name, const char **value) {
   Scope s;
   api_enter(&s, __func__);

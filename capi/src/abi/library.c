@@ -18,9 +18,16 @@ int MXGetVersion(int *out) {
 }
 
 int MXLibInfoFeatures(const struct LibFeature **libFeature, size_t *size) {
+  /* Every name that MXNet 1.9.1 lists is here, because its frontend raises an error for an unlisted one. */
   static const struct LibFeature features[] = {
-      {"CUDA", false},      {"CUDNN", false},  {"NCCL", false},         {"MKLDNN", false}, {"OPENMP", false},
-      {"OPENCV", false},    {"TVM_OP", false}, {"DIST_KVSTORE", false}, {"DEBUG", false},  {"INT64_TENSOR_SIZE", true},
+      {"CUDA", false},           {"CUDNN", false},      {"NCCL", false},         {"CUDA_RTC", false},
+      {"TENSORRT", false},       {"CPU_SSE", false},    {"CPU_SSE2", false},     {"CPU_SSE3", false},
+      {"CPU_SSE4_1", false},     {"CPU_SSE4_2", false}, {"CPU_SSE4A", false},    {"CPU_AVX", false},
+      {"CPU_AVX2", false},       {"OPENMP", false},     {"SSE", false},          {"F16C", false},
+      {"JEMALLOC", false},       {"BLAS_OPEN", false},  {"BLAS_ATLAS", false},   {"BLAS_MKL", false},
+      {"BLAS_APPLE", false},     {"LAPACK", true},      {"MKLDNN", false},       {"OPENCV", false},
+      {"CAFFE", false},          {"PROFILER", true},    {"DIST_KVSTORE", false}, {"CXX14", false},
+      {"SIGNAL_HANDLER", false}, {"DEBUG", false},      {"TVM_OP", false},       {"INT64_TENSOR_SIZE", true},
       {"MXAUTOGRAD", true},
   };
   note_newer_client();

@@ -53,6 +53,10 @@ int MXRecordIOReaderReadRecord(RecordIOHandle handle, const char **buf, size_t *
   bool found = ARG_POINTER(&s, buf) && ARG_POINTER(&s, size) && read_record(&s, reader, &record);
   char *bytes = found ? ret_buffer(&s, SHELF_TEXT, record.count + 1, 1) : NULL;
   if (bytes && record.count) memcpy(bytes, record.items, record.count);
+  if (bytes) {
+    object_release(reader->latest_record);
+    reader->latest_record = object_retain(buffer_owner(bytes));
+  }
   RET(&s, buf, bytes);
   RET(&s, size, record.count);
   VECTOR_FREE(&record);

@@ -23,11 +23,9 @@ int MXSymbolCreateAtomicSymbol(AtomicSymbolCreator creator, uint32_t num_param, 
   Scope s;
   api_enter(&s, __func__);
   const Op *op = arg_op(&s, creator, "creator");
-  arg_strings(&s, num_param, keys, "keys");
-  int count = arg_strings(&s, num_param, vals, "vals");
-  Setting *settings = SCRATCH(&s, Setting, count);
+  const Setting *settings = arg_settings(&s, num_param, keys, vals);
   if (!settings) return api_leave(&s);
-  for (int i = 0; i < count; i++) settings[i] = (Setting){keys[i], vals[i]};
+  int count = (int)num_param;
   s.subject = op->name;
   op = specialized_op(&s, op, settings, count);
   ret_handle(&s, out, symbol_of_node(&s, new_atomic_node(&s, op, new_label(&s, op, "", settings, count))));
@@ -107,15 +105,32 @@ int MXSymbolGetOutput(SymbolHandle symbol, uint32_t index, SymbolHandle *out) {
   return api_leave(&s);
 }
 
+static SymbolHandle *ret_variables(Scope *s, SymbolHandle symbol, const char *name, int option, int *count) {
+  const SymbolGraph *graph = symbol_snapshot(s, arg_symbol(s, symbol, name));
+  const Indices *nodes = arg_input_option(s, graph, option);
+  *count = nodes ? (int)nodes->count : 0;
+  void **variables = SCRATCH(s, void *, *count);
+  for (int i = 0; variables && i < *count; i++)
+    variables[i] = symbol_of_node(s, graph->nodes.items[nodes->items[i]].source);
+  return ret_handles(s, &symbol_type, variables, *count);
+}
+
+int NNSymbolListInputVariables(SymbolHandle symbol, int option, uint32_t *out_size, SymbolHandle **out_sym_array) {
+  Scope s;
+  api_enter(&s, __func__);
+  int count;
+  SymbolHandle *handles = ret_variables(&s, symbol, "symbol", option, &count);
+  ARG_POINTER(&s, out_size);
+  RET(&s, out_sym_array, handles);
+  RET(&s, out_size, (uint32_t)count);
+  return api_leave(&s);
+}
+
 int MXSymbolGetInputSymbols(SymbolHandle sym, SymbolHandle **inputs, int *input_size) {
   Scope s;
   api_enter(&s, __func__);
-  const SymbolGraph *graph = symbol_snapshot(&s, arg_symbol(&s, sym, "sym"));
-  int count = graph ? (int)graph->inputs.count : 0;
-  void **variables = SCRATCH(&s, void *, count);
-  for (int i = 0; variables && i < count; i++)
-    variables[i] = symbol_of_node(&s, graph->nodes.items[graph->inputs.items[i]].source);
-  SymbolHandle *handles = ret_handles(&s, &symbol_type, variables, count);
+  int count;
+  SymbolHandle *handles = ret_variables(&s, sym, "sym", LIST_ALL_INPUTS, &count);
   ARG_POINTER(&s, input_size);
   RET(&s, inputs, handles);
   RET(&s, input_size, count);
@@ -130,10 +145,4 @@ int MXAutogradGetSymbol(NDArrayHandle handle, SymbolHandle *out) {
               x.t->node ? "whose graph backward has freed; keep it with retain_graph" : "that is in no graph"))
     ret_handle(&s, out, symbol_from_graph(&s, &x, 1, NULL, 0).symbol);
   return api_leave(&s);
-}
-
-int NNSymbolFree(SymbolHandle symbol) { return MXSymbolFree(symbol); }
-
-int NNSymbolCompose(SymbolHandle sym, const char *name, uint32_t num_args, const char **keys, SymbolHandle *args) {
-  return MXSymbolCompose(sym, name, num_args, keys, args);
 }

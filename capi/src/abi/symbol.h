@@ -25,3 +25,10 @@ typedef struct {
 /* Per input of the graph, the entry at its position, or unknown for NOT_FOUND; as scratch. NULL if `positions` is. */
 const Shape *arg_input_shapes(Scope *s, const SymbolGraph *graph, const int *positions, const ShapeTable *table);
 const DType *arg_input_dtypes(Scope *s, const SymbolGraph *graph, const int *positions, const int *codes);
+
+/* NNVM's options for listing a Symbol's variables, and the nodes that one of them means; NULL on failure. */
+enum { LIST_ALL_INPUTS, LIST_ARGUMENTS, LIST_AUXILIARY_STATES };
+const Indices *arg_input_option(Scope *s, const SymbolGraph *graph, int option);
+
+/* Pairs of a key and a value, as scratch; NULL on failure. */
+const Setting *arg_settings(Scope *s, uint32_t num_param, const char *const *keys, const char *const *vals);

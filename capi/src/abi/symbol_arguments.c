@@ -37,3 +37,20 @@ const DType *arg_input_dtypes(Scope *s, const SymbolGraph *graph, const int *pos
   }
   return given;
 }
+
+const Indices *arg_input_option(Scope *s, const SymbolGraph *graph, int option) {
+  if (!REQUIRE(s, option >= LIST_ALL_INPUTS && option <= LIST_AUXILIARY_STATES,
+               "option: expected 0 (all inputs), 1 (arguments) or 2 (auxiliary states), got %d", option))
+    return NULL;
+  return option == LIST_ALL_INPUTS  ? &graph->inputs
+         : option == LIST_ARGUMENTS ? &graph->arguments
+                                    : &graph->auxiliaries;
+}
+
+const Setting *arg_settings(Scope *s, uint32_t num_param, const char *const *keys, const char *const *vals) {
+  arg_strings(s, num_param, keys, "keys");
+  int count = arg_strings(s, num_param, vals, "vals");
+  Setting *settings = SCRATCH(s, Setting, count);
+  for (int i = 0; settings && i < count; i++) settings[i] = (Setting){keys[i], vals[i]};
+  return settings;
+}

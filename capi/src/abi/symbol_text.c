@@ -2,9 +2,6 @@
 #include "abi/symbol.h"
 #include "base/text.h"
 
-/* NNSymbolListInputNames's options. */
-enum { ALL_INPUTS, ARGUMENTS, AUXILIARY_STATES };
-
 typedef VECTOR(const char *) Texts;
 
 /* Frees the list. The client counts `per_item` texts as one item. */
@@ -20,14 +17,10 @@ static int list_inputs(const char *call, SymbolHandle symbol, int option, uint32
   Scope s;
   api_enter(&s, call);
   const SymbolGraph *graph = symbol_snapshot(&s, arg_symbol(&s, symbol, "symbol"));
-  if (!REQUIRE(&s, option >= ALL_INPUTS && option <= AUXILIARY_STATES,
-               "option: expected 0 (all inputs), 1 (arguments) or 2 (auxiliary states), got %d", option))
-    return api_leave(&s);
-  const Indices *nodes = option == ALL_INPUTS  ? &graph->inputs
-                         : option == ARGUMENTS ? &graph->arguments
-                                               : &graph->auxiliaries;
+  const Indices *nodes = arg_input_option(&s, graph, option);
   Texts names = {0};
-  for (size_t i = 0; i < nodes->count; i++) (void)VECTOR_PUSH(&s, &names, graph->nodes.items[nodes->items[i]].name);
+  for (size_t i = 0; nodes && i < nodes->count; i++)
+    (void)VECTOR_PUSH(&s, &names, graph->nodes.items[nodes->items[i]].name);
   publish(&s, &names, 1, out_size, out_array);
   return api_leave(&s);
 }
@@ -37,11 +30,11 @@ int NNSymbolListInputNames(SymbolHandle symbol, int option, uint32_t *out_size, 
 }
 
 int MXSymbolListArguments(SymbolHandle symbol, uint32_t *out_size, const char ***out_str_array) {
-  return list_inputs(__func__, symbol, ARGUMENTS, out_size, out_str_array);
+  return list_inputs(__func__, symbol, LIST_ARGUMENTS, out_size, out_str_array);
 }
 
 int MXSymbolListAuxiliaryStates(SymbolHandle symbol, uint32_t *out_size, const char ***out_str_array) {
-  return list_inputs(__func__, symbol, AUXILIARY_STATES, out_size, out_str_array);
+  return list_inputs(__func__, symbol, LIST_AUXILIARY_STATES, out_size, out_str_array);
 }
 
 int MXSymbolListOutputs(SymbolHandle symbol, uint32_t *out_size, const char ***out_str_array) {
@@ -75,21 +68,40 @@ int MXSymbolGetName(SymbolHandle symbol, const char **out, int *success) {
   return api_leave(&s);
 }
 
-int MXSymbolGetAttr(SymbolHandle symbol, const char *key, const char **out, int *success) {
+static int get_attr(const char *call, SymbolHandle symbol, const char *key, const char **out, int *success) {
   Scope s;
-  api_enter(&s, __func__);
+  api_enter(&s, call);
   SymbolNode *node = symbol_only_node(arg_symbol(&s, symbol, "symbol"));
   if (ARG_POINTER(&s, key)) publish_if_any(&s, node ? node_attr(&s, node, key) : NULL, out, success);
   return api_leave(&s);
 }
 
+int MXSymbolGetAttr(SymbolHandle symbol, const char *key, const char **out, int *success) {
+  return get_attr(__func__, symbol, key, out, success);
+}
+
+int NNSymbolGetAttr(SymbolHandle symbol, const char *key, const char **out, int *success) {
+  return get_attr(__func__, symbol, key, out, success);
+}
+
+static void set_attrs(Scope *s, SymbolHandle symbol, const Setting *settings, int count) {
+  SymbolNode *node = symbol_only_node(arg_symbol(s, symbol, "symbol"));
+  if (REQUIRE(s, node, "symbol: expected the outputs of one node, got a group"))
+    node_set_attrs(s, node, settings, count);
+}
+
 int MXSymbolSetAttr(SymbolHandle symbol, const char *key, const char *value) {
   Scope s;
   api_enter(&s, __func__);
-  SymbolNode *node = symbol_only_node(arg_symbol(&s, symbol, "symbol"));
-  if (ARG_POINTER(&s, key) && ARG_POINTER(&s, value) &&
-      REQUIRE(&s, node, "symbol: expected the outputs of one node, got a group"))
-    node_set_attr(&s, node, key, value);
+  if (ARG_POINTER(&s, key) && ARG_POINTER(&s, value)) set_attrs(&s, symbol, &(Setting){key, value}, 1);
+  return api_leave(&s);
+}
+
+int NNSymbolSetAttrs(SymbolHandle symbol, uint32_t num_param, const char **keys, const char **vals) {
+  Scope s;
+  api_enter(&s, __func__);
+  const Setting *settings = arg_settings(&s, num_param, keys, vals);
+  if (settings) set_attrs(&s, symbol, settings, (int)num_param);
   return api_leave(&s);
 }
 
@@ -105,25 +117,36 @@ static void add_settings(Scope *s, Texts *texts, const Label *label, const char 
   }
 }
 
-int MXSymbolListAttr(SymbolHandle symbol, uint32_t *out_size, const char ***out) {
+/* NNSymbolListAttrs's options. */
+enum { OF_ALL_NODES, OF_ONE_NODE };
+
+static int list_attrs(const char *call, SymbolHandle symbol, int option, uint32_t *out_size, const char ***out) {
   Scope s;
-  api_enter(&s, __func__);
-  const SymbolGraph *graph = symbol_snapshot(&s, arg_symbol(&s, symbol, "symbol"));
+  api_enter(&s, call);
   Texts texts = {0};
-  for (size_t i = 0; graph && i < graph->nodes.count; i++)
-    add_settings(&s, &texts, graph->nodes.items[i].label, graph->nodes.items[i].name);
+  if (option == OF_ALL_NODES) {
+    const SymbolGraph *graph = symbol_snapshot(&s, arg_symbol(&s, symbol, "symbol"));
+    for (size_t i = 0; graph && i < graph->nodes.count; i++)
+      add_settings(&s, &texts, graph->nodes.items[i].label, graph->nodes.items[i].name);
+  } else if (REQUIRE(&s, option == OF_ONE_NODE, "recursive_option: expected 0 (all nodes) or 1 (one), got %d",
+                     option)) {
+    const Label *label = only_label(&s, symbol);
+    if (label) add_settings(&s, &texts, label, NULL);
+  }
   publish(&s, &texts, 2, out_size, out);
   return api_leave(&s);
 }
 
+int MXSymbolListAttr(SymbolHandle symbol, uint32_t *out_size, const char ***out) {
+  return list_attrs(__func__, symbol, OF_ALL_NODES, out_size, out);
+}
+
 int MXSymbolListAttrShallow(SymbolHandle symbol, uint32_t *out_size, const char ***out) {
-  Scope s;
-  api_enter(&s, __func__);
-  const Label *label = only_label(&s, symbol);
-  Texts texts = {0};
-  if (label) add_settings(&s, &texts, label, NULL);
-  publish(&s, &texts, 2, out_size, out);
-  return api_leave(&s);
+  return list_attrs(__func__, symbol, OF_ONE_NODE, out_size, out);
+}
+
+int NNSymbolListAttrs(SymbolHandle symbol, int recursive_option, uint32_t *out_size, const char ***out) {
+  return list_attrs(__func__, symbol, recursive_option, out_size, out);
 }
 
 int MXSymbolPrint(SymbolHandle symbol, const char **out_str) {

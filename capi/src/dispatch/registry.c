@@ -15,6 +15,7 @@ typedef struct {
 } Name;
 
 static const Op *ops[MAX_OPS];
+static void *handles[MAX_OPS];
 static Name names[MAX_NAMES];
 static const char *sorted_names[MAX_NAMES];
 static char name_bytes[NAME_BYTES];
@@ -38,6 +39,7 @@ __attribute__((constructor)) static void index_operators(void) {
     for (const Op *const *op = *family; *op && num_ops < MAX_OPS; op++) {
       add_names((*op)->name);
       add_names((*op)->aliases);
+      handles[num_ops] = (void *)&ops[num_ops];
       ops[num_ops++] = *op;
     }
   qsort(names, (size_t)num_names, sizeof(Name), compare_names);
@@ -63,6 +65,8 @@ const char *const *op_names(int *count) {
 }
 
 void *op_handle(const Op *op) { return (void *)&ops[find_name(op->name)->op]; }
+
+void **op_handles(void) { return handles; }
 
 const Op *op_of_handle(const void *handle) {
   uintptr_t offset = (uintptr_t)handle - (uintptr_t)ops;

@@ -22,4 +22,6 @@ const Op *op_at(int index);
 
 /* The handle that clients know a listed operator by, and the way back: NULL if it is no such handle. */
 void *op_handle(const Op *op);
+/* The handles of all op_count() operators, in a list that lasts. */
+void **op_handles(void);
 const Op *op_of_handle(const void *handle);

@@ -10,10 +10,10 @@
 static const char *const TYPES[] = {"local", "device", "local_update_cpu", "local_allreduce_cpu",
                                     "local_allreduce_device"};
 
-/* It stays in its store for good, and only the elements of its array change. */
+/* It stays in its store for good, and its array keeps its shape and storage type. */
 typedef struct KeyEntry {
   Object object;
-  Tensor *array;
+  Shared array;
   int number;
   bool is_named;
   char key[];
@@ -21,9 +21,14 @@ typedef struct KeyEntry {
 
 static size_t entry_bytes(const char *key) { return sizeof(KeyEntry) + strlen(key) + 1; }
 
+static Val stored_value(Scope *s, KeyEntry *entry) {
+  Tensor *array = shared_get(s, &entry->array);
+  return array ? (Val){s, array} : poison(s);
+}
+
 static void entry_destroy(void *self) {
   KeyEntry *entry = self;
-  object_release(entry->array);
+  object_release(entry->array.object);
   mem_free(entry, entry_bytes(entry->key));
 }
 
@@ -82,7 +87,7 @@ static KeyEntry *new_entry(Scope *s, const Keyed *values, int i) {
   Val copy = require_array(value, "vals") ? converted_copy(value, dtype_of(value)) : value;
   KeyEntry *entry = scope_new_object(s, &entry_type, entry_bytes(values->texts[i]));
   if (!entry) return NULL;
-  entry->array = object_retain(copy.t);
+  entry->array.object = object_retain(copy.t);
   entry->is_named = !values->numbers;
   entry->number = values->numbers ? values->numbers[i] : 0;
   memcpy(entry->key, values->texts[i], strlen(values->texts[i]) + 1);
@@ -120,11 +125,11 @@ static KeyEntry **find_entries(Scope *s, const KVStore *store, const Keyed *list
   unlock(lock);
   for (int i = 0; i < list->count; i++) {
     Val x = list->arrays[i];
-    if (!REQUIRE(s, entries[i], "keys: '%.100s' has not been initialised", list->texts[i]) ||
-        !require_array(x, "vals") ||
-        !REQUIRE(s, shape_equal(shape_of(x), &entries[i]->array->shape),
-                 "vals[%d]: expected shape %s for key '%.100s', got %s", i, shape_text(&entries[i]->array->shape).text,
-                 list->texts[i], shape_text(shape_of(x)).text))
+    if (!REQUIRE(s, entries[i], "keys: '%.100s' has not been initialised", list->texts[i])) break;
+    const Shape *shape = shape_of(stored_value(s, entries[i]));
+    if (!require_array(x, "vals") ||
+        !REQUIRE(s, shape_equal(shape_of(x), shape), "vals[%d]: expected shape %s for key '%.100s', got %s", i,
+                 shape_text(shape).text, list->texts[i], shape_text(shape_of(x)).text))
       break;
   }
   return s->failed ? NULL : entries;
@@ -140,20 +145,29 @@ static Val take_sum(const Keyed *values, const int *next, KeyEntry **entries, in
   return sum;
 }
 
+/* The entry takes the value's dtype too: 1.5 pushed onto an int32 entry is pulled as 1.5. */
+static void replace_value(KeyEntry *entry, Val stored, Val value) {
+  Val array = dtype_of(value) == dtype_of(stored) ? stored : converted_copy(stored, dtype_of(value));
+  copy_values(array, value);
+  if (!value.scope->failed) shared_set(&entry->array, array.t);
+}
+
 void kvstore_push(Scope *s, KVStore *store, const Keyed *values) {
   KeyEntry **entries = find_entries(s, store, values);
   const int *next = find_repeats(s, values);
   const Updater *updater = shared_get(s, &store->updater);
   size_t mark = scope_mark(s);
   for (int i = 0; i < values->count && !s->failed; i++) {
-    const KeyEntry *entry = entries[i];
+    KeyEntry *entry = entries[i];
     if (!entry) continue;
-    s->mode.device = entry->array->device;
-    Val sum = take_sum(values, next, entries, i), stored = {s, entry->array};
+    Val stored = stored_value(s, entry);
+    s->mode.device = stored.t->device;
+    Val sum = take_sum(values, next, entries, i);
+    if (s->failed) return;
     if (updater)
       updater->update(updater, entry->is_named ? entry->key : NULL, entry->number, sum, stored);
     else
-      copy_values(stored, sum);
+      replace_value(entry, stored, sum);
     scope_unwind(s, mark);
   }
 }
@@ -161,17 +175,17 @@ void kvstore_push(Scope *s, KVStore *store, const Keyed *values) {
 void kvstore_pull(Scope *s, KVStore *store, const Keyed *targets, bool skip_sparse) {
   KeyEntry **entries = find_entries(s, store, targets);
   for (int i = 0; i < targets->count && !s->failed; i++)
-    if (!skip_sparse || !is_sparse(targets->arrays[i])) copy_values(targets->arrays[i], (Val){s, entries[i]->array});
+    if (!skip_sparse || !is_sparse(targets->arrays[i])) copy_values(targets->arrays[i], stored_value(s, entries[i]));
 }
 
 void kvstore_pull_rows(Scope *s, KVStore *store, const Keyed *targets, const Val *row_ids) {
   KeyEntry **entries = find_entries(s, store, targets);
   for (int i = 0; i < targets->count && !s->failed; i++) {
-    StorageType stored = storage_type_of((Val){s, entries[i]->array}), target = storage_type_of(targets->arrays[i]);
+    StorageType stored = storage_type_of(stored_value(s, entries[i])), target = storage_type_of(targets->arrays[i]);
     if (require_array(row_ids[i], "row_ids") && (stored != ROW_SPARSE || target != ROW_SPARSE))
       fail(s, "vals[%d]: expected it and key '%.100s' to be row_sparse, got %s and %s", i, targets->texts[i],
            storage_type_name(target), storage_type_name(stored));
   }
   for (int i = 0; i < targets->count && !s->failed; i++)
-    copy_values(targets->arrays[i], retained_rows((Val){s, entries[i]->array}, row_ids[i]));
+    copy_values(targets->arrays[i], retained_rows(stored_value(s, entries[i]), row_ids[i]));
 }

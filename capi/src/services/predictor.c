@@ -81,6 +81,12 @@ static const int *find_parameters(Scope *s, const SymbolGraph *graph, const Para
   return match_known_inputs(s, graph, names, count);
 }
 
+/* An input that the client will set, such as a recurrent state, also starts from its known value if that fits it. */
+static void start_input_from(Scope *s, const Predictor *predictor, int input, Val value) {
+  Val array = {s, predictor->executor->inputs.items[input].array};
+  if (shape_equal(shape_of(array), shape_of(value))) copy_values(array, value);
+}
+
 Predictor *new_predictor(Scope *s, SymbolGraph *graph, const Params *params, const Shape *shapes, const DType *dtypes,
                          Device device) {
   int count = input_count(graph);
@@ -90,8 +96,8 @@ Predictor *new_predictor(Scope *s, SymbolGraph *graph, const Params *params, con
   for (int i = 0; i < count && !s->failed; i++) {
     const char *name = input_name(graph, i);
     bool is_given = shapes[i].ndim != UNKNOWN;
-    values[i] = is_given || stored_at[i] == NOT_FOUND ? NO_VAL : params->arrays[stored_at[i]];
-    inputs.is_parameter[i] = present(values[i]) && require_array(values[i], name);
+    values[i] = stored_at[i] == NOT_FOUND ? NO_VAL : params->arrays[stored_at[i]];
+    inputs.is_parameter[i] = !is_given && present(values[i]) && require_array(values[i], name);
     inputs.shapes[i] = inputs.is_parameter[i] ? *shape_of(values[i]) : shapes[i];
     inputs.dtypes[i] = inputs.is_parameter[i] && dtypes[i] == DTYPE_UNKNOWN ? dtype_of(values[i]) : dtypes[i];
     /* A checkpoint's loss head has a label, which prediction does not read. */
@@ -100,7 +106,7 @@ Predictor *new_predictor(Scope *s, SymbolGraph *graph, const Params *params, con
   }
   Predictor *predictor = s->failed ? NULL : bind_predictor(s, graph, inputs, device, NULL);
   for (int i = 0; predictor && i < count; i++)
-    if (inputs.is_parameter[i]) copy_values((Val){s, predictor->executor->inputs.items[i].array}, values[i]);
+    if (present(values[i])) start_input_from(s, predictor, i, values[i]);
   return s->failed ? NULL : predictor;
 }
 
@@ -115,7 +121,10 @@ Predictor *predictor_like(Scope *s, const Predictor *source, const Shape *shapes
     inputs.shapes[i] = !shapes || (inputs.is_parameter[i] && shapes[i].ndim == UNKNOWN) ? array->shape : shapes[i];
     inputs.dtypes[i] = array->dtype;
   }
-  return bind_predictor(s, graph, inputs, executor->device, executor);
+  Predictor *predictor = bind_predictor(s, graph, inputs, executor->device, executor);
+  for (int i = 0; predictor && i < input_count(graph); i++)
+    if (!inputs.is_parameter[i]) start_input_from(s, predictor, i, (Val){s, executor->inputs.items[i].array});
+  return s->failed ? NULL : predictor;
 }
 
 Val predictor_input(Scope *s, const Predictor *predictor, const char *name) {

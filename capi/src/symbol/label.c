@@ -41,12 +41,36 @@ static int compare_ranked(const void *a, const void *b) {
   return order ? order : ((const Ranked *)a)->position - ((const Ranked *)b)->position;
 }
 
+/* The length of "np.int64(" or the like at the start of `text`, if a plain number and ")" follow. Otherwise 0. */
+static size_t numpy_wrapper_length(const char *text) {
+  if (!starts_with(text, "np.int") && !starts_with(text, "np.uint") && !starts_with(text, "np.float")) return 0;
+  size_t length = strlen("np.") + strspn(text + strlen("np."), "abcdefghijklmnopqrstuvwxyz0123456789");
+  if (text[length++] != '(') return 0;
+  const char *end;
+  parse_number(text + length, &end);
+  return end > text + length && *end == ')' ? length : 0;
+}
+
+/* NumPy 2 prints a tuple of its integers as "(np.int64(3), np.int64(3))", which MXNet could not read back from JSON.
+ * This gives "(3, 3)". Prose in a user's attribute, which starts like no tuple, list or number, stays as it is. */
+static const char *without_numpy_wrappers(Scope *s, const char *value) {
+  if (!strstr(value, "np.") || !(*value == '(' || *value == '[' || numpy_wrapper_length(value))) return value;
+  Text plain = {0};
+  for (const char *at = value; *at;) {
+    size_t wrapper = numpy_wrapper_length(at), length = wrapper ? strcspn(at + wrapper, ")") : 1;
+    text_append(s, &plain, at + wrapper, length);
+    at += wrapper + length + (wrapper > 0);
+  }
+  return text_finish(s, &plain);
+}
+
 /* Sorts the settings under their stored keys, and keeps the last of each. */
 static Setting *sorted_settings(Scope *s, const Setting *settings, int *count) {
   Ranked *ranked = SCRATCH(s, Ranked, *count);
   Setting *sorted = SCRATCH(s, Setting, *count);
   if (!sorted) return NULL;
-  for (int i = 0; i < *count; i++) ranked[i] = (Ranked){{stored_key(s, settings[i].key), settings[i].value}, i};
+  for (int i = 0; i < *count; i++)
+    ranked[i] = (Ranked){{stored_key(s, settings[i].key), without_numpy_wrappers(s, settings[i].value)}, i};
   qsort(ranked, (size_t)*count, sizeof *ranked, compare_ranked);
   int kept = 0;
   for (int i = 0; i < *count; i++)

@@ -58,3 +58,5 @@ const char *node_attr(Scope *s, SymbolNode *node, const char *key);
 
 /* Sets an attribute, or the name if `key` is "name". Every Symbol that shares the node sees it. */
 void node_set_attr(Scope *s, SymbolNode *node, const char *key, const char *value);
+/* The same for several: all or, on failure, none. */
+void node_set_attrs(Scope *s, SymbolNode *node, const Setting *changes, int count);
