@@ -141,8 +141,14 @@ static PyObject *with_number(int which, int form, PyObject *array, PyObject *num
   if (is_number <= 0) return is_number ? NULL : Py_NewRef(Py_NotImplemented);
   double scalar = PyFloat_AsDouble(number);
   if (PyErr_Occurred()) return NULL;
+  /* From 2^53 on, the double may have rounded an integer. One that int64 cannot hold either stays a double. */
+  int is_inexact = 1;
+  long long integer =
+      fabs(scalar) >= 0x1p53 && PyIndex_Check(number) ? PyLong_AsLongLongAndOverflow(number, &is_inexact) : 0;
+  OpHandle op = class->infixes[which][form];
   NDArrayHandle result;
-  WITHOUT_GIL(result = MXAGScalar(class->infixes[which][form], handle_of(array), scalar));
+  WITHOUT_GIL(result = is_inexact ? MXAGScalar(op, handle_of(array), scalar)
+                                  : MXAGIntegerScalar(op, handle_of(array), integer));
   return wrap(class, result);
 }
 

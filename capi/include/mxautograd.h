@@ -393,7 +393,7 @@ NDArrayHandle MXAGBinary(OpHandle op, NDArrayHandle lhs, NDArrayHandle rhs);
 /** One of the `_*_scalar` operators, other than MXNet's `_npi_*` ones. For `_numpy_*_scalar`, the number is a float. */
 NDArrayHandle MXAGScalar(OpHandle op, NDArrayHandle x, double scalar);
 
-/** The same with an integer, which `_numpy_*_scalar` operators take exactly and which leaves an integer array one. */
+/** The same with an integer, which an int64 array meets exactly, and which leaves an integer array one. */
 NDArrayHandle MXAGIntegerScalar(OpHandle op, NDArrayHandle x, int64_t scalar);
 
 /** Parses an operator's parameters once, for any number of calls from any thread, and says how many outputs it has. */

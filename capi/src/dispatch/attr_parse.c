@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -132,9 +133,20 @@ static bool take_field(Scope *s, const Attr *attr, Cursor *at, void *field) {
   return true;
 }
 
+/* The integer that a number's text spells, if int64 holds it and a double may not. Otherwise 0. */
+static int64_t large_integer(Cursor at) {
+  take_numpy_prefix(&at);
+  char *end;
+  errno = 0;
+  int64_t value = strtoll(at, &end, 10);
+  bool is_integer = errno == 0 && *end != '.' && *end != 'e' && *end != 'E';
+  return is_integer && (value > MAX_ATTR_INT || value < -MAX_ATTR_INT) ? value : 0;
+}
+
 bool parse_attr(Scope *s, const Attr *attr, const char *text, void *attrs) {
   Cursor at = text;
   bool parsed = take_field(s, attr, &at, attr_field(attr, attrs));
+  if (attr->exact_offset) *(int64_t *)((char *)attrs + attr->exact_offset) = large_integer(text);
   skip_spaces(&at);
   return REQUIRE(s, parsed && !*at, "%s: expected %s, got '%.200s'", attr->name, attr_expectation(s, attr), text);
 }

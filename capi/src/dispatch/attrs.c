@@ -65,7 +65,9 @@ static bool fields_equal(AttrKind kind, const void *a, const void *b) {
 bool attrs_equal(const AttrTable *table, const void *a, const void *b) {
   for (int i = 0; table && i < table->count; i++) {
     const Attr *attr = &table->attrs[i];
-    if (!fields_equal(attr->kind, attr_field(attr, a), attr_field(attr, b))) return false;
+    if (!fields_equal(attr->kind, attr_field(attr, a), attr_field(attr, b)) ||
+        attr_exact(attr, a) != attr_exact(attr, b))
+      return false;
   }
   return true;
 }

@@ -60,6 +60,7 @@ typedef struct {
   const char *fallback; /* the default, as a client would write it, or REQUIRED */
   const char *doc;
   const char *choices;
+  size_t exact_offset; /* see EXACT_ATTR; 0 for any other */
 } Attr;
 
 typedef struct AttrTable {
@@ -72,15 +73,24 @@ typedef struct AttrTable {
 #define CHECKED_OFFSET(Struct, field, kind) _Generic(((Struct *)0)->field, FIELD_##kind : offsetof(Struct, field))
 
 #define NAMED_ATTR(name, Struct, field, kind, fallback, doc) \
-  { name, ATTR_##kind, CHECKED_OFFSET(Struct, field, kind), fallback, doc, NULL }
-#define ATTR(Struct, field, kind, fallback, doc) \
-  { #field, ATTR_##kind, _Generic(((Struct *)0)->field, FIELD_##kind : offsetof(Struct, field)), fallback, doc, NULL }
+  { name, ATTR_##kind, CHECKED_OFFSET(Struct, field, kind), fallback, doc, NULL, 0 }
+#define ATTR(Struct, field, kind, fallback, doc)    \
+  {                                                 \
+#field, ATTR_##kind,                            \
+        _Generic(((Struct *)0)->field, FIELD_##kind \
+                 : offsetof(Struct, field)),        \
+        fallback, doc, NULL, 0                      \
+  }
 #define CHOICE_ATTR(Struct, field, choices, fallback, doc) \
-  { #field, ATTR_CHOICE, CHECKED_OFFSET(Struct, field, CHOICE), fallback, doc, choices }
+  { #field, ATTR_CHOICE, CHECKED_OFFSET(Struct, field, CHOICE), fallback, doc, choices, 0 }
+/* A FLOAT or OPTIONAL_FLOAT that may stand for an element of an int64 array. A double rounds integers from 2^53 on, so
+ * such a one is also kept in the int64_t field `exact`, which is 0 otherwise. */
+#define EXACT_ATTR(name, Struct, field, exact, kind, fallback, doc) \
+  { name, ATTR_##kind, CHECKED_OFFSET(Struct, field, kind), fallback, doc, NULL, CHECKED_OFFSET(Struct, exact, INT) }
 #define CONTEXT_ATTR \
-  { "ctx", ATTR_CONTEXT, 0, "", "The context of the result, such as cpu(0).", NULL }
+  { "ctx", ATTR_CONTEXT, 0, "", "The context of the result, such as cpu(0).", NULL, 0 }
 #define IGNORED_ATTR(name) \
-  { name, ATTR_IGNORED, 0, "None", "Accepted for compatibility; has no effect.", NULL }
+  { name, ATTR_IGNORED, 0, "None", "Accepted for compatibility; has no effect.", NULL, 0 }
 
 /* Defines `const AttrTable name`. Put `static` before it unless other families share it. */
 #define ATTRS(name, Struct, ...)                                                               \
@@ -88,6 +98,11 @@ typedef struct AttrTable {
                           (const Attr[]){__VA_ARGS__}}
 
 static inline void *attr_field(const Attr *attr, const void *attrs) { return (char *)attrs + attr->offset; }
+
+/* The `exact` field of an EXACT_ATTR, and 0 for any other. */
+static inline int64_t attr_exact(const Attr *attr, const void *attrs) {
+  return attr->exact_offset ? *(const int64_t *)((const char *)attrs + attr->exact_offset) : 0;
+}
 
 /* NULL if the table, which may be NULL, has no such attribute. */
 const Attr *find_attr(const AttrTable *table, const char *name);

@@ -6,7 +6,8 @@
 
 enum { DIRECT_ELEMENTS = 4096 }; /* below any size that threads would help */
 
-ATTRS(scalar_attrs, ScalarAttrs, ATTR(ScalarAttrs, scalar, FLOAT, "1", "The scalar operand."), IGNORED_ATTR("is_int"));
+ATTRS(scalar_attrs, ScalarAttrs, EXACT_ATTR("scalar", ScalarAttrs, scalar, exact, FLOAT, "1", "The scalar operand."),
+      IGNORED_ATTR("is_int"));
 
 void shape_broadcast(const Call *c, Shape *out) {
   out[0] = *shape_of(c->in[0]);
@@ -40,12 +41,18 @@ int program_operator(ProgramBuilder *builder, const Op *op, const void *attrs, D
   return is_predicate ? result : program_convert(builder, result, dtype);
 }
 
+int64_t exact_scalar_operand(const Op *op, const void *attrs, int source) {
+  return attr_exact(&op->attrs->attrs[-1 - source], attrs);
+}
+
 Operand element_operand(const Op *op, const void *attrs, const Val *in, int num_in, int operand, double *scalar) {
   static const Shape scalar_shape = {0};
   int source = operand_source(op, num_in, operand);
   if (source >= 0) return (Operand){data_of(in[source]), shape_of(in[source]), dtype_of(in[source])};
   DType dtype = dtype_of(in[0]) == FLOAT16 ? FLOAT32 : dtype_of(in[0]);
   write_element(scalar, dtype, 0, scalar_operand(attrs, source));
+  int64_t exact = dtype == INT64 ? exact_scalar_operand(op, attrs, source) : 0;
+  if (exact) memcpy(scalar, &exact, sizeof exact);
   return (Operand){scalar, &scalar_shape, dtype};
 }
 

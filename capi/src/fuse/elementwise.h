@@ -30,6 +30,7 @@ typedef struct ElementFunction {
 
 typedef struct {
   double scalar;
+  int64_t exact; /* see EXACT_ATTR */
 } ScalarAttrs;
 extern const AttrTable scalar_attrs;
 
@@ -60,6 +61,9 @@ static inline int operand_source(const Op *op, int num_in, int operand) {
 }
 
 static inline double scalar_operand(const void *attrs, int source) { return ((const double *)attrs)[-1 - source]; }
+
+/* That scalar's attr_exact(). */
+int64_t exact_scalar_operand(const Op *op, const void *attrs, int source);
 
 /* What arrays of `dtype` are computed in. */
 static inline DType compute_dtype(const ElementLoops *loops, DType dtype) {

@@ -13,8 +13,8 @@
 static bool has_values(Val x) { return data_of(x) && !x.scope->mode.trace; }
 
 static bool is_all_zeros(Val x) {
-  const char *bytes = data_of(x);
-  char any = 0;
+  const uint8_t *bytes = data_of(x);
+  uint8_t any = 0;
   for (size_t i = 0; !x.scope->failed && i < bytes_of(x); i++) any |= bytes[i];
   return !any;
 }
@@ -38,7 +38,12 @@ static bool warn_of_scalars(const Call *c) {
 
 static Val division_operand(const Call *c, int operand) {
   int source = operand_source(c->op, c->num_in, operand);
-  return source >= 0 ? alias_of(c->in[source]) : Like(c->in[0], scalar_operand(c->attrs, source));
+  if (source >= 0) return alias_of(c->in[source]);
+  Val number = new_array(c->scope, &SCALAR_SHAPE, dtype_of(c->in[0]));
+  double element;
+  element_operand(c->op, c->attrs, c->in, c->num_in, operand, &element);
+  if (!c->scope->failed) memcpy(data_of(number), &element, bytes_of(number));
+  return number;
 }
 
 static bool drops_remainder(const Call *c) {

@@ -27,6 +27,7 @@ OPERATORS = {
     "subtract": _forms("minus", operator.sub, "rminus", arrays_stem="sub"),
     "multiply": _forms("mul", operator.mul),
     "divide": _forms("div", operator.truediv, "rdiv"),
+    "floor_divide": Forms("_floor_divide", "_floor_divide_scalar", "_rfloor_divide_scalar", operator.floordiv),
     "modulo": _forms("mod", operator.mod, "rmod"),
     "power": _forms("power", operator.pow, "rpower"),
     "maximum": _forms("maximum", max),

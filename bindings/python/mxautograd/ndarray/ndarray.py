@@ -40,6 +40,12 @@ def _in_place(array_operator: str, scalar_operator: str) -> Callable[[NDArray, N
     return method
 
 
+def _floor_divide(lhs: object, rhs: object) -> NDArray:
+    are_known = all(isinstance(operand, (NDArray, *NUMBER_TYPES)) for operand in (lhs, rhs))
+    result: NDArray = _arithmetic.apply("floor_divide", lhs, rhs) if are_known else NotImplemented
+    return result
+
+
 class NDArray(Array, FluentMethods):
     """An array. Make one with `mx.nd.array`, `mx.nd.zeros` and their kin, or a sparse one with `mx.nd.sparse`.
 
@@ -250,8 +256,15 @@ class NDArray(Array, FluentMethods):
     __isub__ = _in_place("broadcast_sub", "_minus_scalar")
     __imul__ = _in_place("broadcast_mul", "_mul_scalar")
     __itruediv__ = _in_place("broadcast_div", "_div_scalar")
+    __ifloordiv__ = _in_place("_floor_divide", "_floor_divide_scalar")
     __imod__ = _in_place("broadcast_mod", "_mod_scalar")
     __hash__ = object.__hash__
+
+    def __floordiv__(self, other: NDArray | Number) -> NDArray:
+        return _floor_divide(self, other)
+
+    def __rfloordiv__(self, other: NDArray | Number) -> NDArray:
+        return _floor_divide(other, self)
 
     def __neg__(self) -> NDArray:
         result: NDArray = wrapper("negative")(self)

@@ -80,7 +80,7 @@ static void lower_total(Scope *s, Plan *plan, const Instruction *i) {
   if (i->op == &op_sum)
     redirect_value(plan, out, total, 0);
   else
-    emit_like(s, plan, i, &op_div_scalar, &(ScalarAttrs){(double)value_at(plan, in)->size}, &total, 1, out);
+    emit_like(s, plan, i, &op_div_scalar, &(ScalarAttrs){.scalar = (double)value_at(plan, in)->size}, &total, 1, out);
 }
 
 void simplify(Scope *s, Plan *plan) {

@@ -3,6 +3,7 @@
 #include "dispatch/kernel.h"
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
+#include "kernels/block.h"
 #include "ops/primitive/window.h"
 
 #define RESULT_DTYPE(Struct) ATTR(Struct, dtype, DTYPE, "float32", "The type of the result.")
@@ -10,8 +11,12 @@
 
 static ATTRS(fill_attrs, LiteralAttrs, FILL_SHAPE, CONTEXT_ATTR, RESULT_DTYPE(LiteralAttrs));
 static ATTRS(untyped_attrs, LiteralAttrs, FILL_SHAPE, CONTEXT_ATTR, IGNORED_ATTR("dtype"));
-static ATTRS(full_attrs, LiteralAttrs, FILL_SHAPE, CONTEXT_ATTR, RESULT_DTYPE(LiteralAttrs),
-             ATTR(LiteralAttrs, value, FLOAT, REQUIRED, "The value of every element."));
+typedef struct {
+  LiteralAttrs literal;
+  int64_t exact;
+} FullAttrs;
+static ATTRS(full_attrs, FullAttrs, FILL_SHAPE, CONTEXT_ATTR, RESULT_DTYPE(LiteralAttrs),
+             EXACT_ATTR("value", FullAttrs, literal.value, exact, FLOAT, REQUIRED, "The value of every element."));
 
 /* Outside NumPy's shape mode, () and a size of 0 leave the shape, or that size, to be inferred. */
 static Shape partial_shape(const Scope *s, const LiteralAttrs *a) {
@@ -36,10 +41,17 @@ static void fill_shape(const Call *c, Shape *out) {
 
 static void zeros_kernel(const Call *c) { fill_values(c->out[0], 0); }
 static void ones_kernel(const Call *c) { fill_values(c->out[0], 1); }
-static void full_kernel(const Call *c) { fill_values(c->out[0], ((const LiteralAttrs *)c->attrs)->value); }
+
+static void full_kernel(const Call *c) {
+  int64_t exact = dtype_of(c->out[0]) == INT64 ? ((const FullAttrs *)c->attrs)->exact : 0;
+  if (exact)
+    fill_elements((size_t)size_of(c->out[0]), data_of(c->out[0]), INT64, &exact);
+  else
+    fill_values(c->out[0], ((const LiteralAttrs *)c->attrs)->value);
+}
 
 bool fills_with_number(const Op *op, const void *attrs, double *number) {
-  bool has_number = op == &op_literal || op->kernel == full_kernel;
+  bool has_number = op == &op_literal || (op->kernel == full_kernel && !((const FullAttrs *)attrs)->exact);
   *number = has_number ? ((const LiteralAttrs *)attrs)->value : op->kernel == ones_kernel;
   return has_number || op->kernel == zeros_kernel || op->kernel == ones_kernel;
 }

@@ -94,8 +94,8 @@ Val Sub(Val a, Val b) { return APPLY(&op_sub, NULL, a, b); }
 Val Mul(Val a, Val b) { return APPLY(&op_mul, NULL, a, b); }
 Val Div(Val a, Val b) { return APPLY(&op_div, NULL, a, b); }
 Val Neg(Val x) { return APPLY(&op_negative, NULL, x); }
-Val AddScalar(Val x, double scalar) { return APPLY(&op_add_scalar, &(ScalarAttrs){scalar}, x); }
-Val MulScalar(Val x, double scalar) { return APPLY(&op_mul_scalar, &(ScalarAttrs){scalar}, x); }
+Val AddScalar(Val x, double scalar) { return APPLY(&op_add_scalar, &(ScalarAttrs){.scalar = scalar}, x); }
+Val MulScalar(Val x, double scalar) { return APPLY(&op_mul_scalar, &(ScalarAttrs){.scalar = scalar}, x); }
 
 static void add_dense_in_place(Val total, Val x) {
   if (prepare_write(total))

@@ -127,6 +127,10 @@ DIVISION_LOOPS(floor_divide_loops, floored_quotient(a, b), floored_integer_quoti
 static const ElementFunction floored_division = {.loops = &floor_divide_loops};
 const Op op_floor_divide = {"_floor_divide", BROADCASTING(&floored_division),
                             .doc = "lhs / rhs, rounded down. For integers, 0 if rhs is 0."};
+static const Op op_floor_divide_scalar = {"_floor_divide_scalar", WITH_SCALAR(&floored_division),
+                                          .doc = "data / scalar, rounded down."};
+static const Op op_rfloor_divide_scalar = {"_rfloor_divide_scalar", WITH_SCALAR_FIRST(&floored_division),
+                                           .doc = "scalar / data, rounded down."};
 
 Val Abs(Val x) { return APPLY(&op_abs, NULL, x); }
 Val Sign(Val x) { return APPLY(&op_sign, NULL, x); }
@@ -136,4 +140,4 @@ Val Mod(Val a, Val b) { return APPLY(&op_broadcast_mod, NULL, a, b); }
 
 OPERATORS(rounding, &op_abs, &op_sign, &op_signum, &op_floor, &op_ceil, &op_trunc, &op_fix, &op_round, &op_rint,
           &op_round_ste, &op_sign_ste, &op_mod, &op_broadcast_mod, &op_mod_scalar, &op_rmod_scalar, &op_round_to_even,
-          &op_remainder, &op_fmod, &op_floor_divide);
+          &op_remainder, &op_fmod, &op_floor_divide, &op_floor_divide_scalar, &op_rfloor_divide_scalar);

@@ -82,9 +82,11 @@ Val Minimum(Val a, Val b) { return APPLY(&op_broadcast_minimum, NULL, a, b); }
 
 typedef struct {
   double a_min, a_max;
+  int64_t exact_min, exact_max;
 } ClipAttrs;
-static ATTRS(clip_attrs, ClipAttrs, ATTR(ClipAttrs, a_min, FLOAT, REQUIRED, "The lower bound."),
-             ATTR(ClipAttrs, a_max, FLOAT, REQUIRED, "The upper bound."));
+static ATTRS(clip_attrs, ClipAttrs,
+             EXACT_ATTR("a_min", ClipAttrs, a_min, exact_min, FLOAT, REQUIRED, "The lower bound."),
+             EXACT_ATTR("a_max", ClipAttrs, a_max, exact_max, FLOAT, REQUIRED, "The upper bound."));
 
 EXACT_TERNARY_LOOPS(clip_loops, a > c ? c : MAX(b, a), a > c ? c : MAX(b, a));
 static Val clip_vjp(Val g, Val x, Val lowest, Val highest) {
@@ -93,7 +95,7 @@ static Val clip_vjp(Val g, Val x, Val lowest, Val highest) {
 static const ElementFunction clip = {&clip_loops, .ternary_vjp = {clip_vjp}};
 static const Op op_clip = {"clip", "_npi_clip,_sparse_clip", ON_ONE_ARRAY(&clip), .attrs = &clip_attrs,
                            .doc = "Limits values to [a_min, a_max]."};
-Val Clip(Val x, double lowest, double highest) { return APPLY(&op_clip, (&(ClipAttrs){lowest, highest}), x); }
+Val Clip(Val x, double lowest, double highest) { return APPLY(&op_clip, (&(ClipAttrs){lowest, .a_max = highest}), x); }
 
 OPERATORS(where, &op_select, &op_where, &op_maximum, &op_broadcast_maximum, &op_maximum_scalar, &op_minimum,
           &op_broadcast_minimum, &op_minimum_scalar, &op_clip);

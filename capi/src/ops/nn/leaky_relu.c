@@ -99,7 +99,7 @@ static void leaky_relu_body(const Call *c) {
     case GELU: c->out[0] = APPLY(&op_gelu, NULL, x); break;
     case PRELU: c->out[0] = prelu(c); break;
     case RRELU: rrelu(c); break;
-    default: c->out[0] = APPLY(&op_leaky_scalar, &(ScalarAttrs){a->slope}, x);
+    default: c->out[0] = APPLY(&op_leaky_scalar, &(ScalarAttrs){.scalar = a->slope}, x);
   }
 }
 

@@ -48,7 +48,7 @@ static Val ufunc_with_number(const Call *c) {
   if (f->with_number == &op_power_scalar && !is_float && number < 0 && rules_of(c) == NUMPY_RULES)
     fail(c->scope, "scalar: expected 0 or more as the power of an integer, got %s", number_text(number).text);
   if (f->with_number && fits_double) {
-    apply_into(c->scope, f->with_number, &(ScalarAttrs){number}, &x, 1, c->into, c->out);
+    apply_into(c->scope, f->with_number, &(ScalarAttrs){.scalar = number}, &x, 1, c->into, c->out);
     return c->out[0];
   }
   Val other = fits_double ? Like(x, number) : AddScalar(Like(x, number), (double)a->excess);
@@ -57,7 +57,7 @@ static Val ufunc_with_number(const Call *c) {
 
 /* ---- formulas ---- */
 
-static Val is(const Op *relation, Val x, double number) { return APPLY(relation, &(ScalarAttrs){number}, x); }
+static Val is(const Op *relation, Val x, double number) { return APPLY(relation, &(ScalarAttrs){.scalar = number}, x); }
 
 /* No integer is infinite, and infinity cannot be written in its dtype. */
 static Val compare_with_infinity(const Op *relation, Val x, double infinity) {

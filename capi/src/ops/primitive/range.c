@@ -10,16 +10,18 @@
 
 typedef struct {
   double start, stop, step;
-  int64_t repeat, num, axis;
+  int64_t exact_start, exact_stop, exact_step, repeat, num, axis;
   bool infer_range, endpoint;
   DType dtype;
 } RangeAttrs;
-#define STEP_ATTRS                                                    \
-  ATTR(RangeAttrs, step, FLOAT, "1", "The distance between values."), \
+#define STEP_ATTRS                                                                              \
+  EXACT_ATTR("step", RangeAttrs, step, exact_step, FLOAT, "1", "The distance between values."), \
       ATTR(RangeAttrs, repeat, INT, "1", "How many times each value appears.")
 
-static ATTRS(arange_attrs, RangeAttrs, ATTR(RangeAttrs, start, FLOAT, REQUIRED, "The first value; alone, the end."),
-             ATTR(RangeAttrs, stop, OPTIONAL_FLOAT, "None", "The value to stop before."), STEP_ATTRS,
+static ATTRS(arange_attrs, RangeAttrs,
+             EXACT_ATTR("start", RangeAttrs, start, exact_start, FLOAT, REQUIRED, "The first value; alone, the end."),
+             EXACT_ATTR("stop", RangeAttrs, stop, exact_stop, OPTIONAL_FLOAT, "None", "The value to stop before."),
+             STEP_ATTRS,
              ATTR(RangeAttrs, infer_range, BOOL, "False",
                   "With no `stop`, take the length from where the result is used."),
              CONTEXT_ATTR, RESULT_DTYPE);
@@ -39,8 +41,27 @@ static void write_ramp(Val out, double start, double step, int64_t repeat) {
   }
 }
 
+static int64_t as_integer(double value, int64_t exact) {
+  if (!exact) write_element(&exact, INT64, 0, value);
+  return exact;
+}
+
+/* Timestamps in nanoseconds are beyond 2^53, where doubles are 256 apart. */
+static void write_int64_ramp(Val out, int64_t start, int64_t step, int64_t repeat) {
+  uint64_t *values = data_of(out), value = (uint64_t)start;
+  for (int64_t i = 0, left = repeat; i < size_of(out); i++) {
+    values[i] = value;
+    if (--left == 0) value += (uint64_t)step, left = repeat;
+  }
+}
+
 /* As in NumPy, an integer range has an integer start and step. */
 static void write_range(Val out, double start, const RangeAttrs *a) {
+  if (dtype_of(out) == INT64) {
+    int64_t first = start == 0 ? 0 : as_integer(start, a->exact_start);
+    write_int64_ramp(out, first, as_integer(a->step, a->exact_step), a->repeat);
+    return;
+  }
   bool whole = !dtype_is_float(dtype_of(out));
   write_ramp(out, whole ? trunc(start) : start, whole ? trunc(a->step) : a->step, a->repeat);
 }
@@ -52,6 +73,20 @@ static bool check_repeat(Scope *s, const RangeAttrs *a) {
 static bool is_open_ended(const RangeAttrs *a) { return a->infer_range && isnan(a->stop); }
 static double range_start(const RangeAttrs *a) { return isnan(a->stop) && !a->infer_range ? 0 : a->start; }
 
+/* How many steps lead from the start to `stop`. Integers that doubles would round are divided as integers. */
+static double count_steps(const RangeAttrs *a, double stop) {
+  double start = range_start(a), steps = ceil((stop - start) / a->step);
+  bool is_large = a->exact_start || a->exact_stop;
+  if (!is_large || !dtype_holds(INT64, start) || !dtype_holds(INT64, stop) || !dtype_holds(INT64, a->step) || !a->step)
+    return steps;
+  int64_t from = start == 0 ? 0 : as_integer(start, a->exact_start), step = as_integer(a->step, a->exact_step);
+  int64_t until = as_integer(stop, isnan(a->stop) ? a->exact_start : a->exact_stop);
+  if (from == until || (from < until) != (step > 0)) return from == until ? 0 : -1;
+  uint64_t span = (uint64_t)MAX(from, until) - (uint64_t)MIN(from, until);
+  uint64_t whole_steps = (span - 1) / (step > 0 ? (uint64_t)step : 0 - (uint64_t)step);
+  return (double)whole_steps + 1;
+}
+
 static void arange_shape(const Call *c, Shape *out) {
   Scope *s = c->scope;
   const RangeAttrs *a = c->attrs;
@@ -61,8 +96,7 @@ static void arange_shape(const Call *c, Shape *out) {
       out[0] = SHAPE(size_of(c->into[0]));
     return;
   }
-  double stop = isnan(a->stop) ? a->start : a->stop,
-         count = ceil((stop - range_start(a)) / a->step) * (double)a->repeat;
+  double stop = isnan(a->stop) ? a->start : a->stop, count = count_steps(a, stop) * (double)a->repeat;
   if (REQUIRE(s, count >= 0 && count <= (double)MAX_ELEMENTS,
               "expected a step that leads from start to stop, got start %s, stop %s and step %s",
               number_text(range_start(a)).text, number_text(stop).text, number_text(a->step).text))

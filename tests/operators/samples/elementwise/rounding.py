@@ -20,6 +20,8 @@ SAMPLES = [
     Sample("_remainder", [DIVIDENDS, DIVISORS], np.remainder),
     Sample("_fmod", [DIVIDENDS, DIVISORS], np.fmod),
     Sample("_floor_divide", [DIVIDENDS, DIVISORS], np.floor_divide),
+    Sample("_floor_divide_scalar", [DIVIDENDS], lambda x: x // 2, {"scalar": 2}),
+    Sample("_rfloor_divide_scalar", [DIVISORS], lambda x: 7 // x, {"scalar": 7}),
     Sample("abs", [(2, 3)], np.abs, dtypes=NUMBERS),
     Sample("abs", [At([-2, 0, 3])], np.abs, gradients=[[-1, 0, 1]]),
     Sample("sign", [At([-2, 0, 3])], np.sign, dtypes=("float64", "float32", "int32"), gradients=[[0, 0, 0]]),
