@@ -8,8 +8,16 @@ static void deliver_kernel(const Call *c) { copy_values(c->out[0], c->in[0]); }
 const Op op_deliver = {"_deliver", .inputs = "data", .kernel = deliver_kernel, .dtypes.kernel = ANY_DTYPE,
                        .doc = "Copies a result to where the caller wants it."};
 
+/* A program's constants are doubles, which would round such a scalar. */
+static bool has_large_integer(const Instruction *i) {
+  for (int k = 0; i->op->attrs && k < i->op->attrs->count; k++)
+    if (attr_exact(&i->op->attrs->attrs[k], i->attrs)) return true;
+  return false;
+}
+
 bool is_fusable(const Plan *plan, const Instruction *i) {
-  return i->op && (i->op->element || is_copy(i->op)) && value_at(plan, outputs_of(plan, i)[0])->size > 0;
+  return i->op && (i->op->element || is_copy(i->op)) && value_at(plan, outputs_of(plan, i)[0])->size > 0 &&
+         !has_large_integer(i);
 }
 
 bool is_known_scalar(const Plan *plan, ValueId id, double *number) {
