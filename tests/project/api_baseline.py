@@ -44,7 +44,7 @@ def accepts(new, old):
     before, after = (text.split("; ") if text else [] for text in (old_list, new_list))
 
     def serves(parameter, earlier):
-        parameter, earlier = parameter.removeprefix(":"), earlier.removeprefix(":")
+        parameter, earlier = parameter.removeprefix(":"), earlier.removeprefix(":").removesuffix("=REQUIRED")
         return earlier in (parameter, parameter.partition("=")[0])  # it may have gained a default
 
     ordered = [p for p in before if not p.startswith((":", "**"))]

@@ -30,3 +30,7 @@ def test_a_baseline_keeps_every_fact_and_misses_a_lost_one():
     facts = [("nd", "cos", "(x)"), ("nd", "sin", "(x)"), ("sym", "cos", "(x)"), ("sym", "sin", "(x)")]
     assert compact(facts) == "nd sym: cos sin(x)\n"
     assert broken(parse(compact(facts)), facts[1:]) == ["nd: cos(x) is now gone"]
+
+
+def test_an_operators_required_parameter_may_gain_a_default():
+    assert accepts("(axis=0)", "(axis=REQUIRED)") and not accepts("(axis=REQUIRED)", "(axis=0)")
