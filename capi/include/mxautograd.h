@@ -127,6 +127,10 @@ struct MXAGStatus {
 /** What the library is using at this moment. */
 int MXAGGetStatus(struct MXAGStatus *out);
 
+/** A count that rises with the calling thread's work: graph nodes walked, arrays searched for overlaps, and new array
+ * memory in units of 64 bytes. It shows how a program's cost grows, without a clock. Its scale may change. */
+int MXAGGetWork(int64_t *out);
+
 /* ---- Arrays ---- */
 
 /** A float32 array with unspecified values. `delay_alloc` is ignored. */

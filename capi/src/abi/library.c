@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/warning.h"
+#include "base/work.h"
 #include "dispatch/attr_text.h"
 #include "dispatch/random_stream.h"
 #include "formats/symbol_json.h"
@@ -90,6 +91,13 @@ void MXAGKeepWarning(const char *message, void *context UNUSED) { keep_warning(m
 const char *MXAGTakeWarning(void) { return take_warning(); }
 
 const uint32_t *MXAGKeptWarningCount(void) { return kept_warning_count(); }
+
+int MXAGGetWork(int64_t *out) {
+  Scope s;
+  api_enter(&s, __func__);
+  RET(&s, out, work_done());
+  return api_leave(&s);
+}
 
 int MXAGGetStatus(struct MXAGStatus *out) {
   Scope s;

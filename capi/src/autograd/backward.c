@@ -4,45 +4,14 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/primitive/broadcast.h"
 #include "ops/primitive/copy.h"
+#include "ops/primitive/gather.h"
+#include "ops/primitive/window.h"
 #include "tensor/sparse.h"
 
 enum { FEW = 6 };
 
 static Tensor **gradient_slot(const Sweep *sweep, int32_t visit, size_t output) {
   return &sweep->gradients[sweep->notes[visit].first_gradient + output];
-}
-
-/* Whether gradients are plain buffers, which the sweep may leave unexpanded and may overwrite when it owns them. */
-static bool is_plain(const Scope *s) { return !s->mode.recording && !s->mode.trace; }
-
-static bool can_add_into(const Tensor *total, const Shape *shape) {
-  return is_unshared(total) && shape_equal(&total->shape, shape);
-}
-
-/* A sparse gradient stays sparse. */
-static Val gradient_in(DType dtype, Val gradient) {
-  return is_sparse(gradient) ? in_dtype(gradient, dtype) : Cast(gradient, dtype);
-}
-
-/* float16 terms are summed in float32, or 5,000 uses of a weight would add up to 2048. take_gradient() rounds the sum.
- */
-static void accumulate(Tensor **slot, Val gradient, const Shape *shape) {
-  Scope *s = gradient.scope;
-  if (s->failed) return;
-  if (*slot) {
-    Val earlier = {s, *slot};
-    if (UNLIKELY(dtype_of(gradient) == FLOAT16)) {
-      earlier = gradient_in(FLOAT32, earlier);
-      gradient = gradient_in(FLOAT32, gradient);
-    }
-    if (is_plain(s) && earlier.t == *slot && can_add_into(*slot, shape)) {
-      add_in_place(earlier, gradient);
-      return;
-    }
-    gradient = Add(earlier, gradient);
-  }
-  object_release(*slot);
-  *slot = object_retain(gradient.t);
 }
 
 /* Sums the axes along which the input was broadcast. Axes that the gradient lacks stay unexpanded. */
@@ -58,12 +27,29 @@ static Val fit_gradient(const Backward *b, int input) {
   return SumTo(gradient, &fitted);
 }
 
+/* Whether the operator's gradient is zero but for a slice or some rows. Only adding that part into the sum, even when
+ * recorded or in float16, keeps a loop over x[t] from costing the whole of `x` in every step. */
+static bool reads_a_part(const Scope *s, const Op *op) {
+  return op->vjp == window_vjp || op->vjp == gather_vjp || (op->vjp == gather_rows_sparse_vjp && !is_plain(s));
+}
+
+/* A sum of float16 terms is float32, so it takes them only from run_in_float32(). */
+static bool can_offer_sum(const Scope *s, const Op *op, const Slot *slot, const Tensor *sum) {
+  if (slot->dtype == FLOAT16) return sum->dtype == FLOAT32 && reads_a_part(s, op);
+  return is_plain(s) ? !sum->node : reads_a_part(s, op);
+}
+
 /* A variable's own buffer is offered only for its sole path, since a partial sum there would be visible to callbacks
  * and other threads. */
-static Offer make_offer(const Sweep *sweep, int32_t receiver, const Slot *slot, const Shape *shape) {
+static Offer make_offer(const Sweep *sweep, int32_t receiver, const Node *node, uint32_t input) {
+  const Slot *slot = &node->slots[input];
   Tensor *sum = *gradient_slot(sweep, receiver, slot->output);
-  if (sum) return (Offer){slot->dtype != FLOAT16 && can_add_into(sum, shape) ? sum : NULL, true};
-  const Variable *variable = sweep->request->num_variables == 0 ? variable_of(slot->producer) : NULL;
+  if (sum) {
+    Shape shape = slot_shape(node, input);
+    return (Offer){can_offer_sum(sweep->scope, node->op, slot, sum) && can_add_into(sum, &shape) ? sum : NULL, true};
+  }
+  const Variable *variable =
+      sweep->request->num_variables == 0 && is_plain(sweep->scope) ? variable_of(slot->producer) : NULL;
   if (!variable || variable->request == GRAD_ADD || variable->gradient->sparse || sweep->notes[receiver].paths != 1)
     return (Offer){0};
   return (Offer){variable->gradient, false};
@@ -76,39 +62,45 @@ static void make_offers(const Sweep *sweep, const Visit *visit, bool *wanted, Of
     int32_t receiver = gradient_receiver(sweep, visit, i);
     wanted[i] = receiver != NOT_FOUND;
     offers[i] = (Offer){0};
-    if (!wanted[i] || !is_plain(s)) continue;
-    Shape shape = slot_shape(visit->node, i);
-    offers[i] = make_offer(sweep, receiver, &visit->node->slots[i], &shape);
+    if (!wanted[i] || s->mode.trace) continue;
+    offers[i] = make_offer(sweep, receiver, visit->node, i);
     if (offers[i].buffer && !offers[i].holds_sum) prepare_write((Val){s, offers[i].buffer});
   }
 }
 
-/* Where an input was broadcast, each repetition must be counted, so the gradient has to be whole. */
-static bool may_stay_compact(const Backward *b) {
+/* Where an input was broadcast, each repetition must be counted, so the gradient has to be whole. It is also
+ * expanded at once for a chain of sums from record_added_term(), or each of the terms would expand it again. */
+static bool may_stay_compact(const Backward *b, const Node *node) {
   if (!b->op->gradient.takes_compact || !is_plain(b->scope)) return false;
+  const Node *term = b->num_in == 2 && b->wanted[1] && is_addition(b->op) ? node->slots[1].producer : NULL;
+  if (term && term->op->shortcuts.accumulates && !term->op->gradient.takes_compact) return false;
   for (int i = 0; i < b->num_in; i++)
     if (b->wanted[i] && size_of(b->in[i]) < size_of(b->out[0])) return false;
   return size_of(b->out[0]) > 0;
 }
 
 /* Moves a gradient from the sweep to the scope, so that a rule can tell when it is the only holder. */
-static Val take_gradient(const Sweep *sweep, int32_t visit, size_t output, DType dtype) {
-  Scope *s = sweep->scope;
-  Tensor **slot = gradient_slot(sweep, visit, output), *gradient = *slot;
-  if (!gradient) return NO_VAL;
-  if (sweep->notes[visit].is_target && sweep->request->num_variables > 0)
-    object_retain(gradient);
-  else
-    *slot = NULL;
-  return scope_own(s, gradient) ? gradient_in(dtype, (Val){s, gradient}) : poison(s);
+static Val take_gradient(Sweep *sweep, int32_t visit, size_t output, DType dtype) {
+  bool is_asked_for = sweep->notes[visit].is_target && sweep->request->num_variables > 0;
+  return take_sum(sweep, gradient_slot(sweep, visit, output), dtype, is_asked_for);
 }
 
-static void pass_gradients_on(const Sweep *sweep, const Visit *visit, const Backward *b) {
+/* Whether the rule took the offer to add the gradient's values to the sum: see apply_as_gradient(). */
+static bool was_added(const Backward *b, int input) {
+  Offer offer = b->offers[input];
+  Val gradient = b->in_grad[input];
+  return offer.holds_sum && offer.buffer &&
+         (gradient.t == offer.buffer || (b->scope->mode.recording && !data_of(gradient) && !is_sparse(gradient)));
+}
+
+static void pass_gradients_on(Sweep *sweep, const Visit *visit, const Backward *b) {
   for (int i = 0; i < b->num_in && !b->scope->failed; i++) {
     if (!b->wanted[i] || !present(b->in_grad[i])) continue;
-    if (b->offers[i].holds_sum && b->in_grad[i].t == b->offers[i].buffer) continue;
     Tensor **slot = gradient_slot(sweep, walk_producer(&sweep->walk, visit, (uint32_t)i), visit->node->slots[i].output);
-    accumulate(slot, fit_gradient(b, i), shape_of(b->in[i]));
+    if (!was_added(b, i))
+      add_term(sweep, slot, fit_gradient(b, i), shape_of(b->in[i]));
+    else if (b->scope->mode.recording)
+      record_added_term(slot, b->in_grad[i]);
   }
 }
 
@@ -137,10 +129,17 @@ static void run_in_float32(const Backward *narrow) {
   b.out_grad = &gradient;
   b.op->vjp(&b);
   for (int i = 0; i < b.num_in; i++)
-    if (present(b.in_grad[i])) b.in_grad[i] = Cast(fit_gradient(&b, i), dtype_of(narrow->in[i]));
+    if (present(b.in_grad[i]) && !was_added(&b, i)) b.in_grad[i] = Cast(fit_gradient(&b, i), dtype_of(narrow->in[i]));
 }
 
-static void run_rule(const Sweep *sweep, int32_t v) {
+static bool needs_float32(const Backward *b) {
+  if (dtype_of(b->out[0]) != FLOAT16) return false;
+  for (int i = 0; i < b->num_in; i++)
+    if (b->offers[i].holds_sum && b->offers[i].buffer && dtype_of(b->in[i]) == FLOAT16) return true;
+  return b->op->element && !is_plain(b->scope);
+}
+
+static void run_rule(Sweep *sweep, int32_t v) {
   Scope *s = sweep->scope;
   const Visit *visit = &sweep->walk.visits.items[v];
   Node *node = visit->node;
@@ -170,12 +169,11 @@ static void run_rule(const Sweep *sweep, int32_t v) {
                 .offers = offers,
                 .callback_training = sweep->request->callback_training};
   if (s->failed || !is_worth_running(&b)) return;
-  if (!may_stay_compact(&b))
+  if (!may_stay_compact(&b, node))
     for (uint32_t i = node->num_in; i < slots; i++)
       if (present(gradients[i])) gradients[i] = BroadcastTo(gradients[i], shape_of(values[i]));
   s->mode.training = node->training;
-  bool widens = node->op->element && !is_plain(s) && dtype_of(b.out[0]) == FLOAT16;
-  void (*rule)(const Backward *) = widens ? run_in_float32 : node->op->vjp;
+  void (*rule)(const Backward *) = needs_float32(&b) ? run_in_float32 : node->op->vjp;
   if (s->failed) return;
   if (is_watched(s))
     watch_backward(&b, rule);
@@ -219,7 +217,7 @@ static void process(Sweep *sweep, int32_t v) {
 
 /* Tying a recorded seed to its head keeps a gradient that turns out constant in the graph of its variables. A given
  * one whose storage others share might be a gradient buffer that this very sweep overwrites. */
-static void seed_head(const Sweep *sweep, int i) {
+static void seed_head(Sweep *sweep, int i) {
   Scope *s = sweep->scope;
   Val head = sweep->heads[i], seed = sweep->request->head_grads ? sweep->request->head_grads[i] : NO_VAL;
   if (present(seed)) seed = densified(seed);
@@ -230,10 +228,11 @@ static void seed_head(const Sweep *sweep, int i) {
   else if (!s->mode.recording && seed.t->node)
     seed = Detach(seed);
   if (s->mode.recording) seed = Tie(seed, head);
-  accumulate(gradient_slot(sweep, walk_find(&sweep->walk, head.t->node), (size_t)head.t->output), seed, shape_of(head));
+  add_term(sweep, gradient_slot(sweep, walk_find(&sweep->walk, head.t->node), (size_t)head.t->output), seed,
+           shape_of(head));
 }
 
-static Val collect_gradient(const Sweep *sweep, Val variable) {
+static Val collect_gradient(Sweep *sweep, Val variable) {
   Scope *s = sweep->scope;
   int32_t visit = variable.t->node ? walk_find(&sweep->walk, variable.t->node) : NOT_FOUND;
   Val gradient =
@@ -257,7 +256,7 @@ void backward(Scope *s, const BackwardRequest *request) {
     for (int i = 0; i < request->num_variables; i++)
       request->gradients[i] = collect_gradient(&sweep, sweep.variables[i]);
   }
-  for (size_t i = 0; sweep.gradients && i < sweep.num_gradients; i++) object_release(sweep.gradients[i]);
+  free_sums(&sweep);
   walk_close(&sweep.walk);
   unwind_keeping(s, mark, request->gradients, request->num_variables);
   s->mode = outer;

@@ -1,4 +1,4 @@
-/* What planning a sweep (sweep_plan.c) hands to running it (backward.c). */
+/* What planning a sweep (sweep_plan.c) hands to running it (backward.c and sums.c). */
 #pragma once
 
 #include "autograd/backward.h"
@@ -24,8 +24,10 @@ typedef struct {
   Note *notes;        /* per visit */
   Tensor **gradients; /* per output of each visit: the sum so far, retained. It broadcasts to the output's shape. */
   size_t num_gradients;
-  OutputNote *outputs;    /* like `gradients`; NULL unless the walk met a summary node */
-  Val *heads, *variables; /* the request's, as the current trace knows them */
+  VECTOR(struct PartialSum) partial_sums;
+  PointerMap top_partial_sum; /* by the address of an entry of `gradients` */
+  OutputNote *outputs;        /* like `gradients`; NULL unless the walk met a summary node */
+  Val *heads, *variables;     /* the request's, as the current trace knows them */
 } Sweep;
 
 /* Finds what must run, and fails if the request cannot be met. Changes nothing. */
@@ -38,3 +40,21 @@ static inline int32_t gradient_receiver(const Sweep *sweep, const Visit *visit, 
   if (producer == NOT_FOUND || !op->vjp || has_position(op->gradient.never_for, (int)input)) return NOT_FOUND;
   return sweep->notes[producer].is_target || sweep->notes[producer].feeds_target ? producer : NOT_FOUND;
 }
+
+/* Whether gradients are plain buffers, which the sweep may leave unexpanded and may overwrite when it owns them. */
+static inline bool is_plain(const Scope *s) { return !s->mode.recording && !s->mode.trace; }
+
+/* ---- Sums. A `slot` is an entry of Sweep.gradients, and `shape` is that of the array whose gradient it holds ---- */
+
+/* Whether the sum is whole, and nothing but its slot can see its elements. */
+bool can_add_into(const Tensor *sum, const Shape *shape);
+
+void add_term(Sweep *sweep, Tensor **slot, Val term, const Shape *shape);
+
+/* Records the addition of a term whose values a rule has already added to the sum. */
+void record_added_term(Tensor **slot, Val term);
+
+/* Absent if there was no term. Unless `keep`, the sum moves from its slot to the scope. */
+Val take_sum(Sweep *sweep, Tensor **slot, DType dtype, bool keep);
+
+void free_sums(Sweep *sweep);

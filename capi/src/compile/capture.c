@@ -77,8 +77,6 @@ Val *captured_inputs(Scope *s, const CapturedGraph *captured, const Val *argumen
   return in;
 }
 
-static bool shares_its_input(const Node *node) { return node->op->view != NULL; }
-
 bool check_replaceable(Val x) {
   Scope *s = x.scope;
   const Trace *trace = current_trace(s);
@@ -88,11 +86,6 @@ bool check_replaceable(Val x) {
           s, trace_made(trace, node) && (is_own || node->op != &op_variable),
           "out: a captured function cannot write to an argument or to an outside array; return the new value instead"))
     return false;
-  bool is_alone = !shares_its_input(node);
-  for (size_t n = node->position; n < trace->nodes.count && is_alone; n++) {
-    const Node *later = trace->nodes.items[n];
-    is_alone = !shares_its_input(later) || later->slots[0].producer != node;
-  }
-  return REQUIRE(s, is_alone,
+  return REQUIRE(s, !node->op->view && !node->has_view,
                  "out: a captured function cannot write to a view, or to an array that has one; write x = x + y");
 }

@@ -1,11 +1,13 @@
 #include "dispatch/apply.h"
 
+#include "base/work.h"
 #include "dispatch/intrinsics.h"
 #include "dispatch/kernel.h"
 #include "dispatch/random_stream.h"
 #include "dispatch/sparse.h"
 #include "dispatch/trace.h"
 #include "dispatch/watch.h"
+#include "tensor/overlap.h"
 
 enum { FEW = 4 };
 
@@ -24,6 +26,7 @@ bool check_destination(const Call *c, int output, const Shape *shape, DType dtyp
 }
 
 static bool can_write_directly(const Call *c, Val into) {
+  if (UNLIKELY(c->num_in > FEW)) count_work((size_t)c->num_in);
   for (int i = 0; i < c->num_in; i++) {
     Val x = c->in[i];
     bool identical = data_of(x) == data_of(into) && size_of(x) == size_of(into) && dtype_of(x) == dtype_of(into);
@@ -32,11 +35,21 @@ static bool can_write_directly(const Call *c, Val into) {
   return true;
 }
 
+/* Which destinations overlap an input, as scratch. NULL if there are so few outputs or inputs that can_write_directly()
+ * may compare all pairs. */
+static const bool *find_blocked_destinations(const Call *c) {
+  if (!c->into || c->scope->mode.trace || c->num_out <= FEW || c->num_in <= FEW) return NULL;
+  return find_overlaps(c->scope, c->into, c->num_out, c->in, c->num_in);
+}
+
 /* A recorded output needs a Tensor of its own to carry the node, and its inputs must be saved before any is lost. */
-static Val make_output(const Call *c, int output, const Shape *shape, DType dtype, bool tracked) {
+static Val make_output(const Call *c, int output, const Shape *shape, DType dtype, bool tracked,
+                       const bool *is_blocked) {
   Val into = destination(c, output);
   if (c->scope->mode.trace) return new_placeholder(c->scope, shape, dtype);
-  if (present(into) && !tracked && can_write_directly(c, into) && prepare_write(into)) return into;
+  if (present(into) && !tracked && (is_blocked ? !is_blocked[output] : can_write_directly(c, into)) &&
+      prepare_write(into))
+    return into;
   return new_array(c->scope, shape, dtype);
 }
 
@@ -71,8 +84,9 @@ static void apply_primitive(Call *c, bool tracked) {
   if (offset != NOT_A_VIEW) {
     c->out[0] = check_shape(s, &shapes[0]) ? view_of(c->in[0], &shapes[0], offset) : poison(s);
   } else {
+    const bool *is_blocked = find_blocked_destinations(c);
     for (int i = 0; i < c->num_out; i++)
-      c->out[i] = make_output(c, i, &shapes[i], output_dtype(c->op, c->attrs, dtype, i), tracked);
+      c->out[i] = make_output(c, i, &shapes[i], output_dtype(c->op, c->attrs, dtype, i), tracked, is_blocked);
     if (!s->mode.trace) compute(c);
   }
   record(c, tracked, NULL);
@@ -176,7 +190,7 @@ Val apply(Scope *s, const Op *op, const void *attrs, const Val *in, int num_in) 
   return num_out > 0 ? out[0] : NO_VAL;
 }
 
-/* Offers are made only when nothing is recorded or traced, so the kernel can be run without a node. */
+/* No offer is made in a trace, so the kernel can be run. */
 static bool take_offer(Offer offer, Call *c) {
   Scope *s = c->scope;
   const Op *op = c->op;
@@ -185,7 +199,8 @@ static bool take_offer(Offer offer, Call *c) {
   DType dtype = output_dtype(op, c->attrs, common_dtype(c), 0);
   if (!s->failed) op->shape(c, &shape);
   Val buffer = {s, offer.buffer};
-  if (s->failed || shape_size(&shape) != size_of(buffer) || dtype != dtype_of(buffer) || !can_write_directly(c, buffer))
+  if (s->failed || (s->mode.recording && !shape_equal(&shape, shape_of(buffer)))) return false;
+  if (shape_size(&shape) != size_of(buffer) || dtype != dtype_of(buffer) || !can_write_directly(c, buffer))
     return false;
   size_t mark = scope_mark(s);
   c->out[0] = view_of(buffer, &shape, 0);
@@ -197,8 +212,14 @@ static bool take_offer(Offer offer, Call *c) {
 
 void apply_as_gradient(const Backward *b, int position, const Op *op, const void *attrs, const Val *in, int num_in) {
   Val gradient;
-  if (take_offer(b->offers[position], &(Call){b->scope, op, attrs, in, num_in, 1, .out = &gradient})) {
-    b->in_grad[position] = (Val){b->scope, b->offers[position].buffer};
+  Call call = {b->scope, op, attrs, in, num_in, 1, .out = &gradient};
+  if (take_offer(b->offers[position], &call)) {
+    gradient = (Val){b->scope, b->offers[position].buffer};
+    if (b->scope->mode.recording) {
+      gradient = new_placeholder(b->scope, shape_of(gradient), dtype_of(gradient));
+      record(&call, any_tracked(in, num_in), NULL);
+    }
+    b->in_grad[position] = gradient;
     return;
   }
   gradient = apply(b->scope, op, attrs, in, num_in);

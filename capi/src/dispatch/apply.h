@@ -32,5 +32,6 @@ bool check_destination(const Call *c, int output, const Shape *shape, DType dtyp
 bool check_fits(Val into, const Shape *shape, DType dtype);
 
 /* For rules: makes the operator's only output the gradient of input `position`. When the sweep offers a buffer and the
- * output has as many elements, it is computed or accumulated there; in any case it takes the input's shape. */
+ * output has as many elements, it is computed or accumulated there; in any case it takes the input's shape.
+ * A recorded term that was accumulated is left as a placeholder, which has its history. */
 void apply_as_gradient(const Backward *b, int position, const Op *op, const void *attrs, const Val *in, int num_in);

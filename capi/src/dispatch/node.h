@@ -27,6 +27,7 @@ typedef struct Node {
   bool traced : 1;
   bool training : 1;   /* the mode that forward ran in */
   bool is_summary : 1; /* see autograd/summary.h */
+  bool has_view : 1;   /* in a trace: a later node may share its elements */
   bool is_bypassed;    /* a checkpoint's node took its place, so paths that led through it no longer do */
   Slot slots[];        /* the inputs, then the outputs; after them come the attributes and the sizes */
 } Node;

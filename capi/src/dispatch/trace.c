@@ -144,5 +144,6 @@ void trace_note_node(const Call *c, Node *node) {
                MAX_TRACED_NODES) ||
       !VECTOR_PUSH(s, &trace->nodes, object_retain(node)))
     return;
+  if (c->op->view) node->slots[0].producer->has_view = true;
   if (c->op == &op_assign && VECTOR_PUSH(s, &trace->effects, node)) note_assignment(c->in[0], c->in[1]);
 }

@@ -1,5 +1,7 @@
 #include "dispatch/walk.h"
 
+#include "base/work.h"
+
 typedef struct WalkFrame {
   Visit visit;
   uint32_t next_input;
@@ -62,6 +64,7 @@ void walk_leave(Visit *visit, bool consume) {
 }
 
 void walk_close(Walk *walk) {
+  count_work(walk->visits.count);
   for (size_t i = 0; i < walk->stack.count; i++) walk_leave(&walk->stack.items[i].visit, false);
   for (size_t i = 0; i < walk->visits.count; i++) walk_leave(&walk->visits.items[i], false);
   VECTOR_FREE(&walk->visits);

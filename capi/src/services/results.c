@@ -1,5 +1,6 @@
 #include "services/results.h"
 
+#include "base/work.h"
 #include "compile/capture.h"
 #include "dispatch/node.h"
 #include "ops/primitive/copy.h"
@@ -66,11 +67,15 @@ bool check_writable(Val out) {
 
 void refuse_recorded_update(Scope *s, const Val *in, int num_in, const Val *targets, int count) {
   if (!s->mode.recording || s->mode.trace || !any_tracked(in, num_in)) return;
-  for (int i = 0; i < count; i++)
-    for (int k = 0; k < num_in; k++)
-      if (targets[i].t == in[k].t)
-        fail(s, "out: expected an array outside the graph while recording, got input %d of this call. " NOT_IN_PLACE,
-             k);
+  count_work((size_t)num_in + (size_t)count);
+  PointerMap inputs = {0};
+  for (int k = 0; k < num_in; k++) pointer_map_put(s, &inputs, in[k].t, k);
+  for (int i = 0; i < count; i++) {
+    int k = (int)pointer_map_get(&inputs, targets[i].t);
+    if (k != NOT_FOUND)
+      fail(s, "out: expected an array outside the graph while recording, got input %d of this call. " NOT_IN_PLACE, k);
+  }
+  pointer_map_free(&inputs);
 }
 
 Val destination_successor(Val out, Val result) {

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/work.h"
+
 /* For so few arrays, a scan of the others costs less than sorting them. */
 enum { FEW = 8 };
 
@@ -34,6 +36,7 @@ static Extents sorted_extents(Scope *s, const Val *arrays, int count) {
   if (!extents.items) return extents;
   for (int i = 0; i < count; i++)
     if (present(arrays[i])) extents.items[extents.count++] = extent_of(arrays[i], i);
+  count_work((size_t)extents.count);
   qsort(extents.items, (size_t)extents.count, sizeof(Extent), compare_starts);
   return extents;
 }

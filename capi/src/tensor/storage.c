@@ -5,21 +5,21 @@
 #include "base/index_map.h"
 #include "base/lock.h"
 #include "base/memory.h"
+#include "base/range_tree.h"
+#include "base/work.h"
 #include "tensor/tensor.h"
 
 enum {
   INLINE_BYTES = 256, /* smaller arrays share a block with their header */
-  VIEWS_SEARCHED = 4, /* sharing a saved view only saves memory, so a long list is not searched to its end */
+  BYTES_PER_STEP = 64 /* of counted work */
 };
 
-/* While `copy` is NULL, the view is on its storage's list. It holds the storage even after that, so that a reader
+/* While `copy` is NULL, the view is in its storage's tree. It holds the storage even after that, so that a reader
  * that found the old address never touches freed memory. */
 struct SavedView {
+  Range range;
   Storage *storage;
-  char *data;
-  size_t bytes;
   Storage *_Atomic copy;
-  SavedView *previous, *next;
   size_t users;
 };
 
@@ -63,6 +63,7 @@ Storage *storage_new(Scope *s, size_t bytes) {
     Storage *storage = mem_alloc(sizeof(Storage) + bytes);
     if (storage) return storage_init(s, storage, (char *)(storage + 1), bytes, false);
   } else {
+    count_work(bytes / BYTES_PER_STEP);
     Storage *storage = mem_alloc(sizeof(Storage));
     char *data = storage ? mem_alloc(block_bytes(bytes)) : NULL;
     if (data) return storage_init(s, storage, data, bytes, false);
@@ -86,33 +87,33 @@ const Object *storage_owner(const Storage *storage) {
   return storage->is_borrowed ? ((const BorrowedStorage *)storage)->owner : NULL;
 }
 
-static SavedView *first_view(Storage *storage) { return atomic_load_explicit(&storage->saved, memory_order_acquire); }
+static Range *saved_ranges(Storage *storage) {
+  return (Range *)atomic_load_explicit(&storage->saved, memory_order_acquire);
+}
+
+static void set_saved_ranges(Storage *storage, Range *root) {
+  atomic_store_explicit(&storage->saved, (SavedView *)root, memory_order_release);
+}
 
 static void unlink_view(SavedView *view) {
-  if (view->next) view->next->previous = view->previous;
-  if (view->previous)
-    view->previous->next = view->next;
-  else
-    atomic_store_explicit(&view->storage->saved, view->next, memory_order_release);
+  set_saved_ranges(view->storage, range_remove(saved_ranges(view->storage), &view->range));
 }
 
 static bool give_own_copy(Scope *s, SavedView *view) {
-  Storage *copy = storage_new(s, view->bytes);
+  Storage *copy = storage_new(s, (size_t)(view->range.end - view->range.start));
   if (!copy) return false;
-  memcpy(copy->data, view->data, view->bytes);
+  memcpy(copy->data, view->range.start, copy->bytes);
   unlink_view(view);
   atomic_store_explicit(&view->copy, copy, memory_order_release);
   return true;
 }
 
 static SavedView *find_or_add_view(Storage *storage, char *data, size_t bytes) {
-  SavedView *first = first_view(storage), *view = first;
-  for (int searched = 0; view && searched < VIEWS_SEARCHED; view = view->next, searched++)
-    if (view->data == data && view->bytes == bytes) return view;
-  if (!(view = mem_alloc(sizeof *view))) return NULL;
-  *view = (SavedView){.storage = object_retain(storage), .data = data, .bytes = bytes, .next = first};
-  if (first) first->previous = view;
-  atomic_store_explicit(&storage->saved, view, memory_order_release);
+  Range *root = saved_ranges(storage);
+  SavedView *view = root ? (SavedView *)range_find_equal(root, data, data + bytes) : NULL;
+  if (view || !(view = mem_alloc(sizeof *view))) return view;
+  *view = (SavedView){{.start = data, .end = data + bytes}, .storage = object_retain(storage)};
+  set_saved_ranges(storage, range_insert(root, &view->range));
   return view;
 }
 
@@ -144,15 +145,15 @@ void saved_view_release(SavedView *view) {
 
 Storage *saved_view_locate(const SavedView *view, char **data) {
   Storage *copy = atomic_load_explicit(&((SavedView *)view)->copy, memory_order_acquire);
-  *data = copy ? copy->data : view->data;
+  *data = copy ? copy->data : view->range.start;
   return copy ? copy : view->storage;
 }
 
 static bool copy_saved_views(Scope *s, Storage *storage, const char *data, size_t bytes) {
-  if (s->failed || !first_view(storage)) return !s->failed;
+  if (s->failed || !saved_ranges(storage)) return !s->failed;
   Lock *lock = lock_address(LOCK_SAVED, storage);
-  for (SavedView *view = first_view(storage); view && !s->failed; view = view->next)
-    if (view->data < data + bytes && data < view->data + view->bytes) give_own_copy(s, view);
+  for (Range *range; !s->failed && (range = range_find_overlap(saved_ranges(storage), data, data + bytes));)
+    give_own_copy(s, (SavedView *)range);
   unlock(lock);
   return !s->failed;
 }
