@@ -186,3 +186,26 @@ def test_floats_are_no_positions_and_numbers_must_fit():
     assert_values(x, [0, 0])
     with pytest.warns(mx.MXNetWarning, match="uint8 cannot hold 300, which becomes 44"):
         x[0] = 300
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_the_classic_rules_warn_of_a_comparison_as_an_index(dtype):
+    x, long = nd.array([-1, 2], dtype=dtype), nd.arange(9)
+    for call in (
+        lambda: x[x > 0],
+        lambda: x.copy().__setitem__(nd.logical_not(x), 0),
+        lambda: mx.jit(lambda x: x[x > 0])(x),
+        lambda: long[(long > 2) * (long < 5)],
+    ):
+        with pytest.warns(mx.MXNetWarning, match="to bool"):
+            call()
+
+
+@pytest.mark.filterwarnings("error")
+def test_positions_that_happen_to_be_0_and_1_get_no_warning():
+    x = nd.array([2, -1])
+    assert_values(x[x.argsort()], [-1, 2])
+    assert_values(x[nd.arange(3) > 0], [2, -1, -1])
+    assert_values(x[(x > 0).astype("int64")], [-1, 2])
+    assert_values(x[(x > 0).astype("bool")], [2])
+    assert_values(nd.arange(3)[[1, 1, 0]], [1, 1, 0])

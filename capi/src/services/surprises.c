@@ -121,15 +121,19 @@ static bool has_only_zeros_and_ones(Val x) {
   return true;
 }
 
+enum { FEW_POSITIONS = 8 };
+
 /* It has the shape of the axes that a mask would cover, and comes from a comparison. One that was computed from
- * comparisons, as in (x > 0) * (x < 9), is told by its values, unless 0 and 1 are all the positions that there are. */
+ * comparisons, as in (x > 0) * (x < 9), is told by its values, unless 0 and 1 are all the positions that there are. A
+ * list such as x[[0, 0, 1]] arrives as int64, so a short array of that type is taken at its word. */
 static bool looks_like_mask(const Key *key, KeyArray indexer) {
   Val x = indexer.array;
   if (dtype_of(x) == BOOL || ndim_of(x) == 0 || indexer.axis + ndim_of(x) > key->whole.ndim) return false;
   for (int axis = 0; axis < ndim_of(x); axis++)
     if (dim_of(x, axis) != key->whole.dim[indexer.axis + axis]) return false;
-  return x.t->is_comparison ||
-         (key->num_arrays == 1 && dim_of(x, 0) > 2 && size_of(x) > 0 && has_values(x) && has_only_zeros_and_ones(x));
+  if (x.t->is_comparison) return true;
+  return key->num_arrays == 1 && dim_of(x, 0) > 2 && size_of(x) > (dtype_of(x) == INT64 ? FEW_POSITIONS : 0) &&
+         has_values(x) && has_only_zeros_and_ones(x);
 }
 
 void warn_of_surprising_key(Scope *s, const Key *key) {

@@ -37,8 +37,8 @@ PREDICATE(logical_or, "_Logical_Or", "_LogicalOrScalar", a != 0 ? 1 : TRUTH(b !=
 PREDICATE(logical_xor, "_Logical_Xor", "_LogicalXorScalar", a != 0 ? TRUTH(b == 0) : TRUTH(b != 0), "xor");
 
 EXACT_UNARY_LOOPS(logical_not_loops, TRUTH(x == 0), x == 0);
-static const Op op_logical_not = {"logical_not", UNARY(logical_not_loops, NULL),
-                                  .doc = "1 where the input is 0, else 0."};
+static const ElementFunction negation = {&logical_not_loops, .is_predicate = true};
+static const Op op_logical_not = {"logical_not", ON_ONE_ARRAY(&negation), .doc = "1 where the input is 0, else 0."};
 
 Val Equal(Val a, Val b) { return APPLY(&op_broadcast_equal, NULL, a, b); }
 Val NotEqual(Val a, Val b) { return APPLY(&op_broadcast_not_equal, NULL, a, b); }
