@@ -33,7 +33,7 @@ subtest assigning => sub {
     holds($x, [[-1, 2, -2], [17, 9, 15]], 'each form writes to the array');
 
     my ($column, $row) = ($x->at(q{:}, 0), $x->at(0));
-    $column .= 0;
+    $column .= [0];
     $row = $row * 2;
     holds($x, [[-1, 2, -2], [17, 9, 15]], 'a selection in a variable is an ordinary array');
 };
@@ -61,7 +61,7 @@ subtest gradients => sub {
     holds($x->grad, [2, 2 + 4 + 10, 2], 'through assignments of both kinds');
 
     my $buffer = nd->zeros([2, 3]);
-    autograd->record(sub { $buffer->at(1) .= 3 * $x; $buffer->sum })->backward;
+    autograd->record(sub { $buffer->at(1) .= $x * 3; $buffer->sum })->backward;
     holds($x->grad, [3, 3, 3], '.= on a row gives the array its history');
 };
 

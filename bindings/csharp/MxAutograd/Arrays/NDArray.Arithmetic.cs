@@ -1,94 +1,35 @@
 namespace MxAutograd;
 
 // Element by element, with broadcasting. == compares references; BroadcastEqual compares elements.
+// The forms that take a double or a long are generated, by tools/emit_operators.py.
 public sealed partial class NDArray
 {
     /// <summary>The sum.</summary>
     public static NDArray operator +(NDArray left, NDArray right) => left.BroadcastAdd(right);
 
-    /// <summary>The sum.</summary>
-    public static NDArray operator +(NDArray left, double right) => Operators.op__plus_scalar.Plain.Call(left, right);
-
-    /// <summary>The sum.</summary>
-    public static NDArray operator +(double left, NDArray right) => Operators.op__plus_scalar.Plain.Call(right, left);
-
     /// <summary>The difference.</summary>
     public static NDArray operator -(NDArray left, NDArray right) => left.BroadcastSub(right);
-
-    /// <summary>The difference.</summary>
-    public static NDArray operator -(NDArray left, double right) => Operators.op__minus_scalar.Plain.Call(left, right);
-
-    /// <summary>The difference.</summary>
-    public static NDArray operator -(double left, NDArray right) => Operators.op__rminus_scalar.Plain.Call(right, left);
 
     /// <summary>The product.</summary>
     public static NDArray operator *(NDArray left, NDArray right) => left.BroadcastMul(right);
 
-    /// <summary>The product.</summary>
-    public static NDArray operator *(NDArray left, double right) => Operators.op__mul_scalar.Plain.Call(left, right);
-
-    /// <summary>The product.</summary>
-    public static NDArray operator *(double left, NDArray right) => Operators.op__mul_scalar.Plain.Call(right, left);
-
     /// <summary>The quotient.</summary>
     public static NDArray operator /(NDArray left, NDArray right) => left.BroadcastDiv(right);
-
-    /// <summary>The quotient.</summary>
-    public static NDArray operator /(NDArray left, double right) => Operators.op__div_scalar.Plain.Call(left, right);
-
-    /// <summary>The quotient.</summary>
-    public static NDArray operator /(double left, NDArray right) => Operators.op__rdiv_scalar.Plain.Call(right, left);
 
     /// <summary>The remainder, with the sign of the divisor.</summary>
     public static NDArray operator %(NDArray left, NDArray right) => left.BroadcastMod(right);
 
-    /// <summary>The remainder, with the sign of the divisor.</summary>
-    public static NDArray operator %(NDArray left, double right) => Operators.op__mod_scalar.Plain.Call(left, right);
-
-    /// <summary>The remainder, with the sign of the divisor.</summary>
-    public static NDArray operator %(double left, NDArray right) => Operators.op__rmod_scalar.Plain.Call(right, left);
-
     /// <summary>1 where the left is less, and otherwise 0.</summary>
     public static NDArray operator <(NDArray left, NDArray right) => left.BroadcastLesser(right);
-
-    /// <summary>1 where the left is less, and otherwise 0.</summary>
-    public static NDArray operator <(NDArray left, double right) => Operators.op__lesser_scalar.Plain.Call(left, right);
-
-    /// <summary>1 where the left is less, and otherwise 0.</summary>
-    public static NDArray operator <(double left, NDArray right) =>
-        Operators.op__greater_scalar.Plain.Call(right, left);
 
     /// <summary>1 where the left is greater, and otherwise 0.</summary>
     public static NDArray operator >(NDArray left, NDArray right) => left.BroadcastGreater(right);
 
-    /// <summary>1 where the left is greater, and otherwise 0.</summary>
-    public static NDArray operator >(NDArray left, double right) =>
-        Operators.op__greater_scalar.Plain.Call(left, right);
-
-    /// <summary>1 where the left is greater, and otherwise 0.</summary>
-    public static NDArray operator >(double left, NDArray right) => Operators.op__lesser_scalar.Plain.Call(right, left);
-
     /// <summary>1 where the left is less or equal, and otherwise 0.</summary>
     public static NDArray operator <=(NDArray left, NDArray right) => left.BroadcastLesserEqual(right);
 
-    /// <summary>1 where the left is less or equal, and otherwise 0.</summary>
-    public static NDArray operator <=(NDArray left, double right) =>
-        Operators.op__lesser_equal_scalar.Plain.Call(left, right);
-
-    /// <summary>1 where the left is less or equal, and otherwise 0.</summary>
-    public static NDArray operator <=(double left, NDArray right) =>
-        Operators.op__greater_equal_scalar.Plain.Call(right, left);
-
     /// <summary>1 where the left is greater or equal, and otherwise 0.</summary>
     public static NDArray operator >=(NDArray left, NDArray right) => left.BroadcastGreaterEqual(right);
-
-    /// <summary>1 where the left is greater or equal, and otherwise 0.</summary>
-    public static NDArray operator >=(NDArray left, double right) =>
-        Operators.op__greater_equal_scalar.Plain.Call(left, right);
-
-    /// <summary>1 where the left is greater or equal, and otherwise 0.</summary>
-    public static NDArray operator >=(double left, NDArray right) =>
-        Operators.op__lesser_equal_scalar.Plain.Call(right, left);
 
     /// <summary>The negation.</summary>
     public static NDArray operator -(NDArray x) => x.Negative();

@@ -84,8 +84,9 @@ public sealed partial class NDArray
         return Written(exact, value, key);
     }
 
-    private static NDArray? UnlessDoubleHolds(long value) =>
-        value is >= -(1L << 53) and <= 1L << 53 ? null : FromArray([value]);
+    private static bool DoubleHolds(long value) => value is >= -(1L << 53) and <= 1L << 53;
+
+    private static NDArray? UnlessDoubleHolds(long value) => DoubleHolds(value) ? null : FromArray([value]);
 
     private void Write(NDArray? array, double number, Subscript[] key)
     {

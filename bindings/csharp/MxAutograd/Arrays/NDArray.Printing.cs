@@ -11,7 +11,8 @@ public sealed unsafe partial class NDArray
     public override string ToString()
     {
         if (IsDisposed) return "<NDArray disposed>";
-        string summary = $"NDArray {string.Join('x', Shape)} {ParameterText.Of(DType)}";
+        string sizes = Shape.Count == 0 ? "scalar" : string.Join('x', Shape);
+        string summary = $"NDArray {sizes} {ParameterText.Of(DType)}";
         if (StorageType != StorageType.Default) return $"<{summary} {ParameterText.Of(StorageType)}>";
         Check(MXAGNDArrayToText(Handle, ExactText, out byte* values));
         return $"{Text(values)}\n<{summary}>";

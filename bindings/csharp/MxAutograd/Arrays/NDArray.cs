@@ -84,6 +84,11 @@ public sealed unsafe partial class NDArray : NativeObject
     public static NDArray Full(Shape shape, double value, DType dtype = DType.Float32) =>
         ND.Internal.Full(value, shape, dtype: dtype);
 
+    /// <summary>The same with an integer, all of whose bits count.</summary>
+    public static NDArray Full(Shape shape, long value, DType dtype = DType.Float32) => DoubleHolds(value)
+        ? Full(shape, (double)value, dtype)
+        : ND.Invoke("_full", [], ("shape", shape), ("value", value), ("dtype", dtype));
+
     /// <summary>Values from <paramref name="start"/>, a step apart, that end before <paramref name="stop"/>.</summary>
     public static NDArray Arange(double start, double stop, double step = 1, DType dtype = DType.Float32) =>
         ND.Internal.Arange(start, stop, step, dtype: dtype);

@@ -87,6 +87,9 @@ internal static unsafe partial class Native
     [LibraryImport(Name)]
     internal static partial nint MXAGScalar(nint op, Handle x, double scalar);
 
+    [LibraryImport(Name)]
+    internal static partial nint MXAGIntegerScalar(nint op, Handle x, long scalar);
+
     [LibraryImport(Name, StringMarshallingCustomType = typeof(CString))]
     internal static partial int MXAGPrepareOp(nint op, int count, string[] keys, string[] values, out int outputCount,
         out nint prepared);

@@ -35,6 +35,13 @@ internal sealed unsafe class Operator : IDisposable
         return new(Native.CheckHandle(Native.MXAGScalar(op, x.Handle, scalar)));
     }
 
+    /// <summary>The same with an integer, all of whose bits count.</summary>
+    internal NDArray Call(NDArray x, long scalar)
+    {
+        ArgumentNullException.ThrowIfNull(x);
+        return new(Native.CheckHandle(Native.MXAGIntegerScalar(op, x.Handle, scalar)));
+    }
+
     /// <summary>Runs an operator that has one output. Null inputs are left out.</summary>
     internal NDArray Call(ReadOnlySpan<NDArray?> inputs, NDArray? destination = null)
     {
@@ -86,6 +93,15 @@ internal sealed unsafe class Operator : IDisposable
         Native.Check(Native.MXSymbolCompose(node.Handle, nodeName, given.Count, names, given.Values));
         return node;
     }
+
+    /// <summary>A node of one of NumPy's scalar operators.</summary>
+    internal Symbol Compose(Symbol x, double scalar) => Compose(x, ("scalar", scalar), ("is_int", false));
+
+    /// <inheritdoc cref="Compose(Symbol, double)"/>
+    internal Symbol Compose(Symbol x, long scalar) => Compose(x, ("scalar", scalar), ("is_int", true));
+
+    private Symbol Compose(Symbol x, params (string, object?)[] parameters) =>
+        new Operator(name, parameters).Compose([x], null, null);
 
     private Handle Prepare()
     {

@@ -14,15 +14,17 @@ use AI::MXAutograd::Function;
 use AI::MXAutograd::Native qw(check text_at MXAGGetStatus MXRandomSeed MXSetNumOMPThreads);
 use AI::MXAutograd::NDArray;
 use AI::MXAutograd::NDArray::Values qw(sizes);
+use AI::MXAutograd::NumPy;
 use AI::MXAutograd::Optimizer::Adam;
 use AI::MXAutograd::Optimizer::AdamW;
 use AI::MXAutograd::Optimizer::SGD;
 use AI::MXAutograd::Symbol;
 
 our $VERSION   = '0.1.0';
-our @EXPORT_OK = qw(autograd nd sym);
+our @EXPORT_OK = qw(autograd nd np sym);
 
 use constant {autograd => 'AI::MXAutograd::AutoGrad', nd => 'AI::MXAutograd::NDArray', sym => 'AI::MXAutograd::Symbol'};
+use constant np => 'AI::MXAutograd::NumPy';
 
 sub library_path ($class) { return AI::MXAutograd::Native::library_path() }
 
@@ -72,13 +74,17 @@ AI::MXAutograd - arrays and automatic differentiation, to any order
 This is the Perl binding of mxautograd, a small C library behind MXNet's C ABI. The library is built and installed with
 the module. The environment variable C<MXAUTOGRAD_LIBRARY> names another copy to load instead.
 
-On request, the module exports three constants that stand for class names:
+On request, the module exports constants that stand for class names:
 
 =over
 
 =item nd
 
 L<AI::MXAutograd::NDArray>: arrays, and every operator.
+
+=item np
+
+L<AI::MXAutograd::NumPy>: the operators that follow NumPy's rules.
 
 =item autograd
 

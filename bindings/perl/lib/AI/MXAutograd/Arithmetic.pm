@@ -12,23 +12,27 @@ use Scalar::Util qw(looks_like_number);
 
 use AI::MXAutograd::Handle qw(describe);
 
-our @EXPORT_OK = qw(binary_operators number unary_operators);
+our @EXPORT_OK = qw(EXACT_IN_A_DOUBLE binary_operators is_integer number unary_operators);
+
+# A double holds every integer below this.
+use constant EXACT_IN_A_DOUBLE => 9_007_199_254_740_992;
 
 # For two arrays, for a number on the right, and for a number on the left.
 sub binary_operators () {
     return (
-        '+'  => [qw(broadcast_add _plus_scalar _plus_scalar)],
-        '-'  => [qw(broadcast_sub _minus_scalar _rminus_scalar)],
-        '*'  => [qw(broadcast_mul _mul_scalar _mul_scalar)],
-        '/'  => [qw(broadcast_div _div_scalar _rdiv_scalar)],
-        '%'  => [qw(broadcast_mod _mod_scalar _rmod_scalar)],
-        '**' => [qw(broadcast_power _power_scalar _rpower_scalar)],
-        '==' => [qw(broadcast_equal _equal_scalar _equal_scalar)],
-        '!=' => [qw(broadcast_not_equal _not_equal_scalar _not_equal_scalar)],
-        '<'  => [qw(broadcast_lesser _lesser_scalar _greater_scalar)],
-        '<=' => [qw(broadcast_lesser_equal _lesser_equal_scalar _greater_equal_scalar)],
-        '>'  => [qw(broadcast_greater _greater_scalar _lesser_scalar)],
-        '>=' => [qw(broadcast_greater_equal _greater_equal_scalar _lesser_equal_scalar)],
+        '+'   => [qw(broadcast_add _plus_scalar _plus_scalar)],
+        '-'   => [qw(broadcast_sub _minus_scalar _rminus_scalar)],
+        '*'   => [qw(broadcast_mul _mul_scalar _mul_scalar)],
+        '/'   => [qw(broadcast_div _div_scalar _rdiv_scalar)],
+        '%'   => [qw(broadcast_mod _mod_scalar _rmod_scalar)],
+        '**'  => [qw(broadcast_power _power_scalar _rpower_scalar)],
+        '=='  => [qw(broadcast_equal _equal_scalar _equal_scalar)],
+        '!='  => [qw(broadcast_not_equal _not_equal_scalar _not_equal_scalar)],
+        '<'   => [qw(broadcast_lesser _lesser_scalar _greater_scalar)],
+        '<='  => [qw(broadcast_lesser_equal _lesser_equal_scalar _greater_equal_scalar)],
+        '>'   => [qw(broadcast_greater _greater_scalar _lesser_scalar)],
+        '>='  => [qw(broadcast_greater_equal _greater_equal_scalar _lesser_equal_scalar)],
+        atan2 => [qw(_numpy_arctan2 _numpy_arctan2_scalar _numpy_rarctan2_scalar)],
     );
 }
 
@@ -36,6 +40,9 @@ sub unary_operators () {
     return neg => 'negative',
       map { $_ => $_ } qw(abs cos exp log sin sqrt);
 }
+
+# Whether an int64 holds it. Perl's integers go on to 2**64.
+sub is_integer ($value) { return ($value // q{}) =~ /\A-?[0-9]{1,19}\z/ && abs $value <= ~0 >> 1 }
 
 sub number ($name, $value) {
     return !ref $value && looks_like_number $value ? $value : croak "$name: expected a number, got " . describe($value);

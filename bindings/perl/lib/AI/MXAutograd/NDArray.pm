@@ -118,7 +118,7 @@ sub list ($self) {
     return @elements;
 }
 
-sub tolist ($self) { return nested($self->shape, $self->list) }
+sub tolist ($self) { return $self->ndim ? nested($self->shape, $self->list) : $self->asscalar }
 
 sub asscalar ($self) {
     croak 'expected an array of one element, got the shape (' . join(', ', $self->shape->@*) . ')' if $self->size != 1;
@@ -148,7 +148,7 @@ sub aspdl ($self) { return to_pdl($self->shape, $self->_readable) }
 
 sub to_string ($self) {
     my ($shape, $stype) = ($self->shape, $self->stype);
-    my $layout = join('x', $shape->@*) . q{ } . $self->dtype;
+    my $layout = ($shape->@* ? join('x', $shape->@*) : 'scalar') . q{ } . $self->dtype;
     return "<$layout $stype>" if $stype ne 'default';
     check(MXAGNDArrayToText($self->$*, PLAIN_TEXT, \my $text));
     return text_at($text) . " <$layout>";
@@ -394,8 +394,9 @@ C<< AI::MXAutograd->help($name) >> describes an operator.
 =head2 Perl's operators
 
 C<+ - * / % **> and the numeric comparisons work element by element and broadcast, with an array, a number or nested
-lists. So do C<abs>, C<sqrt>, C<exp>, C<log>, C<sin> and C<cos>. C<x> is the matrix product. An array of one element
-can be used as a number or a condition.
+lists. So do C<abs>, C<sqrt>, C<exp>, C<log>, C<sin>, C<cos> and C<atan2>. C<x> is the matrix product. An array of
+one element can be used as a number or a condition. No gradient flows through a plain number or through Storable's
+C<dclone>, so while recording either one warns if the array is in the graph; C<asscalar> and C<detach> do not.
 
 C<+=> and its kin change the elements in place. While recording they give the variable a new array instead, so that
 C<$loss += $term> is differentiable.

@@ -11,7 +11,8 @@ use Exporter       qw(import);
 use File::Basename qw(dirname);
 use File::Spec;
 use FFI::Platypus 2.00;
-use List::Util qw(first);
+use FFI::Platypus::Buffer qw(window);
+use List::Util            qw(first);
 
 use constant {POINTER_BYTES => length pack('L!'), INT_BYTES => length pack('i'), INT64_BYTES => length pack('q')};
 use constant {CPU => 1, SONAME => 'libmxautograd.so.0'};
@@ -54,7 +55,7 @@ my %FUNCTIONS  = (
         MXAGExecutorSimpleBind => "opaque int int $SHAPES $CODES $WORDS int string* $ARRAYS opaque int opaque* opaque*",
         MXAGFreePreparedOp     => 'opaque',
         MXAGGetStatus          => 'opaque',
-        MXAGIsCapturing             => q{},
+        MXAGIsCapturing        => q{},
         MXAGListOpNames        => $SIZED_LIST,
         MXAGIsInGraph          => 'opaque bool*',
         MXAGNDArrayGetItem     => 'opaque int string int opaque*',
@@ -129,6 +130,7 @@ my %FUNCTIONS  = (
     opaque => {
         MXAGBinary           => 'opaque opaque opaque',
         MXAGCall             => 'opaque opaque opaque opaque opaque',
+        MXAGIntegerScalar    => 'opaque opaque sint64',
         MXAGKeptWarningCount => q{},
         MXAGScalar           => 'opaque opaque double',
         MXAGUnary            => 'opaque opaque',
@@ -143,13 +145,17 @@ our @EXPORT_OK = (
     (map { keys $_->%* } values %FUNCTIONS),
     qw(
       CPU INT_BYTES INT64_BYTES POINTER_BYTES address_of_closure c_path c_text check checked_options
-      fail_callback peek pointers_at raise text_at texts_at
+      fail_callback peek pointers_at raise relay_warning text_at texts_at $WARNINGS_KEPT $WARNINGS_SEEN
     )
 );
 our %EXPORT_TAGS = (all => \@EXPORT_OK);
 
 # The handler serves the whole process, but a Perl closure may only run in the thread that made it.
 MXAGSetWarningHandler($FFI->find_symbol('MXAGKeepWarning'), undef);
+
+# The first is the library's own counter, so comparing the two finds a new warning without the cost of a call.
+our ($WARNINGS_KEPT, $WARNINGS_SEEN) = (undef, q{});    ## no critic (ProhibitPackageVars)
+window($WARNINGS_KEPT, MXAGKeptWarningCount(), length pack 'L');
 
 # A die must not unwind C frames. A callback leaves its exception here, for the call that then fails.
 my @callback_errors;
@@ -164,15 +170,22 @@ sub _decoded ($text) {
     return $text;
 }
 
+sub relay_warning () {
+    $WARNINGS_SEEN = $WARNINGS_KEPT;
+    my $warning = MXAGTakeWarning();
+    carp _decoded($warning) if defined $warning;
+    return;
+}
+
 sub raise () {
+    MXAGTakeWarning();                                 # it was about a result that never came
     die shift @callback_errors if @callback_errors;    ## no critic (RequireCarping)
     croak _decoded(MXGetLastError());
 }
 
 sub check ($status) {
-    my $warning = MXAGTakeWarning();
-    raise()                 if $status;
-    carp _decoded($warning) if defined $warning;
+    raise()         if $status;
+    relay_warning() if $WARNINGS_KEPT ne $WARNINGS_SEEN;
     return;
 }
 

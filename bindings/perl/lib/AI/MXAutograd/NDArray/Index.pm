@@ -11,6 +11,7 @@ use experimental 'signatures';
 use Carp         qw(croak);
 use Scalar::Util qw(looks_like_number);
 
+use AI::MXAutograd::Arithmetic      qw(EXACT_IN_A_DOUBLE);
 use AI::MXAutograd::Handle          qw(adopt describe is_a);
 use AI::MXAutograd::Native          qw(:all);
 use AI::MXAutograd::NDArray::Values qw(sizes);
@@ -19,7 +20,7 @@ no overloading;
 
 use constant NDARRAY => 'AI::MXAutograd::NDArray';
 use constant {INTEGER => 0, SLICE => 1, NEW_AXIS => 2, ELLIPSIS => 3, ARRAY => 4};
-use constant {LEFT_OUT => -9_223_372_036_854_775_808, EXACT_IN_A_DOUBLE => 9_007_199_254_740_992};
+use constant LEFT_OUT => -9_223_372_036_854_775_808;
 
 sub CLONE_SKIP (@) { return 1 }
 

@@ -10,14 +10,14 @@ use experimental 'signatures';
 use Exporter     qw(import);
 use Scalar::Util qw(looks_like_number);
 
-use AI::MXAutograd::Arithmetic qw(binary_operators number unary_operators);
+use AI::MXAutograd::Arithmetic qw(EXACT_IN_A_DOUBLE binary_operators is_integer number unary_operators);
 use AI::MXAutograd::Handle     qw(adopt adopt_list handles_of is_a list_of returned);
 use AI::MXAutograd::Native     qw(:all);
 use AI::MXAutograd::Operator;
 
 no overloading;
 
-our @EXPORT_OK = qw(invoke method_for overloads);
+our @EXPORT_OK = qw(invoke method_for overloads with_number);
 
 use constant {NDARRAY => 'AI::MXAutograd::NDArray', PREPARED => 'AI::MXAutograd::NDArray::Invoke::Prepared'};
 use constant NARROW_INPUTS => 3;
@@ -87,7 +87,9 @@ sub invoke {
         $first > 3 ? ${$_[3]} : undef,
         $out && ${$out}
     ) // raise();
-    return $out // bless \$result, NDARRAY;
+    $out //= bless \$result, NDARRAY;
+    relay_warning() if $WARNINGS_KEPT ne $WARNINGS_SEEN;
+    return $out;
 }
 
 sub method_for ($name) {
@@ -95,18 +97,22 @@ sub method_for ($name) {
     return sub {
         shift if !ref $_[0];
         ($handle, $narrow_inputs) = AI::MXAutograd::Operator->named($name)->@{qw(handle narrow_inputs)} if !$handle;
-        if (@_ == $narrow_inputs && ref $_[0] eq NDARRAY) {
-            return bless \(my $y = MXAGUnary($handle, ${$_[0]})            // raise()), NDARRAY if @_ == 1;
-            return bless \(my $z = MXAGBinary($handle, ${$_[0]}, ${$_[1]}) // raise()), NDARRAY
-              if @_ == 2 && ref $_[1] eq NDARRAY;
-        }
-        return invoke($name, @_);
+        return invoke($name, @_)
+          if @_ != $narrow_inputs || @_ > 2 || ref $_[0] ne NDARRAY || ref $_[-1] ne NDARRAY;
+        my $result = (@_ == 1 ? MXAGUnary($handle, ${$_[0]}) : MXAGBinary($handle, ${$_[0]}, ${$_[1]})) // raise();
+        my $array  = bless \$result, NDARRAY;
+        relay_warning() if $WARNINGS_KEPT ne $WARNINGS_SEEN;
+        return $array;
     };
 }
 
 sub _unary ($name) {
     my $handle = AI::MXAutograd::Operator->named($name)->{handle};
-    return sub { bless \(my $y = MXAGUnary($handle, ${$_[0]}) // raise()), NDARRAY };
+    return sub {
+        my $array = bless \(my $result = MXAGUnary($handle, ${$_[0]}) // raise()), NDARRAY;
+        relay_warning() if $WARNINGS_KEPT ne $WARNINGS_SEEN;
+        return $array;
+    };
 }
 
 sub _binary ($symbol, @names) {
@@ -115,14 +121,25 @@ sub _binary ($symbol, @names) {
         my $result =
             ref $_[1] eq NDARRAY ? MXAGBinary($of_arrays, ${$_[0]}, ${$_[1]})
           : ref $_[1]            ? return _with_array($names[0], @_[0 .. 2])
-          : MXAGScalar($_[2] ? $number_first : $number_second,
-            ${$_[0]}, looks_like_number($_[1]) ? $_[1] : number($symbol, $_[1]));
-        return bless \$result, NDARRAY if $result;
-        raise();
+          : looks_like_number($_[1])
+          && abs $_[1] < EXACT_IN_A_DOUBLE ? MXAGScalar($_[2] ? $number_first : $number_second, ${$_[0]}, $_[1])
+          : return with_number($names[$_[2] ? 2 : 1], $_[0], number($symbol, $_[1]));
+        my $array = bless \($result //= raise()), NDARRAY;
+        relay_warning() if $WARNINGS_KEPT ne $WARNINGS_SEEN;
+        return $array;
     };
 }
 
 ## use critic
+
+# Runs one of the _scalar operators. An integer is passed as one, so all of its 64 bits count.
+sub with_number ($name, $array, $number) {
+    my $function = is_integer($number) ? \&MXAGIntegerScalar : \&MXAGScalar;
+    my $result   = $function->(AI::MXAutograd::Operator->named($name)->{handle}, $array->$*, $number) // raise();
+    my $made     = bless \$result, NDARRAY;
+    relay_warning() if $WARNINGS_KEPT ne $WARNINGS_SEEN;
+    return $made;
+}
 
 # Lists and PDL ndarrays take the dtype of the array that they meet.
 sub _operand ($array, $other) { return is_a(NDARRAY, $other) ? $other : NDARRAY->array($other, dtype => $array->dtype) }
