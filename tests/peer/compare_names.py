@@ -15,6 +15,13 @@ for row in all_samples().values():
 for name in ("reset_arrays", "multi_sgd_mom_update", "preloaded_multi_sgd_mom_update"):
     del ROWS[name]  # MXNet crashes or fails when it makes a Symbol of these
 
+# These operators of mx.np have other names than MXNet's, or other parameters, so that it refuses the rows.
+NUMPY_DIFFERENCES = {
+    *(f"_npi_{name}" for name in ("unique", "insert_tensor", "arctan2", "hypot", "var", "std", "average")),
+    *(f"_npi_{name}" for name in ("concatenate", "hstack", "dstack", "split", "flip")),
+    *("_npx_relu", "_npx_sigmoid", "_np_atleast_1d", "_np_atleast_2d", "_np_atleast_3d"),
+}
+
 
 def calls_of(name):
     """Each row with its inputs given, and with them left for the Symbol to name."""
@@ -43,6 +50,8 @@ def without_known_differences(call, names):
 def test_inputs_states_and_outputs_have_mxnets_names(peer, peer_operators, name):
     if name not in peer_operators:
         pytest.skip("MXNet has no such operator")
+    if name in NUMPY_DIFFERENCES:
+        pytest.xfail("docs/compatibility.md lists this difference")
     calls = list(calls_of(name))
     answers = zip(calls, symbol_names(mx.library_path(), calls), peer("own_symbol_names", calls), strict=True)
     compared = [(call, ours, theirs) for call, ours, theirs in answers if theirs]
