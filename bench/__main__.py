@@ -10,10 +10,10 @@ from pathlib import Path
 
 from . import chart, report
 from .measure import OURS, ROWS, THREADS, Results, measure_footprint, measure_limits, processor_name, time_rows
-from .remote import ROOT, first_processors
+from .remote import ROOT, Remote, first_processors
 from .workloads import WORKLOADS
 
-PARTS = [*WORKLOADS, "footprint"]
+PARTS = [*WORKLOADS, "footprint", "numpy"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -50,6 +50,9 @@ def measure(options: argparse.Namespace) -> Results:
             results |= measure_limits(names, str(options.build / "bench" / "limits"), pythons)
     if "footprint" in options.rows:
         results |= measure_footprint(str(options.build / "libmxautograd.so"), pythons)
+    if "numpy" in options.rows:
+        with Remote(pythons[OURS], "bench.numpy_twins:Twins") as twins:
+            results["numpy twins"] = twins.call("time")
     return results
 
 

@@ -75,6 +75,14 @@ def footprint_table(results: Results) -> str:
     return markdown(["", OURS, "PyTorch"], zip(labels, column(OURS), column("torch"), strict=True), text_columns=1)
 
 
+def twins_table(results: Results) -> str:
+    lines = [
+        [f"`{statement}`", f"{ours * 1e6:.2f}", f"{classic * 1e6:.2f}", ratio_text(ours / classic)]
+        for statement, (ours, classic) in results["numpy twins"].items()
+    ]
+    return markdown(["Call", "`mx.np`, us", "`mx.nd`, us", "Ratio"], lines, text_columns=1)
+
+
 def machine_text(results: Results) -> str:
     peers = [f"{name} {results[f'version/{peer}']}" for peer, name in NAMES.items() if f"version/{peer}" in results]
     return (
@@ -89,6 +97,8 @@ def sections(results: Results) -> dict[str, str]:
         found["speed"] = f"{machine_text(results)}\n\n{speed_table(results)}"
     if "library bytes" in results:
         found["footprint"] = footprint_table(results)
+    if "numpy twins" in results:
+        found["numpy"] = twins_table(results)
     return found
 
 

@@ -8,7 +8,7 @@
 
 enum { NARROW_INPUTS = 3, LOCAL_HANDLES = 16, MAX_AXES = 32, MAX_CLASSES = 4 };
 /* The fields of ndarray._operator.Prepared that are read here. */
-enum { PREPARED_ADDRESS, PREPARED_NUM_OUTPUTS };
+enum { PREPARED_ADDRESS, PREPARED_NUM_OUTPUTS, PREPARED_OWNER, PREPARED_REFUSES_MASKS };
 
 typedef struct {
   PyObject ob_base;
@@ -29,6 +29,8 @@ enum { ARRAYS, NUMBER_SECOND, NUMBER_FIRST, FORMS };
 typedef struct {
   PyTypeObject *type;
   OpHandle infixes[INFIX_COUNT][FORMS];
+  /* Optional, for a class that promotes dtypes: general(name, lhs, rhs) does what one narrow call cannot. */
+  PyObject *general;
 } ArrayClass;
 
 static ArrayClass classes[MAX_CLASSES];
@@ -118,6 +120,14 @@ static PyObject *array_pointer(PyObject *self, void *Py_UNUSED(closure)) {
   return Py_XNewRef(array->pointer);
 }
 
+static PyObject *array_exchange(PyObject *self, PyObject *other) {
+  if (!is_array(other)) return PyErr_Format(PyExc_TypeError, "expected an NDArray");
+  Array *a = (Array *)self, *b = (Array *)other, old = *a;
+  a->handle = b->handle, a->pointer = b->pointer;
+  b->handle = old.handle, b->pointer = old.pointer;
+  Py_RETURN_NONE;
+}
+
 static PyObject *array_shape(PyObject *self, void *Py_UNUSED(closure)) {
   int ndim;
   const int64_t *returned;
@@ -135,8 +145,24 @@ static PyObject *array_shape(PyObject *self, void *Py_UNUSED(closure)) {
 
 /* ---- Arithmetic ---- */
 
+static PyObject *in_general(const ArrayClass *class, int which, PyObject *lhs, PyObject *rhs) {
+  return PyObject_CallFunction(class->general, "sOO", infix_names[which], lhs, rhs);
+}
+
+/* To a class that promotes dtypes, 2 differs from 2.0, and a NumPy scalar has a dtype of its own. */
+static PyObject *with_promoted_number(const ArrayClass *class, int which, int form, PyObject *array, PyObject *number) {
+  int overflows = 1;
+  long long integer = PyLong_CheckExact(number) ? PyLong_AsLongLongAndOverflow(number, &overflows) : 0;
+  if (overflows)
+    return form == NUMBER_FIRST ? in_general(class, which, number, array) : in_general(class, which, array, number);
+  NDArrayHandle result;
+  WITHOUT_GIL(result = MXAGIntegerScalar(class->infixes[which][form], handle_of(array), integer));
+  return wrap(class, result);
+}
+
 static PyObject *with_number(int which, int form, PyObject *array, PyObject *number) {
   const ArrayClass *class = class_of(Py_TYPE(array));
+  if (class->general && !PyFloat_CheckExact(number)) return with_promoted_number(class, which, form, array, number);
   int is_number = PyFloat_CheckExact(number) ? 1 : PyObject_IsInstance(number, number_types);
   if (is_number <= 0) return is_number ? NULL : Py_NewRef(Py_NotImplemented);
   double scalar = PyFloat_AsDouble(number);
@@ -152,13 +178,14 @@ static PyObject *with_number(int which, int form, PyObject *array, PyObject *num
   return wrap(class, result);
 }
 
+/* Of two arrays, the one whose class was registered later decides the rules. */
 static PyObject *compute_infix(PyObject *lhs, PyObject *rhs, int which) {
   if (!is_array(lhs)) return with_number(which, NUMBER_FIRST, rhs, lhs);
   if (!is_array(rhs)) return with_number(which, NUMBER_SECOND, lhs, rhs);
-  const ArrayClass *class = class_of(Py_TYPE(lhs));
+  const ArrayClass *left = class_of(Py_TYPE(lhs)), *right = class_of(Py_TYPE(rhs)), *class = Py_MAX(left, right);
   NDArrayHandle result;
   WITHOUT_GIL(result = MXAGBinary(class->infixes[which][ARRAYS], handle_of(lhs), handle_of(rhs)));
-  return wrap(class, result);
+  return !result && class->general ? in_general(class, which, lhs, rhs) : wrap(class, result);
 }
 
 static PyObject *infix(PyObject *lhs, PyObject *rhs, int which) {
@@ -229,6 +256,16 @@ static PyObject *invoke(CallWithLists call_with_lists, MXAGPreparedHandle prepar
   return num_given ? Py_NewRef(given) : wrap_results(class, outputs, count);
 }
 
+/* Whether one of the arrays holds bool and has a class that promotes dtypes. */
+static bool has_mask(PyObject *const *arrays, Py_ssize_t count) {
+  int dtype;
+  for (Py_ssize_t i = 0; i < count; i++)
+    if (class_of(Py_TYPE(arrays[i]))->general && MXNDArrayGetDType(handle_of(arrays[i]), &dtype) == 0 &&
+        dtype == MXAG_BOOL)
+      return true;
+  return false;
+}
+
 /* The arguments are (prepared, num_inputs, *inputs, *outputs). */
 static PyObject *call_through(CallWithLists call_with_lists, PyObject *const *arguments, Py_ssize_t count) {
   enum { PREPARED, NUM_INPUTS, ARRAYS_FROM };
@@ -240,6 +277,9 @@ static PyObject *call_through(CallWithLists call_with_lists, PyObject *const *ar
   if (!num_outputs) return NULL;
   MXAGPreparedHandle prepared = PyLong_AsVoidPtr(PyTuple_GetItem(arguments[PREPARED], PREPARED_ADDRESS));
   if ((!prepared && PyErr_Occurred()) || !follow_task()) return NULL;
+  if (call_with_lists == MXAGCallMany && PyTuple_GetItem(arguments[PREPARED], PREPARED_REFUSES_MASKS) == Py_True &&
+      has_mask(arrays, slots))
+    return PyErr_Format(PyExc_TypeError, "expected no mask of mx.np");
 
   NDArrayHandle local[LOCAL_HANDLES], *handles = total <= LOCAL_HANDLES ? local : PyMem_New(NDArrayHandle, total);
   if (!handles) return PyErr_NoMemory();
@@ -306,6 +346,7 @@ static PyObject *call_jit(PyObject *Py_UNUSED(module), PyObject *const *argument
   MXAGJitHandle jit = PyLong_AsVoidPtr(arguments[JIT]);
   int64_t key = PyLong_AsLongLong(arguments[KEY]), form = 0;
   if (PyErr_Occurred() || !follow_task()) return NULL;
+
   NDArrayHandle local[LOCAL_HANDLES], *handles = total <= LOCAL_HANDLES ? local : PyMem_New(NDArrayHandle, total);
   if (!handles) return PyErr_NoMemory();
   int num_inputs = gather_handles(arguments + ARRAYS_FROM, total, handles), num_outputs = 0, status = 0;
@@ -362,9 +403,9 @@ static bool find_forms(PyObject *names, OpHandle *forms) {
 }
 
 static PyObject *register_class(PyObject *Py_UNUSED(module), PyObject *arguments) {
-  ArrayClass class;
+  ArrayClass class = {0};
   PyObject *operators;
-  if (!PyArg_ParseTuple(arguments, "O!O", &PyType_Type, &class.type, &operators)) return NULL;
+  if (!PyArg_ParseTuple(arguments, "O!O|O", &PyType_Type, &class.type, &operators, &class.general)) return NULL;
   if (num_classes == MAX_CLASSES || !PyType_IsSubtype(class.type, base_type))
     return PyErr_Format(PyExc_TypeError, "expected one of at most %d subclasses of ArrayBase", MAX_CLASSES);
   for (int which = 0; which < INFIX_COUNT; which++) {
@@ -374,6 +415,7 @@ static PyObject *register_class(PyObject *Py_UNUSED(module), PyObject *arguments
     if (!found) return NULL;
   }
   Py_INCREF((PyObject *)class.type);
+  Py_XINCREF(class.general);
   classes[num_classes++] = class;
   Py_RETURN_NONE;
 }
@@ -381,6 +423,7 @@ static PyObject *register_class(PyObject *Py_UNUSED(module), PyObject *arguments
 static PyMethodDef array_methods[] = {{"_from_address", array_from_address, METH_O | METH_CLASS, NULL},
                                       {"_result", array_result, METH_O | METH_CLASS, NULL},
                                       {"_backward_from_ones", array_backward, METH_O, NULL},
+                                      {"_exchange", array_exchange, METH_O, NULL},
                                       {0}};
 static PyGetSetDef array_properties[] = {
     {.name = "_handle", .get = array_pointer}, {.name = "shape", .get = array_shape}, {0}};

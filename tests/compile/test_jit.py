@@ -30,7 +30,7 @@ def test_python_runs_once_for_each_shape_dtype_mode_and_other_argument():
             scaled(nd.ones(1))
     assert len(runs) == 5
     with pytest.raises(TypeError, match="hashable"):
-        scaled(nd.ones(1), np.ones(1))
+        scaled(nd.ones(1), {1})
 
 
 def test_a_float_argument_is_told_apart_by_its_bits():

@@ -30,6 +30,13 @@ def test_every_mode_computes_the_same_in_a_child_process():
             assert compiled == pytest.approx(eager, rel=1e-4)
 
 
+@pytest.mark.external
+def test_the_numpy_twins_fill_their_table():
+    with Remote(sys.executable, "bench.numpy_twins:Twins") as twins:
+        table = report.sections({"numpy twins": twins.call("time", 1)})["numpy"]
+    assert "| `xp.tanh(x)` |" in table
+
+
 def test_results_that_differ_stop_the_run():
     class Answering:
         def __init__(self, *values):

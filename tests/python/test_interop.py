@@ -99,7 +99,7 @@ def test_common_functions_are_differentiated(function):
 
 @pytest.mark.parametrize(
     "function",
-    [np.sort, np.asarray, np.from_dlpack, np.add.reduce, np.linalg.norm, lambda x: np.sum(x, dtype="float64")],
+    [np.unwrap, np.asarray, np.from_dlpack, np.subtract.reduce, np.spacing, lambda x: np.mean(x, where=A > 0)],
 )
 def test_the_rest_get_the_values_unless_that_loses_a_gradient(function):
     x = variable(A, dtype="float64")

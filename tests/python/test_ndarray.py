@@ -135,7 +135,7 @@ def test_other_operands_are_refused_rather_than_losing_the_gradient():
         with pytest.raises(TypeError):
             call()
     with pytest.raises(TypeError, match="asnumpy"), mx.autograd.record():
-        np.sort(x)
+        np.unwrap(x)
     np.testing.assert_array_equal(np.asarray(x), B)
     assert operator.ne(x, None) is True
     assert {x: 1}[x] == 1

@@ -1,13 +1,28 @@
 """Arrays and automatic differentiation of any order. `import mxautograd as mx` reads like MXNet."""
 
+from typing import TYPE_CHECKING
+
 from . import attribute, autograd, executor, model, name, ndarray, optim, profiler, random, symbol, viz
 from . import ndarray as nd
 from . import symbol as sym
 from ._jit import jit
+from ._lazy_numpy import mx_np as _mx_np
 from ._native import library_path
 from .attribute import AttrScope
 from .context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, set_num_threads
 from .error import MXNetError, MXNetWarning
+
+if TYPE_CHECKING:
+    from . import numpy as numpy
+
+    np = numpy
+else:
+
+    def __getattr__(name):
+        if name in ("np", "numpy"):
+            return _mx_np()
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __version__ = "0.1.0"
 

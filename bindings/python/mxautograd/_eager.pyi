@@ -22,6 +22,8 @@ class ArrayBase:
     def shape(self) -> tuple[int, ...]: ...
     def _backward_from_ones(self, flags: int, /) -> int:
         """The status of MXAGAutogradBackward, with this array as its only argument."""
+    def _exchange(self, other: ArrayBase, /) -> None:
+        """Swaps the handles of two arrays, so that every name for this one means the other's values and history."""
     def __add__(self, other: _Operand, /) -> Self: ...
     def __radd__(self, other: _Operand, /) -> Self: ...
     def __sub__(self, other: _Operand, /) -> Self: ...
@@ -41,14 +43,14 @@ class ArrayBase:
     def __gt__(self, other: _Operand, /) -> Self: ...
     def __ge__(self, other: _Operand, /) -> Self: ...
 
-def call(prepared: tuple[int, int, CData], num_inputs: int, /, *inputs_then_outputs: ArrayBase | None) -> Any:
+def call(prepared: tuple[int, int, CData, bool], num_inputs: int, /, *inputs_then_outputs: ArrayBase | None) -> Any:
     """Runs a prepared operator. None is skipped, and anything else that is not an array is a TypeError.
 
     Returns the first given output; if there is none, the new array or a list of them. They have the
     registered class of the first input, or with no input the class that was registered first.
     """
 
-def call_cached(op: tuple[int, int, CData], num_inputs: int, /, *inputs_then_outputs: ArrayBase) -> Any:
+def call_cached(op: tuple[int, int, CData, bool], num_inputs: int, /, *inputs_then_outputs: ArrayBase) -> Any:
     """`call` for a CachedOp."""
 
 def call_jit(jit: int, key: int, forms: Mapping[int, Any], /, *inputs: ArrayBase) -> tuple[Any, list[Any]] | None:
@@ -64,11 +66,19 @@ def connect(
 ) -> None:
     """Says what numbers are, how a handle becomes cffi's, and what a call raises. Call it first."""
 
-def register(array_class: type[ArrayBase], operators: Mapping[str, tuple[Any, ...]], /) -> None:
+def register(
+    array_class: type[ArrayBase],
+    operators: Mapping[str, tuple[Any, ...]],
+    general: Callable[[str, Any, Any], Any] = ...,
+    /,
+) -> None:
     """Makes a class one that results can have, with operators of its own behind `+`, `<` and their kin.
 
     The keys are "add", "lesser" and so on. A value starts with the names of three operators: for two arrays, for an
     array and a number, and for a number and an array.
+
+    `general(key, lhs, rhs)`, if given, gets two arrays that the library refused, and any operand that is not an array,
+    a Python float or a Python int of 64 bits.
     """
 
 def releaser(lent: dict[int, Any], /) -> int:

@@ -143,6 +143,11 @@ class Array(ArrayBase):
 SomeArray = TypeVar("SomeArray", bound=Array)
 
 
+def follows_numpy(value: Any) -> bool:
+    """Whether the value is an `mx.np` array."""
+    return isinstance(value, Array) and hasattr(value, "__array_namespace__")
+
+
 def handles_of(arrays: Any, name: str, *, optional: bool = False) -> list[CData]:
     """The handles of an array or a list of them, which must outlive the result. If `optional`, None gives NULL."""
     handles = []

@@ -15,7 +15,8 @@ from typing import Any, ParamSpec, TypeVar, cast
 from ._eager import call_jit
 from ._handles import Array, handles_of
 from ._native import CData, address_of, encode_all, ffi, lib
-from ._outline import Outline, filled, outline_of
+from ._numpy_arguments import exported, has_numpy, imported
+from ._outline import Outline, filled, map_leaves, outline_of
 from ._segment import Form, Segment
 from .error import MXNetTypeError, check
 from .ndarray._backward import finish
@@ -113,6 +114,9 @@ class _Jitted:
         try:
             variant = self._variants.get(outline)
         except TypeError as error:
+            if has_numpy((args, kwargs)):
+                result = self.call(*map_leaves(imported, (args, kwargs)))
+                return result if arrays else map_leaves(functools.partial(exported, as_numpy=True), result)
             raise MXNetTypeError(f"expected NDArrays and hashable values as arguments, got an {error}") from None
         if not (variant and variant.is_current()):
             variant = self._new_variant(outline, objects, variant)
@@ -180,6 +184,8 @@ def jit(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     @functools.wraps(function)
     def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         if lib.MXAGIsCapturing():
+            if has_numpy((args, kwargs)):
+                args, kwargs = map_leaves(imported, (args, kwargs))
             return function(*args, **kwargs)
         return cast("Result", call(args, kwargs))
 

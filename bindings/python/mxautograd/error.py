@@ -5,6 +5,9 @@ import sys
 import warnings
 from threading import get_ident
 from types import FrameType
+from typing import TYPE_CHECKING
+
+import numpy
 
 from ._native import NULL, CData, decode, ffi, lib
 
@@ -25,6 +28,20 @@ class MXNetTypeError(MXNetError, builtins.TypeError):
     """An argument has the wrong type."""
 
 
+if TYPE_CHECKING:
+    from numpy.exceptions import AxisError as _AxisError
+else:
+    _AxisError = getattr(numpy, "exceptions", numpy).AxisError  # NumPy 1.25 moved it
+
+
+class MXNetAxisError(MXNetError, _AxisError):
+    """An `mx.np` function got an axis that the array does not have."""
+
+
+class MXNetOverflowError(MXNetError, builtins.OverflowError):
+    """A Python integer does not fit the dtype of the `mx.np` array beside it."""
+
+
 class MXNetNotImplementedError(MXNetError, builtins.NotImplementedError):
     """MXNet can do this and the library cannot."""
 
@@ -38,6 +55,8 @@ _KINDS: dict[str, type[MXNetError]] = {
     "IndexError": MXNetIndexError,
     "ValueError": MXNetValueError,
     "TypeError": MXNetTypeError,
+    "AxisError": MXNetAxisError,
+    "OverflowError": MXNetOverflowError,
     "NotImplementedError": MXNetNotImplementedError,
 }
 

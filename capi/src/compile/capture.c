@@ -86,6 +86,9 @@ bool check_replaceable(Val x) {
           s, trace_made(trace, node) && (is_own || node->op != &op_variable),
           "out: a captured function cannot write to an argument or to an outside array; return the new value instead"))
     return false;
-  return REQUIRE(s, !node->op->view && !node->has_view,
-                 "out: a captured function cannot write to a view, or to an array that has one; write x = x + y");
+  if (!node->op->view && !node->has_view) return true;
+  /* An error kind of its own lets a binding that tracks views use MXAGNDArrayWithItem instead. */
+  fail_as(s, "NotImplementedError",
+          "out: a captured function cannot write to a view, or to an array that has one; write x = x + y");
+  return false;
 }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._eager import set_mode
-from .._handles import Array, SomeArray
+from .._handles import Array, SomeArray, follows_numpy
 from .._native import ffi, lib
 from ..error import MXNetTypeError, check, warn
 from . import _backward
@@ -29,19 +29,28 @@ _capsule_pointer = _capsule_function("PyCapsule_GetPointer", ctypes.c_void_p)
 _rename_capsule = _capsule_function("PyCapsule_SetName", ctypes.c_int)
 
 
-def _would_cut_gradient(array: Array) -> bool:
+def is_recorded(array: Array) -> bool:
+    """Whether the thread is recording, and a gradient could flow back from the array."""
     return bool(set_mode(0, 0) & lib.MXAG_RECORDING) and _backward.is_in_graph(array)
+
+
+def has_gradient_to_lose(array: Array) -> bool:
+    """The same, except for the integers and bools of `mx.np`, at which gradients end."""
+    return is_recorded(array) and (not follows_numpy(array) or np.issubdtype(array.dtype, np.floating))
 
 
 def refuse_if_recorded(array: Array, user: str) -> None:
     """Raises if handing the values to `user` would cut a gradient."""
-    if _would_cut_gradient(array):
-        raise MXNetTypeError(f"{user} would lose the gradient of a recorded array; call detach() or asnumpy() to do so")
+    if has_gradient_to_lose(array):
+        raise MXNetTypeError(
+            f"{user} would lose the gradient of a recorded array. mx.np.array, mx.np.asarray and mx.np.zeros make "
+            "arrays that keep it; call detach() or asnumpy() if no gradient is wanted"
+        )
 
 
 def warn_if_recorded(array: Array, result: str, way_out: str) -> None:
     """Warns if `result`, which is made from the array and is a constant, cuts a gradient."""
-    if _would_cut_gradient(array):
+    if has_gradient_to_lose(array):
         warn(f"{result} is a constant, so the gradient of a recorded array ends here; {way_out}")
 
 

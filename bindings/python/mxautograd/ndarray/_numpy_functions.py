@@ -1,130 +1,129 @@
-"""NumPy's functions on NDArrays. The common ones become operators; the rest get the values, if no gradient is lost."""
+"""NumPy's own functions on our arrays. `mx.np` does those it has; the rest get the values if no gradient is lost."""
 
 from __future__ import annotations
 
 import functools
-import inspect
-import operator
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from .. import _outline
-from .._handles import NUMBER_TYPES, Array
-from . import _arithmetic, _interop
-from ._wrappers import wrapper
+from .._handles import Array, follows_numpy
+from .._lazy_numpy import mx_np
+from .._native import lib
+from .._outline import map_leaves
+from ..error import MXNetTypeError
+from . import _classic_numpy, _interop
 
-_SAME_NAME = """sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh exp expm1 log log2 log10 log1p
-    sqrt cbrt square reciprocal negative sign floor ceil trunc degrees radians"""
-_OPERATORS = {name: name for name in _SAME_NAME.split()} | {
-    "absolute": "abs",
-    "fabs": "abs",
-    "rad2deg": "degrees",
-    "deg2rad": "radians",
-    "positive": "_copy",
-}
-_ARITHMETIC = """add subtract multiply divide power maximum minimum equal not_equal greater greater_equal"""
-_FUNCTIONS = {name: name for name in _ARITHMETIC.split()} | {
-    "true_divide": "divide",
-    "less": "lesser",
-    "less_equal": "lesser_equal",
-    "remainder": "modulo",
+# What a ufunc's methods are called as functions.
+_METHODS: dict[str, dict[Any, str]] = {
+    "reduce": {np.add: "sum", np.multiply: "prod", np.maximum: "max", np.minimum: "min"}
+    | {np.logical_and: "all", np.logical_or: "any"},
+    "accumulate": {np.add: "cumsum", np.multiply: "cumprod"},
 }
 
 
-def as_operands(values: Any) -> list[Any] | None:
-    """NumPy's arrays become constants with the first NDArray's dtype. None if one cannot."""
-    model = next((value for value in values if isinstance(value, Array)), None)
-    if model is None:
-        return None
-    operands = []
-    for value in values:
-        if not isinstance(value, (Array, *NUMBER_TYPES)):
-            value = np.asarray(value)
-            if not np.can_cast(value.dtype, model.dtype, "same_kind"):
-                return None
-            value = model._from_numpy(value.astype(model.dtype), model.context) if value.ndim else value.item()
-        operands.append(value)
-    return operands
+def _counterpart(function: Any) -> Any:
+    """The function of `mx.np` that stands for one of NumPy or of scipy.special, or None."""
+    name = function.__name__
+    for theirs, ours in ((np, ""), (np.linalg, "linalg"), (sys.modules.get("scipy.special"), "special")):
+        if getattr(theirs, name, None) is function:
+            return getattr(getattr(mx_np(), ours, None) if ours else mx_np(), name, None)
+    return None
 
 
-def _on_arrays(function: Callable[..., Any], values: Any, **parameters: Any) -> Any:
-    operands = as_operands(values)
-    if operands is None or not all(isinstance(operand, Array) for operand in operands):
-        return NotImplemented
-    return function(*operands, **parameters)
+def _outer(ufunc: Callable[..., Any], a: Any, b: Any, /) -> Any:
+    a, b = mx_np().asarray(a), mx_np().asarray(b)
+    return ufunc(a.reshape(a.shape + (1,) * b.ndim), b)
 
 
-def _reduction(name: str) -> Callable[..., Any]:
-    def reduce(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-        # An empty tuple means no axis to NumPy, and every axis to the operator.
-        return a.copy() if isinstance(axis, tuple) and not axis else wrapper(name)(a, axis=axis, keepdims=keepdims)
-
-    return reduce
-
-
-def _product(a: Any, b: Any) -> Any:
-    return _on_arrays(operator.matmul, (a, b)) if np.ndim(b) <= 2 else NotImplemented
+def _method_counterpart(ufunc: np.ufunc, method: str) -> Any:
+    if method == "outer" and (ours := _counterpart(ufunc)):
+        return functools.partial(_outer, ours)
+    if name := _METHODS.get(method, {}).get(ufunc):
+        return lambda array, axis=0, **options: getattr(mx_np(), name)(array, axis, **options)
+    return None
 
 
-def _concatenate(arrays: Any, axis: int | None = 0) -> Any:
-    return NotImplemented if axis is None else _on_arrays(wrapper("concat"), arrays, dim=axis)
+def _leaves(value: Any) -> list[Any]:
+    found: list[Any] = []
+    map_leaves(found.append, value)
+    return found
 
 
-# Each takes those of NumPy's arguments that it supports.
-_ARRAY_FUNCTIONS: dict[Any, Callable[..., Any]] = {
-    np.shape: lambda a: a.shape,
-    np.ndim: lambda a: a.ndim,
-    np.size: lambda a: a.size,
-    np.sum: _reduction("sum"),
-    np.mean: _reduction("mean"),
-    np.prod: _reduction("prod"),
-    np.max: _reduction("max"),
-    np.min: _reduction("min"),
-    np.amax: _reduction("max"),
-    np.amin: _reduction("min"),
-    np.dot: _product,
-    np.reshape: lambda a, shape, /: a.reshape(shape),
-    np.transpose: lambda a, axes=None: a.transpose(axes=axes or ()),
-    np.concatenate: _concatenate,
-    np.stack: lambda arrays, axis=0: _on_arrays(wrapper("stack"), arrays, axis=axis),
-}
-_signature_of = functools.cache(inspect.signature)
+def _carries_no_gradient(result: Any) -> bool:
+    """True of positions, counts and truths. None is not, since the function may have written floats somewhere."""
+    return all(
+        isinstance(leaf, int | str | np.dtype | type) or getattr(getattr(leaf, "dtype", None), "kind", "f") in "biu"
+        for leaf in _leaves(result)
+    )
 
 
-def _on_values(function: Callable[..., Any], name: str, args: Any, kwargs: Any) -> Any:
-    def values_of(leaf: Any) -> Any:
-        if not isinstance(leaf, Array):
-            return leaf
-        _interop.refuse_if_recorded(leaf, f"numpy.{name}")
-        return _interop.view_for_reading(leaf)
+def _on_values(function: Any, name: str, args: Any, kwargs: Any, obstacle: str) -> Any:
+    is_recorded = any(
+        isinstance(leaf, Array) and _interop.has_gradient_to_lose(leaf) for leaf in _leaves((args, kwargs))
+    )
+    out = kwargs.get("out")
+    if not is_recorded or out is None or _carries_no_gradient(out):
+        args, kwargs = map_leaves(lambda x: _interop.view_for_reading(x) if isinstance(x, Array) else x, (args, kwargs))
+        result = function(*args, **kwargs)
+        if not is_recorded or _carries_no_gradient(result):
+            return result
+    raise MXNetTypeError(
+        f"{name} would lose the gradient of a recorded array ({obstacle}). Write it with mx.np's functions or as an "
+        "mx.autograd.Function, or call detach() or asnumpy() if no gradient is wanted"
+    )
 
-    args, kwargs = _outline.map_leaves(values_of, (args, kwargs))
-    return function(*args, **kwargs)
+
+def _by_numpy_rules(function: Any, name: str, ours: Any, args: Any, kwargs: Any) -> Any:
+    obstacle = "mx.np does not have it"
+    if ours is not None:
+        try:
+            return ours(*args, **kwargs)
+        except (TypeError, NotImplementedError) as error:  # NumPy may know the option or the dtype
+            if lib.MXAGIsCapturing():
+                raise
+            obstacle = str(error)
+    return _on_values(function, name, args, kwargs, obstacle)
+
+
+def _apply(function: Any, name: str, find_ours: Callable[[], Any], args: Any, kwargs: Any) -> Any:
+    """With NDArrays alone, the common functions give NDArrays, and others NumPy's arrays unless that cuts a graph."""
+    arrays = [] if args and follows_numpy(args[0]) else [x for x in _leaves((args, kwargs)) if isinstance(x, Array)]
+    if not arrays or any(map(follows_numpy, arrays)):
+        return _by_numpy_rules(function, name, find_ours(), args, kwargs)
+    dtype, *others = {np.dtype(array.dtype) for array in arrays}
+    if dtype.kind == "f" and not others:
+        result = _classic_numpy.apply(function, args, kwargs)
+        if result is not NotImplemented:
+            return result
+    elif _classic_numpy.gives_ndarray(function) and not isinstance(function, np.ufunc) and "dtype" not in kwargs:
+        result = _by_numpy_rules(function, name, find_ours(), args, kwargs)
+        return result.reshape(1) if follows_numpy(result) and not result.shape else result
+    in_graph = lib.MXAGIsCapturing() or any(map(_interop.is_recorded, arrays))
+    is_wanted = in_graph or (isinstance(function, np.ufunc) and _classic_numpy.gives_ndarray(function) and not kwargs)
+    return _by_numpy_rules(function, name, find_ours() if is_wanted else None, args, kwargs)
+
+
+def _has_foreign(types: Iterable[type], protocol: str) -> bool:
+    """Whether one of the types has an override of its own, which must get its turn."""
+    default = getattr(np.ndarray, protocol)
+    return any(not issubclass(kind, Array) and getattr(kind, protocol, default) is not default for kind in types)
 
 
 def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """NDArray.__array_ufunc__."""
-    name, result = ufunc.__name__, NotImplemented
-    if method == "__call__" and not kwargs:
-        if name in _OPERATORS and np.issubdtype(inputs[0].dtype, np.floating):
-            result = wrapper(_OPERATORS[name])(*inputs)
-        elif name in _FUNCTIONS and (operands := as_operands(inputs)):
-            result = _arithmetic.apply(_FUNCTIONS[name], *operands)
-        elif name == "matmul":
-            result = _product(*inputs)
-    return _on_values(getattr(ufunc, method), name, inputs, kwargs) if result is NotImplemented else result
+    if _has_foreign(map(type, (*inputs, *kwargs.get("out", ()))), "__array_ufunc__"):
+        return NotImplemented
+    if method == "__call__":
+        return _apply(ufunc, ufunc.__name__, lambda: _counterpart(ufunc), inputs, kwargs)
+    name = f"{ufunc.__name__}.{method}"
+    return _apply(getattr(ufunc, method), name, lambda: _method_counterpart(ufunc, method), inputs, kwargs)
 
 
-def apply_function(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def apply_function(function: Any, types: Iterable[type], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """NDArray.__array_function__."""
-    result = NotImplemented
-    if ours := _ARRAY_FUNCTIONS.get(function):
-        try:
-            _signature_of(ours).bind(*args, **kwargs)
-        except TypeError:
-            pass
-        else:
-            result = ours(*args, **kwargs)
-    return _on_values(function, function.__name__, args, kwargs) if result is NotImplemented else result
+    if _has_foreign(types, "__array_function__"):
+        return NotImplemented
+    return _apply(function, f"{function.__module__}.{function.__name__}", lambda: _counterpart(function), args, kwargs)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._eager import call
-from .._handles import Array
+from .._handles import Array, follows_numpy
 from .._native import CData, address_of, encode_all, ffi, lib
+from .._numpy_arguments import allows_classic_habits
 from .._signature import Parameter, Signature, value_text
-from ..error import MXNetTypeError, check
+from ..error import MXNetError, MXNetTypeError, check
 
 # Per operator. A schedule of learning rates would otherwise grow the cache without end.
 CACHED_PARAMETER_SETS = 128
@@ -17,11 +18,12 @@ _EXACT_INTEGERS = 2**53
 
 
 class Prepared(NamedTuple):
-    """An operator with its parameters parsed. eager.c reads the first two fields."""
+    """An operator with its parameters parsed. eager.c reads the fields by position."""
 
     address: int
     num_outputs: int
     owner: CData
+    refuses_masks: bool = False  # sends a call with mx.np's bools to Operator, which may have to convert them
 
 
 def _canonical(value: Any) -> Any:
@@ -35,13 +37,38 @@ def _canonical(value: Any) -> Any:
     return value
 
 
+def _by_classic_rules(inputs: Sequence[Any]) -> list[Any]:
+    """The inputs as the classic rules would have made them, for an operator that refused `mx.np` arrays.
+
+    Those rules make no array without axes and never change a dtype, as `x[0]`, `x > 0` and promotion do in `mx.np`.
+    The one dtype is that of an NDArray of floats among the inputs, or else that of the narrowest floats.
+    """
+    floats = [x for x in inputs if x is not None and np.dtype(x.dtype).kind == "f"]
+    model = min(floats, key=lambda x: (follows_numpy(x), np.dtype(x.dtype).itemsize), default=None)
+    dtype = np.float64 if model is None else model.dtype
+    return [x.astype(dtype, copy=False).reshape(x.shape or 1) if follows_numpy(x) else x for x in inputs]
+
+
+def _call_on_numpy_arrays(prepared: Prepared, inputs: Sequence[Any], given: Sequence[Array]) -> Any:
+    """A classic operator would sum `x > 0` in bool, so code with classic habits has it converted without a refusal."""
+    if allows_classic_habits() and any(follows_numpy(x) and x.dtype == np.bool_ for x in inputs):
+        inputs = _by_classic_rules(inputs)
+    try:
+        return call(prepared, len(inputs), *inputs, *given)
+    except MXNetError as error:
+        try:
+            return call(prepared, len(inputs), *_by_classic_rules(inputs), *given)
+        except MXNetError:
+            raise error from None
+
+
 class Operator:
     """An operator and its cache."""
 
-    __slots__ = ("prepared", "signature")
+    __slots__ = ("_is_classic", "prepared", "signature")
 
     def __init__(self, signature: Signature) -> None:
-        self.signature = signature
+        self.signature, self._is_classic = signature, not signature.name.startswith("_numpy_")
         self.prepared: dict[tuple[Any, ...], Prepared] = {}
 
     def _text(self, parameter: Parameter, value: Any) -> str | None:
@@ -58,9 +85,10 @@ class Operator:
         count, handle = ffi.new("int *"), ffi.new("MXAGPreparedHandle *")
         keys, vals = encode_all(given), encode_all(given.values())
         check(lib.MXAGPrepareOp(self.signature.handle, len(given), keys, vals, count, handle))
-        return Prepared(address_of(handle[0]), count[0], ffi.gc(handle[0], lib.MXAGFreePreparedOp))
+        return Prepared(address_of(handle[0]), count[0], ffi.gc(handle[0], lib.MXAGFreePreparedOp), self._is_classic)
 
-    def _prepare(self, values: tuple[Any, ...]) -> Prepared:
+    def prepare(self, values: tuple[Any, ...]) -> Prepared:
+        """The operator with these values for its parameters."""
         key = tuple(_canonical(value) if isinstance(value, list | tuple | np.ndarray) else value for value in values)
         try:
             return self.prepared[key]
@@ -85,6 +113,9 @@ class Operator:
         for array in given:
             if not isinstance(array, Array):
                 raise self._refuse("out", array)
-        prepared = self._parse(values, others) if others else self._prepare(values)
-        result = call(prepared, len(inputs), *inputs, *given)
+        prepared = self._parse(values, others) if others else self.prepare(values)
+        if self._is_classic and any(map(follows_numpy, inputs)):
+            result = _call_on_numpy_arrays(prepared._replace(refuses_masks=False), inputs, given)
+        else:
+            result = call(prepared, len(inputs), *inputs, *given)
         return result if out is None else out

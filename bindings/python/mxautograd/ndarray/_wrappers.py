@@ -11,6 +11,7 @@ from .._eager import call
 from .._namespace import Wrapper
 from .._signature import REQUIRED, Signature, signature_of
 from ..context import current_context
+from ..error import MXNetError
 from ._operator import Operator
 
 TRAILING_ARGUMENTS = ("out=None", "name=None", "**kwargs")
@@ -21,7 +22,7 @@ def wrapper({declaration}):
     if not kwargs:
         try:
             return _call(_prepared[{values}], {count}, {inputs}out)
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, MXNetError):
             pass
     return _operator(({inputs}), {values}, out, kwargs)
 """
@@ -51,6 +52,7 @@ def wrapper(name: str) -> Wrapper:
     operator = Operator(signature)
     scope: dict[str, Any] = {
         "__name__": f"{__package__}.{'_internal' if name.startswith('_') else 'op'}",
+        "MXNetError": MXNetError,
         "REQUIRED": REQUIRED,
         "_call": call,
         "_current_context": current_context,

@@ -16,10 +16,11 @@ from .._handles import Number as Number
 from .._handles import Shape as Shape
 from .._handles import handles_of as handles_of
 from .._handles import shape_tuple as shape_tuple
+from .._lazy_numpy import mx_np
 from .._native import ffi, lib
 from ..context import Context
 from ..error import MXNetError, MXNetTypeError, MXNetValueError, check, raised_in_callback
-from . import _arithmetic, _backward, _indexing, _interop, _numpy_functions
+from . import _arithmetic, _backward, _classic_numpy, _indexing, _interop, _numpy_functions
 from ._fluent import FluentMethods
 from ._wrappers import wrapper
 
@@ -27,7 +28,7 @@ from ._wrappers import wrapper
 def _in_place(array_operator: str, scalar_operator: str) -> Callable[[NDArray, NDArray | Number], NDArray]:
     def method(self: NDArray, other: Any) -> Any:
         if isinstance(other, np.ndarray):  # NotImplemented would make Python bind the name to a new array
-            operands = _numpy_functions.as_operands((self, other))
+            operands = _classic_numpy.as_operands((self, other))
             if operands is None:
                 raise MXNetTypeError(f"expected values that convert to {np.dtype(self.dtype)}, got {other.dtype}")
             other = operands[1]
@@ -82,7 +83,7 @@ class NDArray(Array, FluentMethods):
         return _numpy_functions.apply_ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return _numpy_functions.apply_function(function, args, kwargs)
+        return _numpy_functions.apply_function(function, types, args, kwargs)
 
     def __dlpack__(self, **options: Any) -> Any:
         _interop.refuse_if_recorded(self, "DLPack")
@@ -159,6 +160,14 @@ class NDArray(Array, FluentMethods):
         return self if self.context == context else self.copyto(context)
 
     as_in_ctx = as_in_context
+
+    def as_np_ndarray(self) -> Any:
+        """The same storage and history, as an `mx.np` array. A sparse array gives a dense copy."""
+        return mx_np().asarray(self)
+
+    def as_nd_ndarray(self) -> NDArray:
+        """The array itself."""
+        return self
 
     def reshape(self, *sizes: Shape, shape: Shape | None = None, reverse: bool = False) -> NDArray:
         """A view with another shape. It knows the codes of `mx.nd.reshape`: -1 is what is left, 0 keeps a size..."""

@@ -43,7 +43,7 @@ static Val ufunc_with_number(const Call *c) {
   const NumberAttrs *a = c->attrs;
   Val x = c->in[0];
   bool is_float = dtype_is_float(dtype_of(x)), fits_double = is_float || a->excess == 0;
-  double number = is_float ? a->scalar + (double)a->excess : a->scalar;
+  double number = is_float && a->excess ? a->scalar + (double)a->excess : a->scalar; /* -0.0 + 0 would be 0.0 */
   if (dtype_of(x) == FLOAT16 && rules_of(c) == NUMPY_RULES) number = rounded_to_half(number);
   if (f->with_number == &op_power_scalar && !is_float && number < 0 && rules_of(c) == NUMPY_RULES)
     fail(c->scope, "scalar: expected 0 or more as the power of an integer, got %s", number_text(number).text);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "ops/primitive/copy.h"
 
 enum { FEW = 4, DOUBLE_GAP = 1 << 11 /* doubles below 2^63 lie closer together than this */ };
 
@@ -117,5 +118,8 @@ void numpy_call(const Call *c) {
   if (!s->failed) c->out[0] = op->body(&promoted);
   for (int i = 0; i < c->num_out && !s->failed; i++)
     c->out[i] = Convert(op->rules, c->out[i], dtype_of_output(op, i, dtypes.result));
+  /* A capture refuses writes to its arguments, and would take copy(x) for x itself. Plans drop the copy again. */
+  for (int i = 0; s->mode.trace && i < c->num_in && !s->failed; i++)
+    if (c->out[0].t == c->in[i].t) c->out[0] = Copy(c->in[i]);
   if (UNLIKELY(s->failed) && op->rules == NUMPY_RULES) name_numpy_error(s);
 }

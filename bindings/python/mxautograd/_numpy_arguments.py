@@ -1,0 +1,69 @@
+"""NumPy in, NumPy out: the one conversion of arguments and results, for the transforms and `mx.jit`."""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._eager import set_mode
+from ._handles import NUMBER_TYPES, Array
+from ._lazy_numpy import mx_np
+from ._native import lib
+from .error import MXNetTypeError
+
+# Version 0.1 gave a function NDArrays for NumPy's arrays. While one of its transforms runs such a function, mx.np
+# arrays take the spellings that worked then and that NumPy refuses, such as `x.sum()[0]`. docs/numpy.md lists them.
+_classic_habits = contextvars.ContextVar("classic_habits", default=False)
+allows_classic_habits = _classic_habits.get
+
+
+def with_classic_habits(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, allowed those spellings."""
+
+    def allowed(*args: Any, **kwargs: Any) -> Any:
+        token = _classic_habits.set(True)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            _classic_habits.reset(token)
+
+    return allowed
+
+
+def has_numpy(value: Any) -> bool:
+    """Whether there is a NumPy array in these nested lists, tuples and dicts."""
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    return isinstance(value, np.ndarray) or any(map(has_numpy, items))
+
+
+def imported(leaf: Any) -> Any:
+    """A copy of a NumPy array, as an `mx.np` array. Anything else stays as it is."""
+    return mx_np().asarray(leaf) if isinstance(leaf, np.ndarray) else leaf
+
+
+def imported_data(leaf: Any) -> Any:
+    """The same for floats alone. Labels and masks that are only passed on stay NumPy's, to index any array."""
+    return imported(leaf) if isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f" else leaf
+
+
+def imported_primal(leaf: Any) -> Any:
+    """Something to differentiate by. Numbers and NumPy's integers become float64."""
+    if isinstance(leaf, (np.ndarray, *NUMBER_TYPES)):
+        values = np.asanyarray(leaf)
+        return imported(values.astype(np.float64) if values.dtype.kind in "biu" else values)
+    if not isinstance(leaf, Array) or not np.issubdtype(leaf.dtype, np.floating):
+        found = f"an NDArray of {np.dtype(leaf.dtype)}" if isinstance(leaf, Array) else type(leaf).__name__
+        raise MXNetTypeError(f"expected arrays of floats or numbers to differentiate by, got {found}")
+    return leaf
+
+
+def exported(leaf: Any, as_numpy: bool, shape: tuple[int, ...] | None = None) -> Any:
+    """NumPy for a caller who gave NumPy, unless that would cut an enclosing derivative or capture."""
+    if not isinstance(leaf, Array) or set_mode(0, 0) & lib.MXAG_RECORDING:
+        return leaf
+    if as_numpy and not lib.MXAGIsCapturing():
+        return leaf.asnumpy().reshape(leaf.shape if shape is None else shape)[()]
+    return leaf.detach()

@@ -1,0 +1,125 @@
+"""Assignment, which also reaches an array's views and the array that it is a view of.
+
+In NumPy `a[:, 0]` and `a.T` share their elements with `a`. The library's arrays are contiguous, so here they are
+copies, and even a shared row has a history of its own. So an array and its views form a family, and a write to one
+member is repeated on the others that are still alive. The repeats are recorded, so gradients follow them.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import weakref
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._handles import Array
+from .._native import lib
+from ..error import MXNetNotImplementedError, MXNetValueError
+from ..ndarray._indexing import NUMPY_RULES, get_item, set_item, with_item
+from ..ndarray._interop import is_recorded
+
+_FEW_MEMBERS = 16
+
+# Takes the view from a real NumPy array: a function such as np.transpose, or else the key of a basic index.
+Step = Callable[[Any], Any] | tuple[Any, ...]
+
+
+class Family(NamedTuple):
+    """The root's shape, and weak references to the root and then to its views."""
+
+    shape: tuple[int, ...]
+    members: list[weakref.ref[Any]]
+
+
+class Place(NamedTuple):
+    """How a member comes from the root. The root itself has no `step`."""
+
+    family: Family
+    earlier: Place | None
+    step: Step | None
+    is_contiguous: bool
+
+
+def derive(view: Any, base: Any, step: Step, is_contiguous: bool) -> None:
+    """Notes that `step` makes `view` of `base`, and whether it leaves contiguous elements so."""
+    place = getattr(base, "_place", None)
+    if place is None:
+        place = base._place = Place(Family(base.shape, [weakref.ref(base)]), None, None, True)
+    members = place.family.members
+    if len(members) >= _FEW_MEMBERS and len(members).bit_count() == 1:
+        members[1:] = [member for member in members[1:] if member() is not None]
+    members.append(weakref.ref(view))
+    view._place = Place(place.family, place, step, is_contiguous and place.is_contiguous)
+
+
+def is_contiguous(array: Any) -> bool:
+    """Whether NumPy would hold these elements in one run, so that reshaping them gives a view."""
+    place = getattr(array, "_place", None)
+    return place is None or place.is_contiguous
+
+
+def _key_in_root(place: Place) -> tuple[Any, ...]:
+    """The index that selects a view's elements from the root."""
+    steps = []
+    while place.earlier is not None:
+        steps.append(place.step)
+        place = place.earlier
+    if len(steps) == 1 and isinstance(steps[0], tuple):
+        return steps[0]
+    shape = place.family.shape
+    positions = np.arange(math.prod(shape)).reshape(shape)
+    for step in reversed(steps):
+        positions = step(positions) if callable(step) else positions[step]
+    return tuple(np.unravel_index(positions, shape))
+
+
+def _write(array: Any, key: Any, value: Any) -> None:
+    """Writes in place, unless the write is recorded or a capture refuses it: then the object gets new storage."""
+    gets_history = isinstance(value, Array) and is_recorded(value) and not lib.MXAGIsCapturing()
+    if not (gets_history or is_recorded(array)):
+        with contextlib.suppress(MXNetNotImplementedError):
+            return set_item(array, key, value, NUMPY_RULES)
+    array._exchange(with_item(array, key, value, NUMPY_RULES))
+    return None
+
+
+def assign(array: Any, key: Any, value: Any) -> None:
+    """`array[key] = value`."""
+    place = getattr(array, "_place", None)
+    root = place and place.family.members[0]()
+    for target in (array, root):
+        if (
+            target is not None
+            and is_recorded(target)
+            and target.grad is not None
+            and not hasattr(target, "_is_argument")
+        ):
+            raise MXNetValueError("cannot write to a variable, or a view of one, while recording; write to a copy()")
+    _write(array, key, value)
+    if place is not None:
+        _share_write(array, place)
+
+
+def _share_write(written: Array, place: Place) -> None:
+    family = place.family
+    root, *alive = (member() for member in family.members)
+    if root is not None and not _belongs(root, family):
+        root = None
+    views = [view for view in alive if view is not None and view is not written and _belongs(view, family)]
+    if root is None and views:
+        root = written._from_numpy(np.zeros(family.shape, written.dtype), None)
+        for view in views:
+            _write(root, _key_in_root(view._place), view)
+    if root is None:
+        return
+    if root is not written:
+        _write(root, _key_in_root(place), written)
+    for view in views:
+        _write(view, ..., get_item(root, _key_in_root(view._place), NUMPY_RULES))
+
+
+def _belongs(array: Any, family: Family) -> bool:
+    return array._place is not None and array._place.family is family
