@@ -106,9 +106,9 @@ subtest '100,000 training steps' => sub {
     $train->(1000);
     my ($blocks, $pages) = (AI::MXAutograd->status->{system_blocks}, resident_pages());
     $train->(99_000);
+    is(AI::MXAutograd->status->{system_blocks}, $blocks, 'take no more memory in the library');
     close_to($w, [3, 3], 'reach the answer');
     is live_handles(), $handles, 'leave no handle';
-    is(AI::MXAutograd->status->{system_blocks}, $blocks, 'take no more memory in the library');
 
     # The smallest leak in each step, 16 bytes, would come to 386 pages.
     cmp_ok resident_pages() - $pages, '<', 100, 'or in the process';
