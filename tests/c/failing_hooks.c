@@ -142,6 +142,36 @@ static float call_a_jitted_function(void) {
   return slope;
 }
 
+/* Gives x * w and the gradient of that by x, where `context` is w. */
+static int product_and_slope(int count, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs,
+                             void *context) {
+  static NDArrayHandle results[2];
+  NDArrayHandle *gradients;
+  results[0] = MXAGBinary(op("broadcast_mul"), inputs[0], context);
+  bool worked = ok(results[0] ? MXAGAutogradBackward(1, results, NULL, 1, inputs, MXAG_CREATE_GRAPH, &gradients) : -1);
+  results[1] = worked ? gradients[0] : NULL;
+  CHECK(count == 1 && MXNDArrayFree(inputs[0]) == 0 && (worked || MXNDArrayFree(results[0]) == 0));
+  *outputs = results;
+  *num_outputs = COUNT_OF(results);
+  return worked ? 0 : -1;
+}
+
+static float chain_calls_with_two_results(void) {
+  NDArrayHandle x = array(variable(1, 2, 2, MXAG_GRAD_WRITE)), w = array(variable(1, 2, 3, MXAG_GRAD_WRITE)), y[2],
+                *list;
+  MXAGJitHandle jit;
+  TRY(MXAGJitCreate(&jit));
+  own(jit, MXAGJitFree);
+  MXAGAutogradSetMode(MXAG_RECORDING, MXAG_RECORDING);
+  TRY(MXAGJitCall(jit, 0, 1, &x, product_and_slope, w, NULL, &(int64_t){0}, &(int){0}, &list));
+  own_arrays(y, list, COUNT_OF(y));
+  TRY(MXAGCheckpoint(1, y, product_and_slope, NULL, w, &(int){0}, &list));
+  own_arrays(y, list, COUNT_OF(y));
+  float slope = differentiate(y[0], w);
+  CHECK(isnan(slope) || slope == 12);
+  return slope;
+}
+
 static float profile_and_look_for_anomalies(void) {
   TRY(MXSetProfilerConfig(1, (const char *[]){"filename"}, (const char *[]){"trace.json"}));
   TRY(MXSetProfilerState(true));
@@ -168,6 +198,7 @@ int main(int argc, char **argv) {
   check_job("recompute a checkpoint", recompute_a_checkpoint);
   CHECK(live_records == 0);
   check_job("call a jitted function", call_a_jitted_function);
+  check_job("chain calls with two results", chain_calls_with_two_results);
   check_job("profile, and look for anomalies", profile_and_look_for_anomalies);
   return 0;
 }

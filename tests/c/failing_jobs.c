@@ -225,10 +225,34 @@ static void check_work_without_threads(void) {
   CHECK(refuse_threads(false) > 0);
 }
 
+/* Lookups in a loop give one term each, which the sweep merges if they are sparse and adds in place if it records. */
+static float look_up_rows(int flags) {
+  enum { ROWS = 6 };
+  NDArrayHandle table = array(variable(ROWS, 2, 3, MXAG_GRAD_WRITE)), rows[ROWS], *list;
+  const char *keys[] = {"input_dim", "output_dim", "sparse_grad"}, *values[] = {"6", "2", "True"};
+  MXAGAutogradSetMode(MXAG_RECORDING, MXAG_RECORDING);
+  for (int i = 0; i < ROWS; i++) {
+    NDArrayHandle inputs[] = {array(filled(1, 1, (float)(i % 4))), table};
+    list = NULL;
+    TRY(MXImperativeInvoke(op("Embedding"), 2, inputs, &(int){0}, &list, COUNT_OF(keys), keys, values));
+    own_arrays(&rows[i], list, 1);
+  }
+  TRY(MXAGAutogradBackward(ROWS, rows, NULL, 0, NULL, flags, NULL));
+  float count = first_gradient(table);
+  CHECK(isnan(count) || count == 2);
+  return count;
+}
+
+static float sum_the_gradients_of_rows(void) {
+  float sparse = look_up_rows(0);
+  return isnan(sparse) ? sparse : look_up_rows(MXAG_CREATE_GRAPH);
+}
+
 int main(int argc, char **argv) {
   CHECK(argc == 2 && chdir(argv[1]) == 0);
   MUST(MXAGSetWarningHandler(MXAGKeepWarning, NULL));
   write_model();
+  check_job("sum the gradients of rows", sum_the_gradients_of_rows);
   check_job("load, compile, train and save", load_compile_train_and_save);
   check_job("compose, bind and train", compose_bind_and_train);
   check_job("record, overwrite and capture", record_overwrite_and_capture);
