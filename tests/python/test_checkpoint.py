@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import mxautograd as mx
-from array_checks import assert_values, backward_through, live_handles, variable
+from array_checks import assert_values, backward_through, live_handles, status, variable
 from mxautograd import autograd, nd
-from mxautograd._native import ffi, lib
+from mxautograd._native import lib
 from mxautograd.autograd import checkpoint
 
 X = np.linspace(-1, 1, 12).reshape(4, 3)
@@ -49,16 +49,15 @@ def peak_bytes(wrap):
             h = h.tanh()
         return h
 
-    h, status = variable(np.ones(1 << 14)), ffi.new("struct MXAGStatus *")
+    h = variable(np.ones(1 << 14))
     gc.collect()
-    assert lib.MXStorageEmptyCache(lib.MXAG_CPU, 0) == lib.MXAGGetStatus(status) == 0
-    before = status.bytes_in_use
+    assert lib.MXStorageEmptyCache(lib.MXAG_CPU, 0) == 0
+    before = status().bytes_in_use
     with autograd.record():
         for _ in range(8):
             h = wrap(block)(h)
     h.backward()
-    assert lib.MXAGGetStatus(status) == 0
-    return status.peak_bytes_in_use - before
+    return status().peak_bytes_in_use - before
 
 
 def test_it_saves_memory():
@@ -159,3 +158,24 @@ def test_a_parameter_that_the_first_run_makes_gets_its_gradient():
 
     backward_through(checkpoint(block), nd.array([2]))
     assert made[0].grad.item() == 2
+
+
+def test_anomaly_mode_may_cover_only_one_of_the_passes():
+    x, block = variable([2]), checkpoint(mx.jit(lambda x: x * x * x))
+    with autograd.record():
+        first = block(x)
+        with autograd.detect_anomaly():
+            second = block(x)
+    with autograd.detect_anomaly():
+        assert autograd.grad(first, x)[0].item() == 12
+    assert autograd.grad(second, x)[0].item() == 12
+
+
+def test_a_variable_whose_gradient_is_recorded_through_it_is_freed():
+    gc.collect()
+    before, x = status().bytes_in_use, variable(np.ones(1 << 14))
+    with autograd.record():
+        y = checkpoint(nd.sin)(x).square()
+    y.backward(create_graph=True)
+    del x, y
+    assert status().bytes_in_use == before

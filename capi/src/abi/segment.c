@@ -16,6 +16,7 @@ static Val *run_client(Segment *self, Scope *s, const Val *in, int num_in, int *
   NDArrayHandle *inputs = enter_with_handles(s, s->mode, in, num_in, &outer), *outputs = NULL;
   int count = *num_out = 0;
   if (!inputs) return NULL;
+  thread_mode()->finds_anomalies = s->mode.finds_anomalies;
   int status = client->forward(num_in, inputs, &count, &outputs, client->context);
   leave_callback(outer);
   if (status != 0) fail(s, "the callback reported a failure");

@@ -17,6 +17,8 @@ typedef struct {
   Summary summary;
   Segment *segment;
   Draws draws;
+  bool finds_anomalies; /* the first run's mode, which decides whether graphs in it are compiled, and so how they round
+                         */
   VECTOR(Argument) arguments;
   VECTOR(const Slot *) sources; /* per input, its place_in_graph(); NULL for a variable that the segment marked */
 } Checkpoint;
@@ -174,6 +176,7 @@ static void checkpoint_vjp(const Backward *b) {
   for (int i = 0; i < count; i++) arguments[i] = restored_argument(s, record->arguments.items[i]);
   Mode outer = s->mode;
   s->mode.recording = s->mode.replaying = true;
+  s->mode.finds_anomalies = record->finds_anomalies;
   Run run = run_segment(s, record->segment, arguments, count, &(DrawLog){.draws = &record->draws, .repeats = true});
   s->mode = outer;
   bool is_repeated = check_repeated(b, record, &run);
@@ -220,6 +223,7 @@ Val *checkpoint(Scope *s, Segment *segment, const Val *in, int num_in, int *num_
   Checkpoint *record = scope_new_object(s, &checkpoint_type, sizeof(Checkpoint));
   if (!record) return NULL;
   record->segment = object_retain(segment);
+  record->finds_anomalies = s->mode.finds_anomalies;
   for (int i = 0; i < num_in; i++) keep_argument(record, in[i]);
   Run run = run_segment(s, segment, in, num_in, &(DrawLog){.draws = &record->draws});
   if (run.num_out > 0) record_run(s, record, &run);
