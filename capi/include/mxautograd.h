@@ -1228,6 +1228,14 @@ int MXAGCustomFunctionRecord(int num_inputs, NDArrayHandle *inputs, int num_resu
                              int num_saved, NDArrayHandle *saved, MXAGBackwardCallback backward,
                              MXAGReleaseCallback release, void *context, NDArrayHandle **outputs);
 
+/** The same, with a rule for forward mode, which may be NULL. `jvp` is called as `backward` is, with the two ends
+ * changing places: it gets a tangent for each input and the saved arrays, and stores one for each
+ * result. Without it, forward mode differentiates `backward`, which must then compute with operators. */
+int MXAGCustomFunctionRecordEx(int num_inputs, NDArrayHandle *inputs, int num_results, NDArrayHandle *results,
+                               int num_saved, NDArrayHandle *saved, MXAGBackwardCallback backward,
+                               MXAGBackwardCallback jvp, MXAGReleaseCallback release, void *context,
+                               NDArrayHandle **outputs);
+
 /** The callback owns the handles in `inputs`. It points `*outputs` at a list of `*num_outputs` new handles, which the
  * library frees; the list stays the client's, and is read at once. It returns 0 for success. */
 typedef int (*MXAGForwardCallback)(int num_inputs, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs,
@@ -1293,6 +1301,54 @@ typedef int (*CustomOpPropCreator)(const char *op_type, int num_kwargs, const ch
 
 /** Makes `op_type` known to the operator Custom. A second registration replaces the first. */
 int MXCustomOpRegister(const char *op_type, CustomOpPropCreator creator);
+
+/* ---- Transforms of a function. Each calls `function` before it returns, on the calling thread and in its training
+ * mode. They nest, and all but the check work inside a capture. Their results are recorded if the thread is recording,
+ * and are constants otherwise ---- */
+
+enum { MXAG_NO_AXIS = -2147483647 - 1 };
+
+/** Where the items lie in each array of a list. `count` is the length of that list, or 1 for the same axis in all of
+ * them. A negative axis counts from the end. MXAG_NO_AXIS marks an array that all items share. `names` is NULL, or has
+ * `count` texts by which error messages call the arrays. */
+struct MXAGAxes {
+  int count;
+  const int *axes;
+  const char *const *names;
+};
+
+/** Gives what calling `function` on each item of the inputs, and stacking its results, would give; but calls it once,
+ * in a capture, on stand-ins without the mapped axis. Arrays that it uses beside its inputs are shared by all items,
+ * and each item gets its own random numbers. NULL for `in_axes` or `out_axes` means axis 0 of every array. `*out_axes`
+ * is read only after `function` has returned, so that may fill it in. */
+int MXAGVmap(int num_inputs, NDArrayHandle *inputs, const struct MXAGAxes *in_axes, MXAGForwardCallback function,
+             void *context, const struct MXAGAxes *out_axes, int *num_outputs, NDArrayHandle **outputs);
+
+/** Forward mode: gives the results of `function` and their derivatives along `tangents`, of which each is like its
+ * input, or NULL for zeros. The inputs are floats. `function` is called once, while recording, on variables of its
+ * own; it may read values and branch on them. */
+int MXAGJvp(int num_inputs, NDArrayHandle *inputs, NDArrayHandle *tangents, MXAGForwardCallback function, void *context,
+            int *num_outputs, NDArrayHandle **outputs, NDArrayHandle **output_tangents);
+
+/** Forward mode costs a pass for each element of the inputs, and reverse mode one for each element of the results. */
+enum { MXAG_CHEAPER_MODE, MXAG_FORWARD_MODE, MXAG_REVERSE_MODE };
+
+/** Calls `function` as MXAGJvp does, and gives `*num_outputs * num_inputs` arrays. `(*blocks)[k * num_inputs + i]` is
+ * the derivative of result k by input i: it has the result's axes, then the input's, and the input's dtype. */
+int MXAGJacobian(int num_inputs, NDArrayHandle *inputs, MXAGForwardCallback function, void *context, int mode,
+                 int *num_outputs, NDArrayHandle **blocks);
+
+/** The same for a `function` that gives one number: `(*blocks)[j * num_inputs + i]` is its second derivative by inputs
+ * j and i, with the axes of both. */
+int MXAGHessian(int num_inputs, NDArrayHandle *inputs, MXAGForwardCallback function, void *context,
+                NDArrayHandle **blocks);
+
+/** Compares the derivatives of `function` up to `order` with central differences of step `eps`, on float64 copies of
+ * the inputs and along one fixed random direction for each. Usual values are 1e-6 for `eps` and 1e-5 for both
+ * tolerances. If one differs by more than `atol + rtol * |the finite difference|`, the call fails with a message that
+ * starts with "AssertionError: " and names the order and the array. */
+int MXAGGradCheck(int num_inputs, NDArrayHandle *inputs, MXAGForwardCallback function, void *context, int order,
+                  double eps, double atol, double rtol);
 
 /* ---- Finding faults: anomaly mode and the profiler ---- */
 

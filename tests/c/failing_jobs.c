@@ -132,6 +132,33 @@ static float record_overwrite_and_capture(void) {
   return first_gradient(x);
 }
 
+/* The norm of x * sin(x), whose operators have no forward rule of their own, a shared one, and a batch rule. */
+static int norm_of_product(int num_inputs, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs,
+                           void *context) {
+  (void)num_inputs, (void)context;
+  static NDArrayHandle result;
+  NDArrayHandle x = array(inputs[0]), norm = apply("norm", apply("broadcast_mul", x, apply("sin", x, NULL)), NULL);
+  *num_outputs = 1;
+  *outputs = &result;
+  return norm && ok(MXShallowCopyNDArray(norm, &result)) ? 0 : -1;
+}
+
+static float map_and_differentiate(void) {
+  NDArrayHandle x = array(filled(2, 2, 0.5F)), results[5], *list, *tangents;
+  int count;
+  TRY(MXAGVmap(1, &x, NULL, norm_of_product, NULL, NULL, &count, &list));
+  own_arrays(&results[0], list, 1);
+  TRY(MXAGJvp(1, &x, &x, norm_of_product, NULL, &count, &list, &tangents));
+  own_arrays(&results[1], list, 1);
+  own_arrays(&results[2], tangents, 1);
+  TRY(MXAGJacobian(1, &x, norm_of_product, NULL, MXAG_FORWARD_MODE, &count, &list));
+  own_arrays(&results[3], list, 1);
+  TRY(MXAGHessian(1, &results[0], norm_of_product, NULL, &list));
+  own_arrays(&results[4], list, 1);
+  TRY(MXAGGradCheck(1, &x, norm_of_product, NULL, 1, 1e-6, 1e-5, 1e-5));
+  return first_value(results[4]);
+}
+
 static NDArrayHandle stored_as(const char *storage_type, NDArrayHandle x) {
   NDArrayHandle *list = NULL;
   if (!ok(MXImperativeInvoke(op("cast_storage"), 1, &x, &(int){0}, &list, 1, (const char *[]){"stype"}, &storage_type)))
@@ -256,6 +283,7 @@ int main(int argc, char **argv) {
   check_job("load, compile, train and save", load_compile_train_and_save);
   check_job("compose, bind and train", compose_bind_and_train);
   check_job("record, overwrite and capture", record_overwrite_and_capture);
+  check_job("map and differentiate", map_and_differentiate);
   check_job("train sparsely, through a store", train_sparsely_through_a_store);
   check_job("optimize tied weights", optimize_tied_weights);
   check_job("bind buckets to one pool", bind_buckets_to_one_pool);

@@ -8,6 +8,7 @@ LAYERS = [
     "abi",
     "services",
     "formats",
+    "transforms",
     "compile",
     "symbol",
     "autograd",

@@ -15,7 +15,10 @@ from mxautograd._native import NULL, ffi, lib
 SEQUENCES = int(os.environ.get("SEQUENCES", "30"))
 STEPS, RECENT = 400, 5
 # What keeps callbacks or foreign memory, is slow, or has no handles to mix up, apart from the modes.
-LEFT_OUT = r"Custom|Monitor|OpHook|Updater|Checkpoint|DLPack|SharedMem|RecordIO|Profile|File|MXNDArray(Save|Load)$"
+LEFT_OUT = (
+    r"Custom|Monitor|OpHook|Updater|Checkpoint|Vmap|Jvp|Jacobian|Hessian|GradCheck|"
+    r"DLPack|SharedMem|RecordIO|Profile|File|MXNDArray(Save|Load)$"
+)
 MODES = r"MXAutogradSetIs\w+|MXSetIsNumpyShape|MXAGCaptureCancel"
 # Drawn far more often, so that graphs grow.
 FAVOURITES = r"MXAG(Unary|Binary|Call)|\w+(Invoke|InvokeCachedOp|MarkVariables|IsRecording|Backward(Ex)?)"

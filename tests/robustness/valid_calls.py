@@ -16,6 +16,8 @@ RESULT_BYTES = 256
 
 # Parameters, and entries of lists (`[0]`), for which NULL has a meaning: patterns for "function.parameter".
 MAY_BE_NULL = [
+    r"MXAG(Vmap|Jvp|Jacobian|Hessian|GradCheck)\.(context|\w+_axes|tangents\[0\])",
+    r"MXAGCustomFunctionRecordEx\.(jvp|release|context)",
     r"\w*(Free|Destroy)\w*\.\w+",
     r"\w+\.(context|kvstore|scope|callback_handle|release|handler|callback|\w*updater\w*)",
     r"\w+\.(ograd_handles|head_grads)(\[0\])?",
@@ -241,6 +243,15 @@ def callback_list(count, keep=[]):  # noqa: B006
     return ffi.new("struct MXCallbackList *", (count, *keep[-2:]))
 
 
+def first_axis(keep=[]):  # noqa: B006
+    keep.append(ffi.new("int[]", [0]))
+    return ffi.new("struct MXAGAxes *", (1, keep[-1], NULL))
+
+
+def one_number():
+    return lib.MXAGUnary(operator("sum"), new_array())
+
+
 def named_arguments(world):
     """Patterns for parameters' names. A list gives the entries of a pointer."""
     return {
@@ -348,6 +359,10 @@ def special_arguments(world, function):
         r"MXRecordIO\w+": lambda: {"uri": file_with(b"")},
         r"MXRecordIOReaderReadRecord": lambda: {"size": ...},
         r"MXRecordIOWriter\w+": lambda: {"handle": result_of(lib.MXRecordIOWriterCreate, b"records")},
+        r"MXAG(Vmap|Jvp|Jacobian|GradCheck)": lambda: {"function": pass_inputs_on, "tangents": [new_array()]},
+        r"MXAGVmap": lambda: {"in_axes": first_axis(), "out_axes": first_axis()},
+        r"MXAGHessian": lambda: {"function": pass_inputs_on, "inputs": [one_number()]},
+        r"MXAGGradCheck": lambda: {"order": 1, "eps": 1e-6, "atol": 1e-5},
         r"MXAGCheckpoint": lambda: {"forward": pass_inputs_on},
         r"MXSet\w*ProfilerConfig": lambda: {"keys": [b"filename"], "vals": [b"profile"]},
         r"MXDump\w*Profile": profiling_into_this_folder,
@@ -361,7 +376,7 @@ def special_arguments(world, function):
         r"MXCustomFunctionRecord": lambda: recording(
             {"num_outputs": 1, "outputs": [new_array()], "callbacks": callback_list(2)}
         ),
-        r"MXAGCustomFunctionRecord": lambda: recording({}),
+        r"MXAGCustomFunctionRecord(Ex)?": lambda: recording({}),
     }
 
 

@@ -8,6 +8,7 @@ from . import symbol as sym
 from ._jit import jit
 from ._lazy_numpy import mx_np as _mx_np
 from ._native import library_path
+from ._vmap import vmap
 from .attribute import AttrScope
 from .context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, set_num_threads
 from .error import MXNetError, MXNetWarning
@@ -52,4 +53,5 @@ __all__ = [
     "sym",
     "symbol",
     "viz",
+    "vmap",
 ]

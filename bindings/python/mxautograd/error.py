@@ -46,12 +46,17 @@ class MXNetNotImplementedError(MXNetError, builtins.NotImplementedError):
     """MXNet can do this and the library cannot."""
 
 
+class MXNetAssertionError(MXNetError, builtins.AssertionError):
+    """A check found a wrong derivative."""
+
+
 class MXNetWarning(UserWarning):
     """A call succeeded, but probably did not do what was meant."""
 
 
 _KINDS: dict[str, type[MXNetError]] = {
     "MXNetError": MXNetError,
+    "AssertionError": MXNetAssertionError,
     "IndexError": MXNetIndexError,
     "ValueError": MXNetValueError,
     "TypeError": MXNetTypeError,

@@ -13,6 +13,7 @@ from cffi import recompiler
 CALLBACKS = """
 extern "Python" void on_warning(const char *, void *);
 extern "Python" int on_backward(int, NDArrayHandle *, int, NDArrayHandle *, int, NDArrayHandle *, void *);
+extern "Python" int on_jvp(int, NDArrayHandle *, int, NDArrayHandle *, int, NDArrayHandle *, void *);
 extern "Python" int on_forward(int, NDArrayHandle *, int *, NDArrayHandle **, void *);
 """
 

@@ -13,7 +13,7 @@ enum { SLOT_BACKWARD, SLOT_DELETE, SLOT_COUNT };
 
 typedef struct {
   CustomFunction function;
-  AnyFunction backward, release;
+  AnyFunction backward, jvp, release;
   void *backward_context, *release_context;
 } ClientFunction;
 
@@ -34,7 +34,9 @@ void make_gradient_arrays(const Backward *b, Val *values, Val *buffers) {
   for (int i = 0; i < b->num_in; i++) buffers[i] = b->in_grad[i] = alias_of(ZerosLike(b->in[i]));
 }
 
-static void fail_callback(Scope *s) { fail(s, "the backward callback of a custom function reported a failure"); }
+static void fail_callback(Scope *s, const char *name) {
+  fail(s, "the %s callback of a custom function reported a failure", name);
+}
 
 /* Always asking for `write` into scratch, and accumulating here, avoids two faults of MXNet's Python frontend. */
 static void mxnet_backward(CustomFunction *self, const Backward *b, const Val *saved, int num_saved) {
@@ -53,31 +55,51 @@ static void mxnet_backward(CustomFunction *self, const Backward *b, const Val *s
   int succeeded = ((CustomFunctionBwdFunc)client->backward)(b->num_out, b->num_in, handles, requests,
                                                             b->callback_training, client->backward_context);
   leave_callback(outer);
-  if (!succeeded) fail_callback(s);
+  if (!succeeded) fail_callback(s, "backward");
+}
+
+/* Our backward and jvp callbacks have one form: derivatives at one end of the function, for those at the other. */
+typedef struct {
+  const char *name;
+  AnyFunction callback;
+  const Val *given;
+  Val *results;
+  int num_given, num_results;
+  bool training;
+} OwnRule;
+
+static void call_own_rule(Scope *s, const ClientFunction *client, OwnRule rule, const Val *saved, int num_saved) {
+  Val *values = SCRATCH(s, Val, rule.num_given + num_saved);
+  NDArrayHandle *results = ZEROED_SCRATCH(s, NDArrayHandle, rule.num_results);
+  if (s->failed) return;
+  for (int i = 0; i < rule.num_given; i++) values[i] = present(rule.given[i]) ? owned_copy(rule.given[i]) : NO_VAL;
+  for (int i = 0; i < num_saved; i++) values[rule.num_given + i] = saved[i];
+  ClientMode outer;
+  Mode mode = {.recording = s->mode.recording, .training = rule.training};
+  NDArrayHandle *handles = enter_with_handles(s, mode, values, rule.num_given + num_saved, &outer);
+  if (!handles) return;
+  int status = ((MXAGBackwardCallback)rule.callback)(rule.num_given, handles, num_saved, handles + rule.num_given,
+                                                     rule.num_results, results, client->backward_context);
+  leave_callback(outer);
+  if (status != 0) fail_callback(s, rule.name);
+  for (int i = 0; i < rule.num_results; i++)
+    if (results[i]) rule.results[i] = arg_array(s, results[i], "a custom function's derivative");
+  free_handles(s, results, rule.num_results);
+  /* The client may reuse an array that it still holds, before the sweep has read it. */
+  for (int i = 0; i < rule.num_results && !s->failed; i++)
+    if (results[i] && data_of(rule.results[i])) rule.results[i] = owned_copy(rule.results[i]);
 }
 
 static void own_backward(CustomFunction *self, const Backward *b, const Val *saved, int num_saved) {
-  Scope *s = b->scope;
   const ClientFunction *client = (const ClientFunction *)self;
-  Val *values = SCRATCH(s, Val, b->num_out + num_saved);
-  NDArrayHandle *gradients = ZEROED_SCRATCH(s, NDArrayHandle, b->num_in);
-  if (s->failed) return;
-  for (int i = 0; i < b->num_out; i++) values[i] = present(b->out_grad[i]) ? owned_copy(b->out_grad[i]) : NO_VAL;
-  for (int i = 0; i < num_saved; i++) values[b->num_out + i] = saved[i];
-  ClientMode outer;
-  Mode mode = {.recording = s->mode.recording, .training = b->callback_training};
-  NDArrayHandle *handles = enter_with_handles(s, mode, values, b->num_out + num_saved, &outer);
-  if (!handles) return;
-  int status = ((MXAGBackwardCallback)client->backward)(b->num_out, handles, num_saved, handles + b->num_out, b->num_in,
-                                                        gradients, client->backward_context);
-  leave_callback(outer);
-  if (status != 0) fail_callback(s);
-  for (int i = 0; i < b->num_in; i++)
-    if (gradients[i]) b->in_grad[i] = arg_array(s, gradients[i], "a custom function's gradient");
-  free_handles(s, gradients, b->num_in);
-  /* The client may reuse an array that it still holds, before the sweep has read it. */
-  for (int i = 0; i < b->num_in && !s->failed; i++)
-    if (gradients[i] && data_of(b->in_grad[i])) b->in_grad[i] = owned_copy(b->in_grad[i]);
+  OwnRule rule = {"backward", client->backward, b->out_grad, b->in_grad, b->num_out, b->num_in, b->callback_training};
+  call_own_rule(b->scope, client, rule, saved, num_saved);
+}
+
+static void own_jvp(CustomFunction *self, const Forward *f, const Val *saved, int num_saved) {
+  const ClientFunction *client = (const ClientFunction *)self;
+  OwnRule rule = {"jvp", client->jvp, f->in_tangent, f->out_tangent, f->num_in, f->num_out, f->scope->mode.training};
+  call_own_rule(f->scope, client, rule, saved, num_saved);
 }
 
 static void unwrap_call(Scope *s, CustomCall *call, int num_inputs, NDArrayHandle *inputs, int num_results,
@@ -123,11 +145,12 @@ int MXCustomFunctionRecord(int num_inputs, NDArrayHandle *inputs, int num_output
   return api_leave(&s);
 }
 
-int MXAGCustomFunctionRecord(int num_inputs, NDArrayHandle *inputs, int num_results, NDArrayHandle *results,
-                             int num_saved, NDArrayHandle *saved, MXAGBackwardCallback backward,
-                             MXAGReleaseCallback release, void *context, NDArrayHandle **outputs) {
+static int record_own_function(const char *name, int num_inputs, NDArrayHandle *inputs, int num_results,
+                               NDArrayHandle *results, int num_saved, NDArrayHandle *saved,
+                               MXAGBackwardCallback backward, MXAGBackwardCallback jvp, MXAGReleaseCallback release,
+                               void *context, NDArrayHandle **outputs) {
   Scope s;
-  api_enter(&s, __func__);
+  api_enter(&s, name);
   CustomCall call = {0};
   unwrap_call(&s, &call, num_inputs, inputs, num_results, results);
   call.num_saved = arg_count(&s, num_saved, saved, "saved");
@@ -139,7 +162,9 @@ int MXAGCustomFunctionRecord(int num_inputs, NDArrayHandle *inputs, int num_resu
   if (!client) return api_leave(&s);
   warn_of_cut_gradients(&s, call.inputs, call.num_inputs);
   client->function.backward = own_backward;
+  client->function.jvp = jvp ? own_jvp : NULL;
   client->backward = (AnyFunction)backward;
+  client->jvp = (AnyFunction)jvp;
   client->backward_context = client->release_context = context;
   call.function = &client->function;
   record_custom_function(&s, &call, recorded);
@@ -148,4 +173,19 @@ int MXAGCustomFunctionRecord(int num_inputs, NDArrayHandle *inputs, int num_resu
   RET(&s, outputs, handles);
   if (!s.failed) client->release = (AnyFunction)release;
   return api_leave(&s);
+}
+
+int MXAGCustomFunctionRecord(int num_inputs, NDArrayHandle *inputs, int num_results, NDArrayHandle *results,
+                             int num_saved, NDArrayHandle *saved, MXAGBackwardCallback backward,
+                             MXAGReleaseCallback release, void *context, NDArrayHandle **outputs) {
+  return record_own_function(__func__, num_inputs, inputs, num_results, results, num_saved, saved, backward, NULL,
+                             release, context, outputs);
+}
+
+int MXAGCustomFunctionRecordEx(int num_inputs, NDArrayHandle *inputs, int num_results, NDArrayHandle *results,
+                               int num_saved, NDArrayHandle *saved, MXAGBackwardCallback backward,
+                               MXAGBackwardCallback jvp, MXAGReleaseCallback release, void *context,
+                               NDArrayHandle **outputs) {
+  return record_own_function(__func__, num_inputs, inputs, num_results, results, num_saved, saved, backward, jvp,
+                             release, context, outputs);
 }

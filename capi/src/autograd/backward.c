@@ -151,7 +151,7 @@ static void run_rule(Sweep *sweep, int32_t v) {
   if (s->failed) return;
   make_offers(sweep, visit, wanted, offers);
   for (uint32_t i = 0; i < slots; i++) {
-    values[i] = slot_value(s, node, i, !is_plain(s));
+    values[i] = value_for_rule(s, node, i, !is_plain(s));
     gradients[i] = i < node->num_in ? NO_VAL : take_gradient(sweep, v, i - node->num_in, dtype_of(values[i]));
     if (any_sparse(&gradients[i], 1)) gradients[i] = densified(gradients[i]);
   }

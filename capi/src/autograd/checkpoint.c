@@ -1,9 +1,10 @@
 #include "autograd/checkpoint.h"
 
-#include "autograd/backward.h"
+#include "autograd/forward.h"
 #include "autograd/summary.h"
 #include "dispatch/fingerprint.h"
 #include "dispatch/random_stream.h"
+#include "dispatch/trace.h"
 
 /* An argument with its history, and the values that it had before the first run. */
 typedef struct {
@@ -146,12 +147,12 @@ static const Slot *source_of(const Run *run, int input) {
 }
 
 /* A variable that the first run marked may be marked anew by the second, or kept, as a lazily made parameter is. */
-static bool check_repeated(const Backward *b, const Checkpoint *record, const Run *run) {
-  bool same = !b->scope->failed && run->num_in == b->num_in && run->num_out == b->num_out;
-  for (int i = 0; i < b->num_in && same; i++)
+static bool check_repeated(Scope *s, const Checkpoint *record, const Run *run, const Val *in, int num_in, int num_out) {
+  bool same = !s->failed && run->num_in == num_in && run->num_out == num_out;
+  for (int i = 0; i < num_in && same; i++)
     same = (!record->sources.items[i] || record->sources.items[i] == source_of(run, i)) &&
-           shape_equal(shape_of(run->in[i]), shape_of(b->in[i])) && dtype_of(run->in[i]) == dtype_of(b->in[i]);
-  return REQUIRE(b->scope, same && fingerprint_of(b->scope, run) == record->summary.fingerprint,
+           shape_equal(shape_of(run->in[i]), shape_of(in[i])) && dtype_of(run->in[i]) == dtype_of(in[i]);
+  return REQUIRE(s, same && fingerprint_of(s, run) == record->summary.fingerprint,
                  "expected a checkpointed function to repeat its forward pass, but it computed something else; pass "
                  "whatever may change before backward as an argument");
 }
@@ -167,27 +168,37 @@ static Val restored_argument(Scope *s, Argument argument) {
   return restored;
 }
 
-static void checkpoint_vjp(const Backward *b) {
-  Scope *s = b->scope;
-  Checkpoint *record = (Checkpoint *)b->state;
+/* Records the segment again, for a node with these inputs. On failure the part is empty. */
+static GraphPart repeat_segment(Scope *s, Checkpoint *record, const Val *in, int num_in, int num_out) {
   int count = (int)record->arguments.count;
   Val *arguments = SCRATCH(s, Val, count);
-  if (!arguments) return;
-  for (int i = 0; i < count; i++) arguments[i] = restored_argument(s, record->arguments.items[i]);
+  if (!arguments) return (GraphPart){0};
   Mode outer = s->mode;
+  suspend_captures(&s->mode);
+  for (int i = 0; i < count; i++) arguments[i] = restored_argument(s, record->arguments.items[i]);
   s->mode.recording = s->mode.replaying = true;
   s->mode.finds_anomalies = record->finds_anomalies;
   Run run = run_segment(s, record->segment, arguments, count, &(DrawLog){.draws = &record->draws, .repeats = true});
+  bool is_repeated = check_repeated(s, record, &run, in, num_in, num_out);
   s->mode = outer;
-  bool is_repeated = check_repeated(b, record, &run);
   walk_close(&run.walk);
-  if (!is_repeated) return;
-  GraphPart part = {run.in, run.out, run.num_in, run.num_out, .earliest_birth = run.walk.earliest_birth};
-  differentiate_part(s, &part, b->wanted, b->out_grad, b->in_grad);
+  if (!is_repeated) return (GraphPart){0};
+  return (GraphPart){run.in, run.out, run.num_in, run.num_out, .earliest_birth = run.walk.earliest_birth};
 }
 
-static const Op op_checkpoint = {"_Checkpoint", .inputs = "data", .arity.variadic = true, .vjp = checkpoint_vjp,
-                                 .doc = "A function that is run again for its gradient."};
+static void checkpoint_vjp(const Backward *b) {
+  GraphPart part = repeat_segment(b->scope, (Checkpoint *)b->state, b->in, b->num_in, b->num_out);
+  differentiate_part(b->scope, &part, b->wanted, b->out_grad, b->in_grad);
+}
+
+static void checkpoint_jvp(const Forward *f) {
+  GraphPart part = repeat_segment(f->scope, (Checkpoint *)f->state, f->in, f->num_in, f->num_out);
+  push_forward(f->scope, &part, f->in_tangent, f->out_tangent);
+}
+
+static const Op op_checkpoint = {"_Checkpoint",          .inputs = "data",
+                                 .arity.variadic = true, .vjp = checkpoint_vjp,
+                                 .jvp = checkpoint_jvp,  .doc = "A function that is run again for its gradient."};
 
 /* Puts one node in the place of the run's, and gives its outputs as the results. */
 static void record_run(Scope *s, Checkpoint *record, Run *run) {

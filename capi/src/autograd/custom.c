@@ -1,7 +1,13 @@
 #include "autograd/custom.h"
 
+#include "autograd/forward.h"
 #include "base/index_map.h"
 #include "base/memory.h"
+#include "dispatch/intrinsics.h"
+#include "tensor/sparse.h"
+
+#define NOT_CAPTURED \
+  "a custom function cannot be captured, by jit, vmap or a loop, because its backward pass is a callback"
 
 /* The node's inputs are the function's, followed by the saved constants. */
 typedef struct {
@@ -48,38 +54,100 @@ static void guard_gradients(const Backward *b) {
   }
 }
 
-static void check_gradient(const Backward *b, int i) {
-  Scope *s = b->scope;
-  Val gradient = b->in_grad[i], x = b->in[i];
-  if (!require_array(gradient, "a custom function's gradient")) return;
-  if (!shape_equal(shape_of(gradient), shape_of(x)))
-    fail(s, "a custom function's gradient %d: expected its input's shape %s, got %s", i, shape_text(shape_of(x)).text,
-         shape_text(shape_of(gradient)).text);
-  if (dtype_of(gradient) != dtype_of(x))
-    fail(s, "a custom function's gradient %d: expected its input's dtype %s, got %s", i, dtype_name(dtype_of(x)),
-         dtype_name(dtype_of(gradient)));
-  if (!s->mode.recording && gradient.t->node) b->in_grad[i] = alias_of(gradient);
+/* Checks a gradient against its input, or a tangent against its output, and drops a history that nobody asked for. */
+static Val checked_derivative(Val derivative, Val x, const char *kind, const char *owner, int position) {
+  Scope *s = x.scope;
+  if (!present(derivative) || !require_array(derivative, kind)) return derivative;
+  if (!shape_equal(shape_of(derivative), shape_of(x)))
+    fail(s, "%s %d: expected its %s's shape %s, got %s", kind, position, owner, shape_text(shape_of(x)).text,
+         shape_text(shape_of(derivative)).text);
+  if (dtype_of(derivative) != dtype_of(x))
+    fail(s, "%s %d: expected its %s's dtype %s, got %s", kind, position, owner, dtype_name(dtype_of(x)),
+         dtype_name(dtype_of(derivative)));
+  return !s->mode.recording && derivative.t->node ? alias_of(derivative) : derivative;
+}
+
+/* As scratch, from the node's inputs and outputs. NULL on failure. */
+static const Val *saved_arrays(Scope *s, const CustomRecord *record, const Val *in, const Val *out) {
+  Val *saved = SCRATCH(s, Val, record->num_saved);
+  if (!REQUIRE(s, !s->mode.trace, NOT_CAPTURED)) return NULL;
+  for (int i = 0; i < record->num_saved; i++) {
+    int slot = record->saved_slot[i];
+    saved[i] = slot >= 0 ? in[slot] : out[-1 - slot];
+  }
+  return saved;
 }
 
 static void custom_vjp(const Backward *node) {
   Scope *s = node->scope;
   const CustomRecord *record = (const CustomRecord *)node->state;
-  Val *saved = SCRATCH(s, Val, record->num_saved);
+  const Val *saved = saved_arrays(s, record, node->in, node->out);
   if (!saved) return;
-  for (int i = 0; i < record->num_saved; i++) {
-    int slot = record->saved_slot[i];
-    saved[i] = slot >= 0 ? node->in[slot] : node->out[-1 - slot];
-  }
   Backward b = *node;
   b.num_in = record->num_inputs;
   record->function->backward(record->function, &b, saved, record->num_saved);
   for (int i = 0; i < b.num_in; i++)
-    if (present(b.in_grad[i])) check_gradient(&b, i);
+    b.in_grad[i] = checked_derivative(b.in_grad[i], b.in[i], "a custom function's gradient", "input", i);
   if (record->function->once_differentiable && s->mode.recording) guard_gradients(&b);
 }
 
-const Op op_custom_function = {"_CustomFunction", .inputs = "data", .arity.variadic = true, .vjp = custom_vjp,
-                               .doc = "A function whose gradient a client computes."};
+static bool is_all_zeros(Val x) {
+  const double *values = data_of(converted_copy(densified(x), FLOAT64));
+  for (int64_t i = 0; i < size_of(x) && !x.scope->failed; i++)
+    if (values[i] != 0) return false;
+  return true;
+}
+
+/* A backward pass that computes outside the tape, with NumPy for instance, would be transposed into zeros. It gives
+ * itself away by a gradient that has no history and yet is not zero once something flows in. */
+static void transposable_vjp(const Backward *b) {
+  Scope *s = b->scope;
+  custom_vjp(b);
+  bool any_constant = false;
+  for (int i = 0; i < b->num_in; i++)
+    any_constant |= b->wanted[i] && present(b->in_grad[i]) && !is_tracked(b->in_grad[i]);
+  if (!any_constant) return;
+  Backward probe = *b;
+  Val *ones = SCRATCH(s, Val, b->num_out);
+  probe.out_grad = ones;
+  if (!(probe.in_grad = ZEROED_SCRATCH(s, Val, b->num_in))) return;
+  for (int k = 0; k < b->num_out; k++) ones[k] = fresh_variable(OnesLike(b->out[k]));
+  custom_vjp(&probe);
+  for (int i = 0; i < b->num_in; i++)
+    if (b->wanted[i] && present(probe.in_grad[i]) && !is_tracked(probe.in_grad[i]) && !is_all_zeros(probe.in_grad[i]))
+      fail(s,
+           "forward mode needs a custom function to have a jvp, or a backward pass that computes with operators; "
+           "gradient %d was computed outside the tape",
+           i);
+}
+
+static void custom_jvp(const Forward *node) {
+  const CustomRecord *record = (const CustomRecord *)node->state;
+  if (!record->function->jvp) {
+    transpose_rule(node, transposable_vjp);
+    return;
+  }
+  const Val *saved = saved_arrays(node->scope, record, node->in, node->out);
+  if (!saved) return;
+  Val *tangents = SCRATCH(node->scope, Val, record->num_inputs);
+  if (!tangents) return;
+  Forward f = *node;
+  f.num_in = record->num_inputs;
+  f.in_tangent = tangents;
+  for (int i = 0; i < f.num_in; i++)
+    tangents[i] = present(node->in_tangent[i]) ? node->in_tangent[i] : ZerosLike(f.in[i]);
+  record->function->jvp(record->function, &f, saved, record->num_saved);
+  for (int k = 0; k < f.num_out; k++)
+    f.out_tangent[k] = checked_derivative(f.out_tangent[k], f.out[k], "a custom function's tangent", "result", k);
+}
+
+bool custom_function_has_jvp(const Node *node) {
+  return node->op == &op_custom_function && ((const CustomRecord *)node->state)->function->jvp;
+}
+
+const Op op_custom_function = {"_CustomFunction",      .inputs = "data",
+                               .arity.variadic = true, .vjp = custom_vjp,
+                               .jvp = custom_jvp,      .doc = "A function whose gradient a client computes."};
 
 /* Returns how many inputs the node has. */
 static int place_saved(Scope *s, const CustomCall *call, CustomRecord *record, Val *in) {
@@ -100,7 +168,7 @@ static int place_saved(Scope *s, const CustomCall *call, CustomRecord *record, V
 }
 
 static bool check_call(Scope *s, const CustomCall *call) {
-  if (!REQUIRE(s, !s->mode.trace, "a custom function cannot be captured, because its backward pass is a callback") ||
+  if (!REQUIRE(s, !s->mode.trace, NOT_CAPTURED) ||
       !REQUIRE(s, (int64_t)call->num_inputs + call->num_results + call->num_saved <= MAX_OPERANDS,
                "expected at most %d arrays in all, got more", MAX_OPERANDS))
     return false;

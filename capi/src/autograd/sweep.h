@@ -2,6 +2,7 @@
 #pragma once
 
 #include "autograd/backward.h"
+#include "dispatch/intrinsics.h"
 #include "dispatch/walk.h"
 
 typedef struct {
@@ -29,6 +30,13 @@ typedef struct {
   OutputNote *outputs;        /* like `gradients`; NULL unless the walk met a summary node */
   Val *heads, *variables;     /* the request's, as the current trace knows them */
 } Sweep;
+
+/* An input or output of a node, for its rule. A rule may reshape a value that the tape did not save, and then not read
+ * it. A trace has no stand-in for such an array, so there it is given zeros. */
+static inline Val value_for_rule(Scope *s, Node *node, uint32_t slot, bool linked) {
+  Val x = slot_value(s, node, slot, linked);
+  return s->mode.trace && !node->traced && !data_of(x) ? ZerosLike(x) : x;
+}
 
 /* Finds what must run, and fails if the request cannot be met. Changes nothing. */
 bool plan_sweep(Sweep *sweep);

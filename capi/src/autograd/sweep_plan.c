@@ -6,9 +6,19 @@
 
 static const char CONSUMED[] = "an earlier backward pass has freed its graph; give that pass retain_graph=True";
 
-static Val *adopt_all(Scope *s, const Val *values, int count) {
-  Val *adopted = SCRATCH(s, Val, count);
-  for (int i = 0; adopted && i < count; i++) adopted[i] = trace_adopt(values[i]);
+/* The innermost trace that made one of the heads, if any did. A capture may differentiate what was recorded before it
+ * began, as vmap does to the function that vjp returns. The sweep then walks that graph, and captures its rules. */
+static Trace *trace_of_heads(Scope *s, const BackwardRequest *request) {
+  for (Trace *trace = current_trace(s); trace; trace = trace->outer)
+    for (int i = 0; i < request->num_heads; i++)
+      if (trace_made(trace, request->heads[i].t->node)) return trace;
+  return NULL;
+}
+
+static Val *adopt_all(const Sweep *sweep, const Val *values, int count) {
+  Val *adopted = SCRATCH(sweep->scope, Val, count);
+  bool stay_outside = trace_of_heads(sweep->scope, sweep->request) != current_trace(sweep->scope);
+  for (int i = 0; adopted && i < count; i++) adopted[i] = stay_outside ? values[i] : trace_adopt(values[i]);
   return adopted;
 }
 
@@ -151,13 +161,14 @@ static uint64_t earliest_useful_birth(const Sweep *sweep) {
   return MAX(earliest, sweep->request->earliest_birth);
 }
 
-/* For whoever runs the capture again on other arrays: see compile/jit_capture.c. */
-static void tell_capture(Scope *s, const BackwardRequest *request) {
-  Trace *trace = current_trace(s);
-  while (trace->outer) trace = trace->outer;
-  trace->frees_graph |= !request->retain_graph && !request->create_graph;
-  for (int i = 0; i < request->num_variables && !s->failed; i++)
-    if (request->variables[i].t->node) pointer_map_put(s, &trace->variables, place_in_graph(request->variables[i]), i);
+/* A gradient may have parts that run outside a capture: see any_derives_from() in compile/capture.h. */
+static void tell_captures(Scope *s, const BackwardRequest *request) {
+  for (Trace *trace = trace_of_heads(s, request); trace; trace = trace->outer) {
+    trace->frees_graph |= !request->retain_graph && !request->create_graph;
+    for (int i = 0; i < request->num_variables && !s->failed; i++)
+      if (request->variables[i].t->node)
+        pointer_map_put(s, &trace->variables, place_in_graph(request->variables[i]), i);
+  }
 }
 
 bool plan_sweep(Sweep *sweep) {
@@ -167,11 +178,11 @@ bool plan_sweep(Sweep *sweep) {
       !REQUIRE(s, request->num_variables > 0 || !s->mode.trace,
                "a captured function cannot write gradient buffers; ask for the gradients of its variables instead"))
     return false;
-  sweep->heads = adopt_all(s, request->heads, request->num_heads);
-  sweep->variables = adopt_all(s, request->variables, request->num_variables);
+  sweep->heads = adopt_all(sweep, request->heads, request->num_heads);
+  sweep->variables = adopt_all(sweep, request->variables, request->num_variables);
   for (int i = 0; s->mode.trace && i < request->num_variables && !s->failed; i++)
     sweep->variables[i] = trace_assignment_target(sweep->variables[i]);
-  if (s->mode.guard) tell_capture(s, request);
+  if (s->mode.guard) tell_captures(s, request);
   sweep->walk.tracked_only = true;
   sweep->walk.earliest_birth = earliest_useful_birth(sweep);
   for (int i = 0; request->stop_at_variables && i < request->num_variables && !s->failed; i++)

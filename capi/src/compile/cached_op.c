@@ -1,12 +1,14 @@
 #include "compile/cached_op.h"
 
 #include "autograd/checkpoint.h"
+#include "autograd/forward.h"
 #include "autograd/variable.h"
 #include "compile/forward_pass.h"
 #include "dispatch/apply.h"
 #include "dispatch/fingerprint.h"
 #include "dispatch/intrinsics.h"
 #include "dispatch/node.h"
+#include "dispatch/trace.h"
 #include "tensor/sparse.h"
 
 static void cached_op_destroy(void *self) {
@@ -28,16 +30,26 @@ CachedOp *new_cached_op(Scope *s, const Symbol *symbol) {
 
 /* Each wanted input gets a node of its own, so that its gradient counts only the paths through this graph, even if it
  * was given twice or was computed from another input. */
-static void differentiate_on_tape(const Backward *b, const ForwardPass *pass) {
-  Scope *s = b->scope;
-  Val *in = SCRATCH(s, Val, b->num_in), *out = SCRATCH(s, Val, b->num_out);
-  if (s->failed) return;
-  for (int i = 0; i < b->num_in; i++) in[i] = b->wanted[i] ? Tie(b->in[i], b->in[i]) : b->in[i];
+static GraphPart replay_on_tape(Scope *s, const ForwardPass *pass, const Val *saved, const bool *wanted) {
+  const SymbolGraph *graph = pass->cache->graph;
+  Val *in = SCRATCH(s, Val, input_count(graph)), *out = SCRATCH(s, Val, head_count(graph));
+  if (s->failed) return (GraphPart){0};
+  GraphPart part = {in, out, input_count(graph), head_count(graph), .is_reused = true, .earliest_birth = next_birth()};
   Conditions conditions = pass->conditions;
   Mode outer = start_repeating(s, &conditions);
-  replay(s, pass->cache->graph, in, out, NULL);
+  suspend_captures(&s->mode);
+  s->mode.recording = true;
+  for (int i = 0; i < part.num_in; i++) in[i] = wanted[i] ? Tie(saved[i], saved[i]) : saved[i];
+  replay(s, graph, in, out, NULL);
   s->mode = outer;
-  differentiate_replay(s, pass->cache->graph, in, b->wanted, out, b->out_grad, b->in_grad);
+  return part;
+}
+
+static void cached_op_jvp(const Forward *f) {
+  bool *wanted = SCRATCH(f->scope, bool, f->num_in);
+  for (int i = 0; wanted && i < f->num_in; i++) wanted[i] = present(f->in_tangent[i]);
+  GraphPart part = replay_on_tape(f->scope, (const ForwardPass *)f->state, f->in, wanted);
+  push_forward(f->scope, &part, f->in_tangent, f->out_tangent);
 }
 
 /* Forward had to guess which outputs would get a gradient, and guessed the same as last time. */
@@ -58,8 +70,9 @@ static const ForwardPass *pass_for_these_heads(const Backward *b, const ForwardP
 
 static void cached_op_vjp(const Backward *b) {
   const ForwardPass *pass = (const ForwardPass *)b->state;
-  if (b->scope->mode.recording) {
-    differentiate_on_tape(b, pass);
+  if (b->scope->mode.recording || b->scope->mode.trace) {
+    GraphPart part = replay_on_tape(b->scope, pass, b->in, b->wanted);
+    differentiate_part(b->scope, &part, b->wanted, b->out_grad, b->in_grad);
     return;
   }
   const Val *out = b->out;
@@ -76,6 +89,7 @@ static const Op op_cached = {"_CachedOp",
                              .inputs = "data",
                              .arity.variadic = true,
                              .vjp = cached_op_vjp,
+                             .jvp = cached_op_jvp,
                              .gradient.inner_graph = graph_of_pass,
                              .doc = "One call of a CachedOp."};
 

@@ -1,6 +1,7 @@
 #include "compile/capture.h"
 
 #include "dispatch/capture_guard.h"
+#include "dispatch/walk.h"
 #include "symbol/from_graph.h"
 
 /* The stand-ins are the first nodes. All of them want gradients, so that the graph holds whichever are asked for. */
@@ -75,6 +76,49 @@ Val *captured_inputs(Scope *s, const CapturedGraph *captured, const Val *argumen
   for (int i = 0; in && i < captured->num_inputs; i++)
     in[i] = captured->arguments[i] == NOT_FOUND ? captured->closed_over[i] : arguments[captured->arguments[i]];
   return in;
+}
+
+static bool has_edge_to(const Walk *walk, const PointerMap *places) {
+  for (size_t v = 0; v < walk->visits.count; v++) {
+    const Visit *visit = &walk->visits.items[v];
+    for (uint32_t i = 0; i < visit->node->num_in; i++)
+      if (walk_producer(walk, visit, i) != NOT_FOUND &&
+          pointer_map_get(places, output_slot(visit->node->slots[i].producer, visit->node->slots[i].output)) !=
+              NOT_FOUND)
+        return true;
+  }
+  return false;
+}
+
+bool any_derives_from(Scope *s, const Val *arrays, int count, const PointerMap *variables, uint64_t oldest) {
+  if (variables->count == 0) return false;
+  Walk walk = {.tracked_only = true, .earliest_birth = oldest + 1};
+  for (int i = 0; i < count; i++)
+    if (is_tracked(arrays[i]) && arrays[i].t->node->op != &op_variable) walk_from(s, &walk, arrays[i].t->node);
+  bool derives = has_edge_to(&walk, variables);
+  walk_close(&walk);
+  return derives;
+}
+
+bool check_gradients_are_whole(Scope *s, const Val *arguments) {
+  const Trace *trace = current_trace(s);
+  int num_outside = (int)trace->captured.count, count = num_outside + trace->num_arguments;
+  Val *arrays = trace->variables.count > 0 ? SCRATCH(s, Val, count) : NULL;
+  PointerMap variables = {0};
+  uint64_t oldest = UINT64_MAX;
+  bool derives = false;
+  for (int i = 0; arrays && i < count; i++) {
+    Val x = arrays[i] = i < num_outside ? (Val){s, trace->captured.items[i].outside} : arguments[i - num_outside];
+    if (!is_tracked(x) || pointer_map_get(&trace->variables, place_in_graph(x)) == NOT_FOUND) continue;
+    derives |= i >= num_outside;
+    pointer_map_put(s, &variables, place_in_graph(x), i);
+    oldest = MIN(oldest, x.t->node->birth);
+  }
+  derives = derives || any_derives_from(s, arrays, count, &variables, oldest);
+  pointer_map_free(&variables);
+  return REQUIRE(s, !derives,
+                 "the function asks for the gradient of an outside array, and also uses an array that was computed "
+                 "from that one outside it; compute that array in the function, or detach it");
 }
 
 bool check_replaceable(Val x) {

@@ -38,6 +38,14 @@ CapturedGraph capture_segment(Scope *s, Segment *segment, const Val *arguments, 
 /* What to run the graph on, as scratch: for each of its inputs, one of `arguments` or the array that it closed over. */
 Val *captured_inputs(Scope *s, const CapturedGraph *captured, const Val *arguments);
 
+/* Whether one of the arrays was computed from a variable. `variables` holds the place_in_graph() of each, and `oldest`
+ * is their lowest Node.birth. A capture that takes both knows nothing of the path between them. */
+bool any_derives_from(Scope *s, const Val *arrays, int count, const PointerMap *variables, uint64_t oldest);
+
+/* Fails if the scope's capture has asked for a gradient that would lack such a path. `arguments` are the arrays that
+ * its stand-ins are made from. */
+bool check_gradients_are_whole(Scope *s, const Val *arguments);
+
 /* Whether `x`, in a trace, is a result that no other array shares elements with; writing to it is then just giving its
  * name to another result. Fails otherwise. */
 bool check_replaceable(Val x);

@@ -198,38 +198,24 @@ Val *arrays_of_call(Scope *s, const JitCapture *capture, const Val *arguments, C
   return *state == CLOSURE_FITS ? arrays : NULL;
 }
 
-static bool has_edge_to(const Walk *walk, const PointerMap *places) {
-  for (size_t v = 0; v < walk->visits.count; v++) {
-    const Visit *visit = &walk->visits.items[v];
-    for (uint32_t i = 0; i < visit->node->num_in; i++)
-      if (walk_producer(walk, visit, i) != NOT_FOUND &&
-          pointer_map_get(places, output_slot(visit->node->slots[i].producer, visit->node->slots[i].output)) !=
-              NOT_FOUND)
-        return true;
-  }
-  return false;
-}
-
 /* Whether the function asks for the gradient of one array while another was computed from it, as in f(x, x * x). That
  * gradient has a part which runs through the history of the second array, outside the capture. */
 static bool derives_from_a_variable(Scope *s, const JitCapture *capture, const Val *arrays) {
   const Role *roles = capture->roles.items;
   PointerMap variables = {0};
-  Walk walk = {.tracked_only = true, .earliest_birth = UINT64_MAX};
+  uint64_t oldest = UINT64_MAX;
   for (int i = 0; i < array_count(capture); i++) {
     if (!roles[i].is_variable || !is_tracked(arrays[i])) continue;
     pointer_map_put(s, &variables, place_in_graph(arrays[i]), roles[i].first_seen_at);
-    walk.earliest_birth = MIN(walk.earliest_birth, arrays[i].t->node->birth + 1);
+    oldest = MIN(oldest, arrays[i].t->node->birth);
   }
   bool derives = false;
   for (int i = 0; i < array_count(capture) && variables.count > 0; i++) {
     if (!is_tracked(arrays[i])) continue;
     int64_t twin = pointer_map_get(&variables, place_in_graph(arrays[i]));
     derives |= twin != NOT_FOUND && twin != roles[i].first_seen_at;
-    if (arrays[i].t->node->op != &op_variable) walk_from(s, &walk, arrays[i].t->node);
   }
-  derives = derives || has_edge_to(&walk, &variables);
-  walk_close(&walk);
+  derives = derives || any_derives_from(s, arrays, array_count(capture), &variables, oldest);
   pointer_map_free(&variables);
   return derives;
 }

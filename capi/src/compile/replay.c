@@ -9,6 +9,7 @@ typedef struct {
   Scope *scope;
   const SymbolGraph *graph;
   const Monitor *monitor;
+  const Interpreter *interpreter;
   const Shape *shapes; /* inferred, if an operator leaves its shape open */
   Tensor **values;     /* retained while they have readers left */
   int *readers;
@@ -56,7 +57,11 @@ static void replay_node(Replay *r, const GraphNode *node) {
   bool is_open = r->shapes && has_open_shape(s, node);
   const void *attrs = is_open ? attrs_with_inferred_shape(s, node, r->shapes) : node->attrs;
   if (s->failed) return;
-  apply_all(s, node->op, attrs, in, node->num_in, out);
+  if (r->interpreter)
+    r->interpreter->apply(r->interpreter, node,
+                          &(Call){s, node->op, attrs, in, node->num_in, node->num_out, .out = out});
+  else
+    apply_all(s, node->op, attrs, in, node->num_in, out);
   if (r->monitor) show_node(r, node, in, out);
   for (int i = 0; i < node->num_out; i++) put_value(r, node->first_out + i, out[i]);
 }
@@ -75,10 +80,12 @@ static void replay_nodes(Replay *r, const Val *in) {
   }
 }
 
-void replay(Scope *s, const SymbolGraph *graph, const Val *in, Val *out, const Monitor *monitor) {
+static void run_replay(Replay r, const Val *in, Val *out) {
+  Scope *s = r.scope;
+  const SymbolGraph *graph = r.graph;
   size_t mark = scope_mark(s), count = graph->producers.count;
   const char *subject = s->subject;
-  Replay r = {s, graph, monitor, .shapes = shapes_if_needed(s, graph, in)};
+  r.shapes = shapes_if_needed(s, graph, r.interpreter ? r.interpreter->own_in : in);
   r.values = ZEROED_SCRATCH(s, Tensor *, count);
   r.readers = ZEROED_SCRATCH(s, int, count);
   if (!s->failed) replay_nodes(&r, in);
@@ -86,6 +93,14 @@ void replay(Scope *s, const SymbolGraph *graph, const Val *in, Val *out, const M
   for (size_t value = 0; r.values && value < count; value++) object_release(r.values[value]);
   unwind_keeping(s, mark, out, head_count(graph));
   s->subject = subject;
+}
+
+void replay(Scope *s, const SymbolGraph *graph, const Val *in, Val *out, const Monitor *monitor) {
+  run_replay((Replay){s, graph, .monitor = monitor}, in, out);
+}
+
+void interpret(Scope *s, const SymbolGraph *graph, const Val *in, Val *out, const Interpreter *interpreter) {
+  run_replay((Replay){s, graph, .interpreter = interpreter}, in, out);
 }
 
 void differentiate_replay(Scope *s, const SymbolGraph *graph, const Val *in, const bool *wanted, const Val *out,

@@ -15,6 +15,15 @@ struct Monitor {
 /* `in` has a value per entry of graph->inputs, and `out` gets one per head. `monitor` may be NULL. */
 void replay(Scope *s, const SymbolGraph *graph, const Val *in, Val *out, const Monitor *monitor);
 
+/* Stands in for apply_all() in a replay, so that the graph means something else: vmap's has an axis more. It is the
+ * first member of a record. */
+typedef struct Interpreter Interpreter;
+struct Interpreter {
+  void (*apply)(const Interpreter *self, const GraphNode *node, const Call *call);
+  const Val *own_in; /* has the shapes of the inputs that the graph itself would be given */
+};
+void interpret(Scope *s, const SymbolGraph *graph, const Val *in, Val *out, const Interpreter *interpreter);
+
 /* Differentiates a recorded replay. `in` are what it was given; those that are `wanted` are nodes that nothing else
  * uses, and get an entry of `in_grads`, which may be absent for zero. An absent head gradient is zero. The pass is
  * recorded if the scope is recording, and it keeps the graph. */

@@ -1,5 +1,7 @@
 #include "dispatch/intrinsics.h"
 
+#include "dispatch/batch.h"
+#include "dispatch/forward.h"
 #include "dispatch/node.h"
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
@@ -44,6 +46,8 @@ const Op op_view = {"_view",
                     .shape = view_shape,
                     .view = whole_view,
                     .vjp = view_vjp,
+                    .batch = batch_reshape,
+                    .jvp = reshape_jvp,
                     .doc = "The same elements in exactly the given shape."};
 
 Val Reshape(Val x, const Shape *shape) {
@@ -56,6 +60,7 @@ const Op op_detach = {"_detach",
                       .infer = infer_like_first,
                       .view = whole_view,
                       .sparse.apply = sparse_as_is,
+
                       .doc = "The input, as a constant."};
 
 Val Detach(Val x) {
@@ -77,6 +82,8 @@ const Op op_tie = {"_tie",
                    .view = whole_view,
                    .sparse.apply = sparse_as_is,
                    .vjp = tie_vjp,
+                   .batch = batch_passing_on,
+                   .jvp = reshape_jvp,
                    .gradient.never_for = AT(1),
                    .gradient.takes_compact = true,
                    .doc = "The first input, joined to the graph of the second."};

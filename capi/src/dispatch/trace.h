@@ -27,10 +27,11 @@ typedef struct Trace {
   PointerMap overwritten_at; /* a value's entry, and a target's latest one */
   /* The rest is set on a capture: see compile/capture.h. */
   ElementGuard guard;
-  int num_arguments, depth;        /* the outermost capture has depth 1 */
-  struct Trace *outer;             /* the trace that it began in, if any, which stays open for longer */
+  bool keeps_ties;          /* its graph will be replayed on a tape, where results must reach what they reach here */
+  int num_arguments, depth; /* the outermost capture has depth 1 */
+  struct Trace *outer;      /* the trace that it began in, if any, which stays open for longer */
   const ElementGuard *outer_guard; /* the mode's guard at that time */
-  /* On the outermost capture, what the backward passes in it and in inner ones did. */
+  /* What the backward passes in it and in inner ones did. */
   PointerMap variables; /* the place_in_graph() of each array, as it was given, whose gradient was asked for */
   bool frees_graph;     /* one of them, had it been run eagerly, would have consumed its graph */
 } Trace;
@@ -49,6 +50,10 @@ static inline Trace *current_trace(const Scope *s) { return (Trace *)s->mode.tra
 
 /* Starts tracing; the scope owns the trace. Returns the mode to put back when done. */
 Mode start_trace(Scope *s);
+
+/* Has operators compute again, until the caller puts the mode back. A rule that repeats a forward pass does so even if
+ * its sweep is being captured: in the capture, that pass would draw new random numbers each time that it ran. */
+static inline void suspend_captures(Mode *mode) { mode->trace = NULL, mode->guard = NULL; }
 
 /* A new input of the current trace. */
 Val trace_input(Scope *s, const Shape *shape, DType dtype, bool wants_gradient);

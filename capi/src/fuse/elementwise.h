@@ -6,7 +6,10 @@
  *
  * A rule is made of elementwise operators and Like(), and looks at nothing about its arguments but their dtype. It is
  * traced once and run as one pass, and the trace says which values the tape must save. When backward is recorded or
- * traced, the same rule runs operator by operator. A NULL rule means no gradient. */
+ * traced, the same rule runs operator by operator. A NULL rule means no gradient.
+ *
+ * Each element of the result depends on one element of each operand, so the same rule serves forward mode, with an
+ * operand's tangent as g. vmap needs nothing more either. */
 #pragma once
 
 #include "dispatch/intrinsics.h"

@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "dispatch/intrinsics.h"
 #include "dispatch/registry.h"
+#include "dispatch/trace.h"
 #include "dispatch/walk.h"
+#include "ops/primitive/batching.h"
 #include "symbol/compose.h"
 
 /* A Symbol holds only what its outputs depend on, and `_assign` has no output to depend on. */
@@ -12,11 +14,20 @@ static void assigning_body(const Call *c) {
   c->out[0] = c->in[0];
 }
 
+static bool assigning_batch(const Batch *b) {
+  if (REQUIRE(b->scope, b->in_batched[1] || !b->in_batched[2],
+              "vmap cannot write each item's value to an array that the items share, as BatchNorm does to its moving "
+              "statistics in training; map that array too, or leave training mode"))
+    Assign(b->in[1], b->in_batched[1] ? Stacked(b, 2) : b->in[2]);
+  return batch_reshape(b);
+}
+
 static const Op op_assigning = {"_assigning",
                                 .inputs = "data,target,value",
                                 .infer = infer_like_first,
                                 .dtypes.free_inputs = AT(1) | AT(2),
                                 .body = assigning_body,
+                                .batch = assigning_batch,
                                 .effects.mutates = AT(1),
                                 .doc = "Passes the first input on, and overwrites the second with the third."};
 
@@ -113,8 +124,13 @@ static void graft(Converter *c, const SymbolGraph *inner, const SymbolEntry *in,
   for (size_t i = 0; i < inner->heads.count && !s->failed; i++) outputs[i].entry = entries[inner->heads.items[i]];
 }
 
-static uint32_t used_inputs(const Visit *visit) {
-  return visit->consumed ? 0 : visit->node->op == &op_tie ? 1 : visit->node->num_in;
+static bool is_dropped_tie(const Converter *c, const Node *node) {
+  const Trace *trace = current_trace(c->scope);
+  return node->op == &op_tie && !(node->tracked && trace && trace->keeps_ties);
+}
+
+static uint32_t used_inputs(const Converter *c, const Visit *visit) {
+  return visit->consumed ? 0 : is_dropped_tie(c, visit->node) ? 1 : visit->node->num_in;
 }
 
 static void convert(Converter *c, const Visit *visit, Output *outputs) {
@@ -122,9 +138,9 @@ static void convert(Converter *c, const Visit *visit, Output *outputs) {
   const Node *node = visit->node;
   const Op *op = node->op;
   SymbolEntry *in = SCRATCH(s, SymbolEntry, node->num_in);
-  for (uint32_t i = 0; in && i < used_inputs(visit); i++) in[i] = input_entry(c, visit, i);
+  for (uint32_t i = 0; in && i < used_inputs(c, visit); i++) in[i] = input_entry(c, visit, i);
   if (s->failed) return;
-  if (op == &op_tie) {
+  if (is_dropped_tie(c, node)) {
     outputs[0].entry = in[0];
   } else if (op->gradient.inner_graph) {
     graft(c, op->gradient.inner_graph(node->state), in, outputs);
@@ -142,7 +158,7 @@ static void convert_needed(Converter *c) {
   for (size_t i = count; i-- > 0;) {
     c->notes[i].first_output = outputs;
     outputs += visits[i].node->num_out;
-    for (uint32_t k = 0; c->notes[i].needed && k < used_inputs(&visits[i]); k++) {
+    for (uint32_t k = 0; c->notes[i].needed && k < used_inputs(c, &visits[i]); k++) {
       int32_t producer = walk_producer(&c->walk, &visits[i], k);
       if (producer != NOT_FOUND) c->notes[producer].needed = true;
     }

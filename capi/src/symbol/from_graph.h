@@ -1,7 +1,8 @@
 /* Turns the nodes of a tape or a trace into a Symbol.
  *
- * Leaves and constants become variables, literals become `_literal` nodes, `_tie` disappears, and an operator with an
- * `inner_graph` is replaced by that graph. Where a trace used a tracked value without recording, `_detach` is put in.
+ * Leaves and constants become variables, literals become `_literal` nodes, `_tie` disappears (unless a capture
+ * `keeps_ties`), and an operator with an `inner_graph` is replaced by that graph. Where a trace used a tracked value
+ * without recording, `_detach` is put in.
  */
 #pragma once
 

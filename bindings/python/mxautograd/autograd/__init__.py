@@ -20,7 +20,7 @@ from .modes import (
     train_section,
 )
 from .recording import get_symbol
-from .transforms import hessian, hvp, jacobian, jvp, value_and_grad, vjp
+from .transforms import hessian, hvp, jacfwd, jacobian, jacrev, jvp, value_and_grad, vjp
 
 __all__ = [
     "Function",
@@ -37,7 +37,9 @@ __all__ = [
     "hvp",
     "is_recording",
     "is_training",
+    "jacfwd",
     "jacobian",
+    "jacrev",
     "jvp",
     "mark_variables",
     "pause",

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._handles import NUMBER_TYPES
 from .._native import lib
-from .._outline import filled, map_leaves, outline_of
+from .._outline import Outline, filled, map_leaves, outline_of
 from ..error import MXNetTypeError, MXNetValueError
 from ..ndarray._backward import differentiate, flags, is_in_graph
 from ..ndarray.ndarray import NDArray, from_numpy
@@ -35,7 +35,8 @@ def to_array(leaf: Any) -> NDArray:
     return leaf
 
 
-def _data_to_array(leaf: Any) -> Any:
+def data_to_array(leaf: Any) -> Any:
+    """An argument that is only passed on: NumPy's floats become an NDArray, so that they mix with the others."""
     return to_array(leaf) if isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f" else leaf
 
 
@@ -68,8 +69,17 @@ def matching(tree: Any, model: Any, name: str) -> list[NDArray]:
     return [array.astype(model.dtype, copy=False)]
 
 
-class Linearization:
-    """Calls a function on variables of its own, so that no enclosing derivative is confused with this one."""
+def export(leaf: Any, as_numpy: bool, shape: tuple[int, ...] | None = None) -> Any:
+    """NumPy for a caller who gave NumPy, unless that would cut an enclosing derivative or capture."""
+    if not isinstance(leaf, NDArray) or is_recording():
+        return leaf
+    if as_numpy and not lib.MXAGIsCapturing():
+        return leaf.asnumpy().reshape(leaf.shape if shape is None else shape)[()]
+    return leaf.detach()
+
+
+class FlatCall:
+    """A call of a function, seen as a map from the arrays of its chosen arguments to those of its result."""
 
     def __init__(
         self, function: Callable[..., Any], args: Sequence[Any], kwargs: Any, argnums: ArgNums, has_aux: bool = False
@@ -77,35 +87,43 @@ class Linearization:
         positions = [position % len(args) for position in chosen_positions(argnums, len(args))]
         if len(set(positions)) < len(positions):
             raise MXNetValueError(f"argnums: expected each position once, got {argnums}")
-        self._nested = is_recording()
+        self._function, self._kwargs, self._has_aux = function, kwargs, has_aux
+        self._positions, self._is_one_argument = positions, isinstance(argnums, int)
         self._given_numpy = not arrays_in([args[position] for position in positions])
         self.input_shapes: list[tuple[int, ...]] = []
-        arguments = [
-            argument if position in positions else map_leaves(_data_to_array, argument)
+        self._arguments = [
+            None if position in positions else map_leaves(data_to_array, argument)
             for position, argument in enumerate(args)
         ]
-        for position in positions:
-            arguments[position] = map_leaves(self._variable, args[position])
-        self.chosen = arguments[positions[0]] if isinstance(argnums, int) else tuple(arguments[p] for p in positions)
-        self.inputs: list[NDArray] = []
-        self._input_outline = outline_of(self.chosen, self.inputs)
-        if not self.inputs:
+        chosen = tuple(map_leaves(self._primal, args[position]) for position in positions)
+        self.chosen = chosen[0] if self._is_one_argument else chosen
+        self.primals: list[NDArray] = []
+        self._input_outline = outline_of(self.chosen, self.primals)
+        if not self.primals:
             raise MXNetValueError("expected at least one array or number to differentiate by, got none")
-        with record(is_training()):
-            result = function(*arguments, **kwargs)
-        if has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
-            raise MXNetTypeError(f"has_aux: expected the function to return a pair, got {type(result).__name__}")
-        self.result: Any = result[0] if has_aux else result
-        self.aux: Any = result[1] if has_aux else None
+        self.result: Any = None
+        self.aux: Any = None
         self.outputs: list[NDArray] = []
+        self._output_outline: Outline = None
+
+    def _primal(self, leaf: Any) -> NDArray:
+        array = to_array(leaf)
+        self.input_shapes.append(np.shape(leaf))
+        return array
+
+    def evaluate(self, variables: Sequence[NDArray]) -> list[NDArray]:
+        """Calls the function with these in the place of `primals`, keeps its result, and returns that one's arrays."""
+        chosen, arguments = self.in_input_structure(variables), list(self._arguments)
+        for position, argument in zip(self._positions, [chosen] if self._is_one_argument else chosen, strict=True):
+            arguments[position] = argument
+        result = self._function(*arguments, **self._kwargs)
+        if self._has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
+            raise MXNetTypeError(f"has_aux: expected the function to return a pair, got {type(result).__name__}")
+        self.result, self.aux = result if self._has_aux else (result, None)
         self._output_outline = outline_of(self.result, self.outputs)
         if not self.outputs:
             raise MXNetTypeError(f"expected the function to return NDArrays, got {type(self.result).__name__}")
-
-    def _variable(self, leaf: Any) -> NDArray:
-        array = to_array(leaf)
-        self.input_shapes.append(np.shape(leaf))
-        return as_variable(array, self._nested)
+        return self.outputs
 
     def scalar(self) -> NDArray:
         """The result, which must be one number."""
@@ -114,19 +132,8 @@ class Linearization:
             raise MXNetValueError(f"expected the function to return one number, got {found}; sum it, or use jacobian")
         return self.result
 
-    def gradient(self, *, keep: bool = True) -> list[NDArray]:
-        """Of that number."""
-        return gradients([self.scalar()], [self.scalar().detach().ones_like()], self.inputs, keep=keep)
-
     def export(self, leaf: Any, shape: tuple[int, ...] | None = None) -> Any:
-        """NumPy for a caller who gave NumPy, unless that would cut an enclosing derivative or capture."""
-        if not isinstance(leaf, NDArray):
-            return leaf
-        if is_recording():
-            return leaf
-        if self._given_numpy and not lib.MXAGIsCapturing():
-            return leaf.asnumpy().reshape(leaf.shape if shape is None else shape)[()]
-        return leaf.detach()
+        return export(leaf, self._given_numpy, shape)
 
     def exported(self, tree: Any) -> Any:
         return map_leaves(self.export, tree)
@@ -141,3 +148,20 @@ class Linearization:
 
     def in_output_structure(self, items: Sequence[Any]) -> Any:
         return filled(self._output_outline, iter(items))
+
+
+class Linearization(FlatCall):
+    """Records the call on variables of its own, so that no enclosing derivative is confused with this one."""
+
+    def __init__(
+        self, function: Callable[..., Any], args: Sequence[Any], kwargs: Any, argnums: ArgNums, has_aux: bool = False
+    ) -> None:
+        super().__init__(function, args, kwargs, argnums, has_aux)
+        nested = is_recording()
+        self.inputs = [as_variable(primal, nested) for primal in self.primals]
+        with record(is_training()):
+            self.evaluate(self.inputs)
+
+    def gradient(self, *, keep: bool = True) -> list[NDArray]:
+        """Of the result, which must be one number."""
+        return gradients([self.scalar()], [self.scalar().detach().ones_like()], self.inputs, keep=keep)

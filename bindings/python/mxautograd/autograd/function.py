@@ -8,7 +8,7 @@ import copy
 from typing import Any
 
 from .._callbacks import RELEASE, SUCCESS, define_callback, lend, on_release
-from .._native import CData, ffi, lib
+from .._native import NULL, CData, ffi, lib
 from ..error import MXNetError, MXNetTypeError, MXNetValueError, check
 from ..ndarray.ndarray import NDArray, handles_of, wrap, wrap_all
 from .modes import is_recording, is_training, pause
@@ -47,6 +47,13 @@ class Function(abc.ABC):
         It gets None for an output that does not reach the heads, and may return None or 0 to stop a gradient.
         """
 
+    def jvp(self, *input_tangents: Any) -> Any:
+        """Optional: takes a tangent for each input and returns one for each output, or None or 0 for zeros.
+
+        It sees `saved_tensors` as `backward` does. Without it, forward mode differentiates `backward`.
+        """
+        raise NotImplementedError
+
     def save_for_backward(self, *arrays: NDArray | None) -> None:
         """Keeps arrays as `saved_tensors`. `backward` sees the values that they had when `forward` returned."""
         handles_of(arrays, "save_for_backward", optional=True)
@@ -66,7 +73,8 @@ class Function(abc.ABC):
 
         context, outputs = lend(self), ffi.new("NDArrayHandle **")
         arrays = (len(input_handles), input_handles, len(results), results, len(saved), saved)
-        status = lib.MXAGCustomFunctionRecord(*arrays, lib.on_backward, RELEASE, context, outputs)
+        on_jvp = NULL if type(self).jvp is Function.jvp else lib.on_jvp
+        status = lib.MXAGCustomFunctionRecordEx(*arrays, lib.on_backward, on_jvp, RELEASE, context, outputs)
         if status:
             on_release(context)
         recorded = [] if status else wrap_all(outputs[0], len(results))
@@ -94,40 +102,51 @@ class Function(abc.ABC):
         return clone
 
 
-def _input_gradients(function: Function, returned: Any, count: int) -> list[NDArray | None]:
-    name = f"{type(function).__name__}.backward"
-    gradients = returned if isinstance(returned, tuple | list) else (returned,)
-    if len(gradients) != count:
-        raise MXNetValueError(f"{name}: expected a gradient for each of the {count} inputs, got {len(gradients)}")
-    for position, gradient in enumerate(gradients):
-        if not (
-            gradient is None or isinstance(gradient, NDArray) or (type(gradient) in (int, float) and gradient == 0)
-        ):
-            raise MXNetTypeError(f"{name}: gradient {position}: expected an NDArray, None or 0, got {gradient!r}")
-    return [gradient if isinstance(gradient, NDArray) else None for gradient in gradients]
+# What each rule returns, and for which end of the function.
+_RESULTS = {"backward": ("gradient", "inputs"), "jvp": ("tangent", "outputs")}
 
 
-def _call_backward(function: Function, output_grads: list[NDArray | None], saved: list[NDArray]) -> Any:
+def _derivatives(function: Function, rule: str, returned: Any, count: int) -> list[NDArray | None]:
+    name, (kind, end) = f"{type(function).__name__}.{rule}", _RESULTS[rule]
+    derivatives = returned if isinstance(returned, tuple | list) else (returned,)
+    if len(derivatives) != count:
+        raise MXNetValueError(f"{name}: expected a {kind} for each of the {count} {end}, got {len(derivatives)}")
+    for position, item in enumerate(derivatives):
+        if not (item is None or isinstance(item, NDArray) or (type(item) in (int, float) and item == 0)):
+            raise MXNetTypeError(f"{name}: {kind} {position}: expected an NDArray, None or 0, got {item!r}")
+    return [item if isinstance(item, NDArray) else None for item in derivatives]
+
+
+def _call_rule(function: Function, rule: str, given: list[NDArray | None], saved: list[NDArray]) -> Any:
     """Lends the function the graph's saved arrays, with their history, in the place of its own."""
     own, lent = {name: getattr(function, name) for name in ("saved_tensors", *function._kept_inputs)}, iter(saved)
     function.saved_tensors = tuple(None if array is None else next(lent) for array in function.saved_tensors)
     vars(function).update(zip(function._kept_inputs, lent, strict=True))
     try:
-        return function.backward(*output_grads)
+        return getattr(function, rule)(*given)
     finally:
         vars(function).update(own)
 
 
-def on_backward(
-    num_outputs: int, output_grads: CData, num_saved: int, saved: CData, num_inputs: int, results: CData, context: CData
+def _on_rule(
+    rule: str, num_given: int, given: CData, num_saved: int, saved: CData, count: int, results: CData, context: CData
 ) -> int:
-    heads = [wrap(output_grads[i]) if output_grads[i] else None for i in range(num_outputs)]
+    arrays = [wrap(given[i]) if given[i] else None for i in range(num_given)]
     function = ffi.from_handle(context)
-    returned = _call_backward(function, heads, wrap_all(saved, num_saved))
-    for position, gradient in enumerate(_input_gradients(function, returned, num_inputs)):
-        if gradient is not None:
-            check(lib.MXShallowCopyNDArray(gradient._handle, results + position))
+    returned = _call_rule(function, rule, arrays, wrap_all(saved, num_saved))
+    for position, derivative in enumerate(_derivatives(function, rule, returned, count)):
+        if derivative is not None:
+            check(lib.MXShallowCopyNDArray(derivative._handle, results + position))
     return SUCCESS
 
 
+def on_backward(*arguments: Any) -> int:
+    return _on_rule("backward", *arguments)
+
+
+def on_jvp(*arguments: Any) -> int:
+    return _on_rule("jvp", *arguments)
+
+
 define_callback(on_backward)
+define_callback(on_jvp)

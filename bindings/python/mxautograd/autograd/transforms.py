@@ -8,14 +8,12 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
+from .._handles import handles_of
+from .._native import CData, ffi, lib
 from ..error import MXNetTypeError
-from ..ndarray._wrappers import wrapper
-from ..ndarray.creation import arange
-from ..ndarray.ndarray import NDArray, from_numpy
-from ._linearize import ArgNums, Linearization, gradients, matching
-from .gradients import as_variable
+from ..ndarray._backward import finish
+from ._linearize import ArgNums, FlatCall, Linearization, gradients, matching
+from ._transformed import Transformed, wrapped_like
 from .modes import is_training, record
 
 AnyFunction = Callable[..., Any]
@@ -55,46 +53,53 @@ def jvp(fun: AnyFunction, primals: Sequence[Any], tangents: Sequence[Any], has_a
     """`fun(*primals)` and its derivative along `tangents`. With `has_aux`, `fun`'s second result comes third."""
     if not isinstance(primals, list | tuple):
         raise MXNetTypeError(f"primals: expected a tuple of arguments, got {type(primals).__name__}")
-    call = Linearization(fun, primals, {}, range(len(primals)), has_aux)
+    call = FlatCall(fun, primals, {}, range(len(primals)), has_aux)
     directions = matching(tangents, call.chosen, "tangents")
-    # A backward pass is linear in its cotangent, so differentiating by that transposes it.
-    cotangents = [as_variable(output.detach().zeros_like(), nested=False) for output in call.outputs]
-    with record(is_training()):
-        pulled_back = gradients(call.outputs, cotangents, call.inputs)
-    pair = call.result, call.in_output_structure(gradients(pulled_back, directions, cotangents))
+    function, count = Transformed(call.evaluate, call.primals), ffi.new("int *")
+    lists = ffi.new("NDArrayHandle *[2]")
+    finish(
+        lib.MXAGJvp(*function.inputs, handles_of(directions, "tangents"), *function.callback, count, lists, lists + 1)
+    )
+    outputs, slopes = (wrapped_like(call.outputs, handles) for handles in lists)
+    pair = call.in_output_structure(outputs), call.in_output_structure(slopes)
     return tuple(call.exported((*pair, call.aux) if has_aux else pair))
 
 
-def _jacobian_blocks(output: NDArray, inputs: list[NDArray]) -> list[NDArray]:
-    """A backward pass for each element of the output."""
-    shapes = [output.shape + x.shape for x in inputs]
-    if output.size == 0:
-        return [from_numpy(np.zeros(shape, x.dtype), None) for shape, x in zip(shapes, inputs, strict=True)]
-    places = arange(output.size, dtype="int64").reshape(output.shape)
-    rows = [gradients([output], [(places == place).astype(output.dtype)], inputs) for place in range(output.size)]
-    columns = zip(*rows, strict=True)
-    return [wrapper("stack")(*column).reshape(shape) for column, shape in zip(columns, shapes, strict=True)]
+def _rows_of_blocks(call: FlatCall, blocks: CData, shapes: list[tuple[int, ...]]) -> list[Any]:
+    """For each leading shape, the next block of each input, in the structure of the chosen arguments."""
+    rows = [wrapped_like(call.primals, blocks + row * len(call.primals)) for row in range(len(shapes))]
+    return list(map(call.like_inputs, rows, shapes))
 
 
-def jacobian(fun: AnyFunction, argnums: ArgNums = 0, has_aux: bool = False) -> AnyFunction:
-    """A function that returns the derivative of each element of `fun`'s result, in shape `result.shape + x.shape`.
-
-    Containers nest with the result's outermost. With `has_aux` it returns `jacobian, aux`.
-    """
-
+def _jacobian_in(mode: int, fun: AnyFunction, argnums: ArgNums, has_aux: bool) -> AnyFunction:
     @functools.wraps(fun)
     def wrapped(*args: Any, **kwargs: Any) -> Any:
-        call = Linearization(fun, args, kwargs, argnums, has_aux)
-        blocks = [call.like_inputs(_jacobian_blocks(output, call.inputs), output.shape) for output in call.outputs]
-        result = call.in_output_structure(blocks)
+        call = FlatCall(fun, args, kwargs, argnums, has_aux)
+        function, blocks = Transformed(call.evaluate, call.primals), ffi.new("NDArrayHandle **")
+        finish(lib.MXAGJacobian(*function.inputs, *function.callback, mode, ffi.new("int *"), blocks))
+        result = call.in_output_structure(_rows_of_blocks(call, blocks[0], [output.shape for output in call.outputs]))
         return (result, call.exported(call.aux)) if has_aux else result
 
     return wrapped
 
 
-def _recorded_gradient(call: Linearization) -> list[NDArray]:
-    with record(is_training()):
-        return call.gradient()
+def jacobian(fun: AnyFunction, argnums: ArgNums = 0, has_aux: bool = False) -> AnyFunction:
+    """A function that returns the derivative of each element of `fun`'s result, in shape `result.shape + x.shape`.
+
+    Containers nest with the result's outermost. With `has_aux` it returns `jacobian, aux`. It works as `jacfwd` if
+    the arguments have fewer elements than the result, and otherwise as `jacrev`.
+    """
+    return _jacobian_in(lib.MXAG_CHEAPER_MODE, fun, argnums, has_aux)
+
+
+def jacfwd(fun: AnyFunction, argnums: ArgNums = 0, has_aux: bool = False) -> AnyFunction:
+    """`jacobian` in forward mode, whose cost grows with the number of elements in the arguments."""
+    return _jacobian_in(lib.MXAG_FORWARD_MODE, fun, argnums, has_aux)
+
+
+def jacrev(fun: AnyFunction, argnums: ArgNums = 0, has_aux: bool = False) -> AnyFunction:
+    """`jacobian` in reverse mode, whose cost grows with the number of elements in the result."""
+    return _jacobian_in(lib.MXAG_REVERSE_MODE, fun, argnums, has_aux)
 
 
 def hessian(fun: AnyFunction, argnums: ArgNums = 0) -> AnyFunction:
@@ -102,10 +107,15 @@ def hessian(fun: AnyFunction, argnums: ArgNums = 0) -> AnyFunction:
 
     @functools.wraps(fun)
     def wrapped(*args: Any, **kwargs: Any) -> Any:
-        call = Linearization(fun, args, kwargs, argnums)
-        slopes = zip(_recorded_gradient(call), call.input_shapes, strict=True)
-        blocks = [call.like_inputs(_jacobian_blocks(slope, call.inputs), shape) for slope, shape in slopes]
-        return call.in_input_structure(blocks)
+        call = FlatCall(fun, args, kwargs, argnums)
+
+        def one_number(variables: list[Any]) -> list[Any]:
+            call.evaluate(variables)
+            return [call.scalar()]
+
+        function, blocks = Transformed(one_number, call.primals), ffi.new("NDArrayHandle **")
+        finish(lib.MXAGHessian(*function.inputs, *function.callback, blocks))
+        return call.in_input_structure(_rows_of_blocks(call, blocks[0], call.input_shapes))
 
     return wrapped
 
@@ -117,6 +127,8 @@ def hvp(fun: AnyFunction, argnums: ArgNums = 0) -> AnyFunction:
     def wrapped(*args_and_vector: Any, **kwargs: Any) -> Any:
         call = Linearization(fun, args_and_vector[:-1], kwargs, argnums)
         directions = matching(args_and_vector[-1], call.chosen, "vector")
-        return call.like_inputs(gradients(_recorded_gradient(call), directions, call.inputs))
+        with record(is_training()):
+            slopes = call.gradient()
+        return call.like_inputs(gradients(slopes, directions, call.inputs))
 
     return wrapped

@@ -2,6 +2,7 @@
 #include "ops/array/argmax.h"
 
 #include "dispatch/registry.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/reduction.h"
 
 typedef struct {
@@ -65,7 +66,14 @@ static void search(const Call *c, Val (*Extreme)(Val x, Axes axes)) {
   copy_values(c->out[0], positions);
 }
 
-#define SEARCHES .attrs = &search_attrs, .inputs = "data", .shape = search_shape, .dtypes.kernel = ANY_DTYPE
+static bool search_batch(const Batch *b) {
+  if (((const SearchAttrs *)b->attrs)->axis != NONE) return batch_along_axis(b);
+  b->out[0] = APPLY(b->op, &(SearchAttrs){.axis = 1}, Reshape(b->in[0], &SHAPE(b->size, size_of(b->item_in[0]))));
+  return true;
+}
+
+#define SEARCHES \
+  .attrs = &search_attrs, .inputs = "data", .shape = search_shape, .batch = search_batch, .dtypes.kernel = ANY_DTYPE
 
 static void argmax_kernel(const Call *c) { search(c, Max); }
 static const Op op_argmax = {"argmax", SEARCHES, .kernel = argmax_kernel,

@@ -1,6 +1,7 @@
 /* Operators on coordinates: indices into several axes at once, listed along the first axis of an array. */
 #include "dispatch/registry.h"
 #include "ops/array/joining.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/broadcast.h"
 #include "ops/primitive/gather.h"
 #include "ops/primitive/range.h"
@@ -40,14 +41,27 @@ static void ravel(const Call *c, bool checked) {
 static void ravel_kernel(const Call *c) { ravel(c, false); }
 static void flat_index_kernel(const Call *c) { ravel(c, true); }
 
+/* Each row of coordinates goes on through all the items. */
+static bool ravel_batch(const Batch *b) {
+  Val item = b->item_in[0];
+  Val rows = Reshape(b->in[0], &SHAPE(b->size, dim_of(item, 0), size_of(b->item_out[0])));
+  b->out[0] = APPLY(b->op, b->attrs, Folded(rows, 1));
+  return true;
+}
+
 #define CONVERTS_INDICES .attrs = &shape_attrs, .inputs = "data", .dtypes.kernel = ANY_DTYPE
 
-static const Op op_ravel = {"_ravel_multi_index",   "ravel_multi_index",
-                            CONVERTS_INDICES,       .shape = ravel_shape,
-                            .kernel = ravel_kernel, .doc = "Turns coordinates into positions in the flattened array."};
+static const Op op_ravel = {"_ravel_multi_index",
+                            "ravel_multi_index",
+                            CONVERTS_INDICES,
+                            .shape = ravel_shape,
+                            .batch = ravel_batch,
+                            .kernel = ravel_kernel,
+                            .doc = "Turns coordinates into positions in the flattened array."};
 static const Op op_flat_index = {"_flat_index",
                                  CONVERTS_INDICES,
                                  .shape = ravel_shape,
+                                 .batch = ravel_batch,
                                  .dtypes.output = always_int64,
                                  .kernel = flat_index_kernel,
                                  .doc =
@@ -80,10 +94,18 @@ static void unravel_kernel(const Call *c) {
   copy_values(c->out[0], coordinates);
 }
 
-static const Op op_unravel = {
-    "_unravel_index",         "unravel_index",
-    CONVERTS_INDICES,         .shape = unravel_shape,
-    .kernel = unravel_kernel, .doc = "Turns positions in the flattened array into coordinates."};
+static bool unravel_batch(const Batch *b) {
+  b->out[0] = Unfolded(APPLY(b->op, b->attrs, b->in[0]), 1, b->size);
+  return true;
+}
+
+static const Op op_unravel = {"_unravel_index",
+                              "unravel_index",
+                              CONVERTS_INDICES,
+                              .shape = unravel_shape,
+                              .batch = unravel_batch,
+                              .kernel = unravel_kernel,
+                              .doc = "Turns positions in the flattened array into coordinates."};
 
 /* Merges the axes that the coordinates address into one, and sets `*flat` to indices into it. */
 static Lookup coordinate_lookup(const Shape *table, Val coordinates, Val *flat) {

@@ -1,5 +1,6 @@
 #include "ops/array/creation.h"
 
+#include "dispatch/batch.h"
 #include "dispatch/kernel.h"
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
@@ -92,7 +93,7 @@ static const Op op_full = {"_full",
 
 #define FILLS_LIKE                                                                                    \
   .inputs = "data", .shape = shape_like_first, .infer = infer_like_first, .dtypes.kernel = ANY_DTYPE, \
-  .shortcuts.in_place = true
+  .batch = batch_by_shape, .shortcuts.in_place = true
 
 static const Op op_zeros_like = {
     "zeros_like",           "_sparse_zeros_like",         FILLS_LIKE,
@@ -148,7 +149,8 @@ static void shape_array_kernel(const Call *c) {
 }
 static void size_array_kernel(const Call *c) { *(int64_t *)data_of(c->out[0]) = size_of(c->in[0]); }
 
-#define DESCRIBES_INPUT .inputs = "data", .dtypes.output = always_int64, .dtypes.kernel = ANY_DTYPE
+#define DESCRIBES_INPUT \
+  .inputs = "data", .batch = batch_by_shape, .dtypes.output = always_int64, .dtypes.kernel = ANY_DTYPE
 
 static const Op op_shape_array = {
     "shape_array",         "_npx_shape_array",           DESCRIBES_INPUT,

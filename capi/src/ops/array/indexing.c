@@ -2,6 +2,7 @@
 
 #include "dispatch/registry.h"
 #include "kernels/convert.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/gather.h"
 
 typedef struct {
@@ -191,6 +192,7 @@ static const Op op_one_hot = {"one_hot",
                               .dtypes.output = dtype_from_attr,
                               .dtypes.free_inputs = AT(0),
                               .kernel = one_hot_kernel,
+                              .batch = batch_leading_axes,
                               .dtypes.kernel = ANY_DTYPE,
                               .doc = "Marks each index along a new last axis. One outside it marks nothing."};
 

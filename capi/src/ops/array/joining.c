@@ -3,9 +3,11 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "dispatch/forward.h"
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
 #include "ops/array/slicing.h"
+#include "ops/primitive/batching.h"
 
 /* With the axes before `axis` as rows, the whole is its parts side by side. Copies or adds them in, or copies them out.
  */
@@ -111,7 +113,7 @@ static void stack_infer(const Inference *i) {
 
 #define JOINS                                                                                  \
   .inputs = "data", .arity.variadic = true, .kernel = join_kernel, .dtypes.kernel = ANY_DTYPE, \
-  .shortcuts.accumulates = true, .vjp = join_vjp
+  .shortcuts.accumulates = true, .vjp = join_vjp, .batch = batch_along_axis, .jvp = linear_jvp
 
 static const Op op_concat = {"Concat",
                              "concat,_sparse_concat",
@@ -224,7 +226,8 @@ static void split_vjp(const Backward *b) {
 
 #define SPLITS                                                                                      \
   .inputs = "data", .outputs = "output0", .arity.count_outputs = count_parts, .shape = split_shape, \
-  .infer = split_infer, .kernel = split_kernel, .dtypes.kernel = ANY_DTYPE, .vjp = split_vjp
+  .infer = split_infer, .kernel = split_kernel, .dtypes.kernel = ANY_DTYPE, .vjp = split_vjp,       \
+  .batch = batch_along_axis, .jvp = linear_jvp
 
 static const Op op_split = {"SliceChannel", "split", .attrs = &split_attrs, SPLITS,
                             .doc = "Cuts an array into equal parts along an axis."};

@@ -44,11 +44,15 @@ static void euclidean_vjp(const Backward *b) {
   b->in_grad[0] = Mul(Div(b->in[0], Where(norm, norm, Like(norm, INFINITY))), with_reduced_axes(b, b->out_grad[0]));
 }
 
-static const Op op_euclidean_norm = {
-    "_euclidean_norm",          .attrs = &reduce_attrs,
-    .inputs = "data",           .shape = shape_reduced,
-    .kernel = euclidean_kernel, .vjp = euclidean_vjp,
-    .saves = {AT(0), AT(0)},    .doc = "The root of the sum of squares, even if those are out of range."};
+static const Op op_euclidean_norm = {"_euclidean_norm",
+                                     .attrs = &reduce_attrs,
+                                     .inputs = "data",
+                                     .shape = shape_reduced,
+                                     .kernel = euclidean_kernel,
+                                     .vjp = euclidean_vjp,
+                                     .batch = batch_reduction,
+                                     .saves = {AT(0), AT(0)},
+                                     .doc = "The root of the sum of squares, even if those are out of range."};
 
 typedef struct {
   int64_t ord;

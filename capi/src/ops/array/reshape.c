@@ -1,9 +1,11 @@
 #include "ops/array/reshape.h"
 
+#include "dispatch/batch.h"
+#include "dispatch/forward.h"
 #include "dispatch/registry.h"
 
 static void restore_shape(const Backward *b) { b->in_grad[0] = Reshape(b->out_grad[0], shape_of(b->in[0])); }
-#define CHANGES_SHAPE .view = whole_view, .vjp = restore_shape
+#define CHANGES_SHAPE .view = whole_view, .vjp = restore_shape, .batch = batch_reshape, .jvp = reshape_jvp
 
 enum { KEEP_SIZE = 0, WHAT_IS_LEFT = -1, KEEP_REST = -2, MERGE_TWO = -3, SPLIT_IN_TWO = -4 };
 

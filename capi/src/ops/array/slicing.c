@@ -3,6 +3,7 @@
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
 #include "ops/array/reshape.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/window.h"
 
 typedef struct {
@@ -171,9 +172,17 @@ static void assign_vjp(const Backward *b) {
   if (b->num_in > 1 && b->wanted[1]) b->in_grad[1] = APPLY(&op_slice.op, b->attrs, b->out_grad[0]);
 }
 
+static bool assign_batch(const Batch *b) {
+  SliceAttrs attrs = *(const SliceAttrs *)b->attrs;
+  shape_insert(b->scope, &attrs.begin, 0, NONE);
+  shape_insert(b->scope, &attrs.end, 0, NONE);
+  if (attrs.step.ndim > 0) shape_insert(b->scope, &attrs.step, 0, NONE);
+  return apply_to_stacks(b, &attrs);
+}
+
 #define ASSIGNS_SLICE                                                                                    \
   .shape = assign_shape, .infer = infer_like_first, .kernel = assign_kernel, .dtypes.kernel = ANY_DTYPE, \
-  .shortcuts.in_place = true, .vjp = assign_vjp
+  .shortcuts.in_place = true, .vjp = assign_vjp, .batch = assign_batch
 
 static const Op op_assign_array = {"_slice_assign",       "_crop_assign,_npi_slice_assign",
                                    .attrs = &slice_attrs, .inputs = "lhs,rhs",

@@ -5,6 +5,7 @@
 #include "dispatch/registry.h"
 #include "kernels/convert.h"
 #include "kernels/sort.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/copy.h"
 #include "ops/primitive/gather.h"
 
@@ -85,6 +86,7 @@ static const Op op_order = {"_order",
                             .shape = order_shape,
                             .dtypes.output = always_int64,
                             .kernel = order_kernel,
+                            .batch = batch_along_axis,
                             .dtypes.kernel = ANY_DTYPE,
                             .doc = "The positions of the first k elements in sorted order, as int64."};
 
@@ -201,11 +203,17 @@ static void search_kernel(const Call *c) {
                                  : search_integers(rising, length, ((const int64_t *)values)[i], or_equal);
 }
 
+static bool search_batch(const Batch *b) {
+  if (!b->in_batched[0]) b->out[0] = apply(b->scope, b->op, b->attrs, b->in, b->num_in);
+  return !b->in_batched[0];
+}
+
 static const Op op_search_sorted = {"_search_sorted",
                                     .attrs = &search_attrs,
                                     .inputs = "rising,values",
                                     .shape = search_shape,
                                     .kernel = search_kernel,
+                                    .batch = search_batch,
                                     .dtypes.kernel = ANY_DTYPE,
                                     .dtypes.output = always_int64,
                                     .doc = "For each value, how many elements of a rising vector are below it."};

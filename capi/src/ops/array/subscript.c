@@ -1,5 +1,6 @@
 #include "ops/array/subscript.h"
 
+#include "dispatch/batch.h"
 #include "dispatch/capture_guard.h"
 #include "dispatch/node.h"
 #include "dispatch/registry.h"
@@ -76,6 +77,7 @@ static const Op op_checked_index = {
     .shape = shape_like_first,
     .dtypes.output = always_int64,
     .kernel = checked_index_kernel,
+    .batch = batch_passing_on,
     .dtypes.kernel = ANY_DTYPE,
     .doc = "Indices as int64 positions in an axis. Negative ones count from the end, and one outside is an error."};
 

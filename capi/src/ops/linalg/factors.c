@@ -7,6 +7,7 @@
 #include "ops/elementwise/where.h"
 #include "ops/linalg/matmul.h"
 #include "ops/linalg/matrices.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/copy.h"
 #include "ops/primitive/range.h"
 
@@ -16,7 +17,7 @@ static Val times(Val a, Val b) { return BatchMatmul(a, b, false, false); }
 static void square_shape(const Call *c, Shape *out) {
   if (require_square(c)) shape_like_first(c, out);
 }
-#define SQUARE_TO_SQUARE .inputs = "A", .shape = square_shape, .infer = infer_like_first
+#define SQUARE_TO_SQUARE .inputs = "A", .shape = square_shape, .infer = infer_like_first, .batch = batch_leading_axes
 
 /* The symmetric matrices that share their lower triangle with `x`. */
 static Val mirrored_lower(Val x) { return Sub(PlusTransposed(Triangle(x, true)), DiagonalMatrix(Diagonal(x, 0), 0)); }
@@ -136,6 +137,7 @@ static const Op op_cofactors_grad = {"_cofactors_grad",
                                      .body = cofactors_grad_body,
                                      .shape = cofactors_grad_shape,
                                      .kernel = cofactors_grad_kernel,
+                                     .batch = batch_leading_axes,
                                      .dtypes.kernel = IN_FLOAT64};
 
 /* The cofactors are a gradient, so their Jacobian is symmetric. */
@@ -166,6 +168,7 @@ static const Op op_det = {LINALG_NAMES("det"),
                           .shape = determinant_shape,
                           .kernel = det_kernel,
                           .vjp = det_vjp,
+                          .batch = batch_leading_axes,
                           .saves = {.inputs = AT(0)}};
 
 static void slogdet_kernel(const Call *c) { run_on_matrices(c, elimination(c)->log_determinant, (MatrixJob){0}, NULL); }
@@ -182,6 +185,7 @@ static const Op op_slogdet = {
     .shape = determinant_shape,
     .kernel = slogdet_kernel,
     .vjp = slogdet_vjp,
+    .batch = batch_leading_axes,
     .saves = {.inputs = AT(0)}};
 
 static void gelqf_shape(const Call *c, Shape *out) {
@@ -213,6 +217,7 @@ static const Op op_gelqf = {
     .infer = infer_like_first,
     .kernel = gelqf_kernel,
     .vjp = gelqf_vjp,
+    .batch = batch_leading_axes,
     .saves = {.outputs = ALL_POSITIONS}};
 
 static void syevd_shape(const Call *c, Shape *out) {
@@ -246,6 +251,7 @@ static const Op op_syevd = {LINALG_NAMES("syevd"),
                             .infer = infer_like_first,
                             .kernel = syevd_kernel,
                             .vjp = syevd_vjp,
+                            .batch = batch_leading_axes,
                             .saves = {.outputs = ALL_POSITIONS}};
 
 OPERATORS(matrix_factors, &op_potrf, &op_potri, &op_inverse, &op_inverse_or_nan, &op_cofactors, &op_cofactors_grad,

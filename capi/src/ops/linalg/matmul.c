@@ -3,6 +3,7 @@
 #include "dispatch/intrinsics.h"
 #include "dispatch/registry.h"
 #include "kernels/gemm.h"
+#include "ops/primitive/bilinear.h"
 #include "tensor/sparse.h"
 
 static void run_product(const Call *c) {
@@ -114,8 +115,8 @@ static void dot_vjp(const Backward *b) {
                     as_matrix(x, dot_axes(a, 0, ndim_of(x)).split), as_matrix(y, dot_axes(a, 1, ndim_of(y)).split), *a);
 }
 
-#define PRODUCT_OP(describe)                                                             \
-  .shortcuts.product = (describe), .kernel = run_product, .shortcuts.accumulates = true, \
+#define PRODUCT_OP(describe)                                                                                  \
+  .shortcuts.product = (describe), .kernel = run_product, .jvp = bilinear_jvp, .shortcuts.accumulates = true, \
   .gradient.choose_saves = saves_for_bilinear
 
 /* A csr matrix times a dense one reads only the rows of that one for which it has a column. */
@@ -134,7 +135,8 @@ const Op op_dot = {"dot",
                    .infer = dot_infer,
                    PRODUCT_OP(dot_product),
                    .sparse = {dot_sparse, .row_gradients = dot_row_gradients},
-                   .vjp = dot_vjp};
+                   .vjp = dot_vjp,
+                   .batch = dot_batch};
 
 /* Counted from the end. */
 static int summed_axis(const DotAttrs *a, int operand) {
@@ -195,7 +197,8 @@ const Op op_batch_dot = {"batch_dot",
                          .shape = batch_dot_shape,
                          .infer = batch_dot_infer,
                          PRODUCT_OP(batch_dot_product),
-                         .vjp = batch_dot_vjp};
+                         .vjp = batch_dot_vjp,
+                         .batch = batch_dot_batch};
 
 Val BatchMatmul(Val a, Val b, bool transpose_a, bool transpose_b) {
   bool single = ndim_of(a) == 2 && ndim_of(b) == 2;
@@ -273,7 +276,8 @@ const Op op_fully_connected = {"FullyConnected",
                                .shape = fully_connected_shape,
                                .infer = fully_connected_infer,
                                PRODUCT_OP(fully_connected_product),
-                               .vjp = fully_connected_vjp};
+                               .vjp = fully_connected_vjp,
+                               .batch = fully_connected_batch};
 
 Val Linear(Val x, Val weight, Val bias) {
   FullyConnectedAttrs attrs = {.num_hidden = dim_of(weight, 0), .no_bias = !present(bias)};

@@ -1,7 +1,7 @@
 /* Matrix products. */
 #pragma once
 
-#include "dispatch/apply.h"
+#include "dispatch/batch.h"
 
 typedef struct {
   bool transpose_a, transpose_b;
@@ -17,6 +17,10 @@ extern const Op op_dot, op_batch_dot, op_fully_connected;
 
 /* The `sparse.apply` hook of dot. */
 bool dot_sparse(const Call *c);
+
+bool dot_batch(const Batch *b);
+bool batch_dot_batch(const Batch *b);
+bool fully_connected_batch(const Batch *b);
 
 /* a b, where either may be read as its transpose, at no cost. */
 static inline Val Matmul(Val a, Val b, bool transpose_a, bool transpose_b) {

@@ -2,9 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "dispatch/forward.h"
 #include "dispatch/registry.h"
 #include "ops/elementwise/exponential.h"
 #include "ops/linalg/matrices.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/window.h"
 
 typedef struct {
@@ -106,7 +108,9 @@ static const Op op_extracttrian = {
     .shape = extracttrian_shape,
     .kernel = extracttrian_kernel,
     .dtypes.kernel = ANY_DTYPE,
-    .vjp = extracttrian_vjp};
+    .vjp = extracttrian_vjp,
+    .batch = batch_leading_axes,
+    .jvp = linear_jvp};
 
 static void maketrian_shape(const Call *c, Shape *out) {
   int64_t count = dim_of(c->in[0], -1), side = (int64_t)sqrt(2 * (double)count);
@@ -131,7 +135,9 @@ static const Op op_maketrian = {
     .shape = maketrian_shape,
     .kernel = maketrian_kernel,
     .dtypes.kernel = ANY_DTYPE,
-    .vjp = maketrian_vjp};
+    .vjp = maketrian_vjp,
+    .batch = batch_leading_axes,
+    .jvp = linear_jvp};
 
 Val Triangle(Val x, bool lower) {
   PartAttrs attrs = {.lower = lower};

@@ -5,6 +5,7 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/linalg/matmul.h"
 #include "ops/linalg/matrices.h"
+#include "ops/primitive/batching.h"
 
 typedef struct {
   bool transpose_a, transpose_b;
@@ -135,6 +136,14 @@ static void trsm_vjp(const Backward *b) {
   b->in_grad[0] = Neg(Triangle(BatchMatmul(x_first ? x : g, x_first ? g : x, a->rightside, !a->rightside), a->lower));
 }
 
+/* Items that share A become more right-hand sides, so that A is not copied. */
+static bool trsm_batch(const Batch *b) {
+  if (b->in_batched[0]) return batch_leading_axes(b);
+  int free_axis = ndim_of(b->item_in[1]) - (((const TriangularAttrs *)b->attrs)->rightside ? 2 : 1);
+  b->out[0] = Unfolded(APPLY(b->op, b->attrs, b->in[0], Folded(b->in[1], free_axis)), free_axis, b->size);
+  return true;
+}
+
 static const Op op_trsm = {LINALG_NAMES("trsm"),
                            .doc = "Solves A X = alpha B, or X A = alpha B, for each triangular matrix A of a batch.",
                            .attrs = &triangular_attrs,
@@ -143,6 +152,7 @@ static const Op op_trsm = {LINALG_NAMES("trsm"),
                            .infer = triangular_infer,
                            .kernel = trsm_kernel,
                            .vjp = trsm_vjp,
+                           .batch = trsm_batch,
                            .saves = {AT(0), AT(0)}};
 
 Val SolveTriangular(Val a, Val b, TriangularAttrs how) { return APPLY(&op_trsm, &how, a, b); }

@@ -1,5 +1,6 @@
 #include "ops/loss/loss_head.h"
 
+#include "dispatch/batch.h"
 #include "dispatch/registry.h"
 #include "ops/elementwise/activation.h"
 #include "ops/elementwise/arithmetic.h"
@@ -45,6 +46,7 @@ static const Op op_make_loss = {"make_loss",
                                 IS_IDENTITY,
                                 .outputs = "loss",
                                 .vjp = unit_gradient,
+                                .batch = batch_passing_on,
                                 .gradient.ignores_head = always_ignored,
                                 .doc = "The input, as a loss: its gradient is 1 everywhere."};
 
@@ -146,6 +148,7 @@ static const Op op_gradient_multiplier = {"_contrib_gradientmultiplier",
                                           .attrs = &multiplier_attrs,
                                           IS_IDENTITY,
                                           .vjp = multiplier_vjp,
+                                          .batch = batch_passing_on,
                                           .gradient.takes_compact = true,
                                           .doc = "The input, whose gradient is multiplied by a number."};
 

@@ -3,6 +3,8 @@
 
 #include "dispatch/intrinsics.h"
 #include "dispatch/registry.h"
+#include "ops/primitive/batching.h"
+#include "ops/primitive/bilinear.h"
 #include "ops/primitive/broadcast.h"
 
 typedef bool (*ConvolutionKernel)(Scope *s, const Convolution *conv, const void *first, const void *second,
@@ -75,6 +77,27 @@ static void convolution_weight_vjp(const Backward *b) {
   trio_vjp(b, (Roles){.input = 0, .weight = RESULT, .output = 1});
 }
 
+/* Items that share their filters become more examples of one call. */
+static bool batch_as_examples(const Batch *b) {
+  Val in[] = {Folded(b->in[0], 0), b->in[1], b->num_in > 2 ? b->in[2] : NO_VAL};
+  b->out[0] = apply(b->scope, b->op, b->attrs, in, b->num_in);
+  return true;
+}
+
+/* Otherwise they become more groups, whose channels do not mix. */
+static bool convolution_batch(const Batch *b) {
+  bool gives_weight = b->op == &op_convolution_weight;
+  if (!gives_weight && !memchr(b->in_batched + 1, true, (size_t)b->num_in - 1)) return batch_as_examples(b);
+  ConvolutionAttrs attrs = *(const ConvolutionAttrs *)b->attrs;
+  attrs.num_group *= b->size;
+  attrs.num_filter *= b->size;
+  int channels = channel_axis(&attrs);
+  Val in[3];
+  for (int i = 0; i < b->num_in; i++) in[i] = Folded(Stacked(b, i), i == 0 || gives_weight ? channels : 0);
+  b->out[0] = Unfolded(apply(b->scope, b->op, &attrs, in, b->num_in), gives_weight ? 0 : channels, b->size);
+  return true;
+}
+
 static const char *layer_inputs(const void *attrs) {
   return ((const ConvolutionAttrs *)attrs)->no_bias ? "data,weight" : "data,weight,bias";
 }
@@ -115,6 +138,8 @@ const Op op_convolution = {"Convolution",
                            .kernel = convolution_kernel,
                            .shortcuts.accumulates = true,
                            .vjp = convolution_vjp,
+                           .batch = convolution_batch,
+                           .jvp = bilinear_jvp,
                            .gradient.choose_saves = saves_for_bilinear};
 
 const Op op_deconvolution = {"Deconvolution",
@@ -130,6 +155,8 @@ const Op op_deconvolution = {"Deconvolution",
                              .kernel = deconvolution_kernel,
                              .shortcuts.accumulates = true,
                              .vjp = deconvolution_vjp,
+                             .batch = convolution_batch,
+                             .jvp = bilinear_jvp,
                              .gradient.choose_saves = saves_for_bilinear};
 
 static const Op op_convolution_weight = {
@@ -141,6 +168,8 @@ static const Op op_convolution_weight = {
     .kernel = convolution_weight_kernel,
     .shortcuts.accumulates = true,
     .vjp = convolution_weight_vjp,
+    .batch = convolution_batch,
+    .jvp = bilinear_jvp,
     .gradient.choose_saves = saves_for_bilinear};
 
 OPERATORS(convolution, &op_convolution, &op_deconvolution, &op_convolution_weight);

@@ -1,8 +1,10 @@
 #include "ops/nn/pool_windows.h"
 
 #include "base/parallel.h"
+#include "dispatch/forward.h"
 #include "dispatch/registry.h"
 #include "kernels/pool.h"
+#include "ops/primitive/batching.h"
 
 ATTRS(pooling_attrs, PoolingAttrs, POOLING_ATTRS);
 static ATTRS(unpooling_attrs, PoolingAttrs, POOLING_ATTRS,
@@ -160,6 +162,20 @@ static void scatter_vjp(const Backward *b) { apply_adjoint(b, &op_max_repool, b-
 static void sum_vjp(const Backward *b) { apply_adjoint(b, &op_sum_unpool, NO_VAL); }
 static void spread_vjp(const Backward *b) { apply_adjoint(b, &op_sum_pool, NO_VAL); }
 
+/* The items become more examples of one call. */
+static bool pool_batch(const Batch *b) {
+  PoolingAttrs a = *(const PoolingAttrs *)b->attrs;
+  if (b->op->attrs == &unpooling_attrs) a.shape.dim[0] *= b->size;
+  Val in[2];
+  for (int i = 0; i < b->num_in; i++) in[i] = Folded(Stacked(b, i), 0);
+  apply_all(b->scope, b->op, &a, in, b->num_in, b->out);
+  return true;
+}
+
+static void max_jvp(const Forward *f) {
+  f->out_tangent[0] = APPLY(&op_max_repool, f->attrs, f->in_tangent[0], Detach(f->out[1]));
+}
+
 static DType max_pool_dtype(const Op *op, const void *attrs, DType input, int output) {
   (void)op, (void)attrs;
   return output == 0 ? input : INT32;
@@ -174,39 +190,34 @@ static const Op op_max_pool = {"_max_pool",
                                .dtypes.free_outputs = AT(1),
                                .kernel = max_kernel,
                                .vjp = max_vjp,
+                               .batch = pool_batch,
+                               .jvp = max_jvp,
                                .saves = {.outputs = AT(1)},
                                .doc = "Each window's maximum, and where in its image that is."};
 
 #define WITH_CHOICES \
   .inputs = "data,choices", .dtypes.free_inputs = AT(1), .gradient.never_for = AT(1), .saves = {.inputs = AT(1)}
 
-static const Op op_max_repool = {"_max_repool",
-                                 .attrs = &pooling_attrs,
-                                 WITH_CHOICES,
-                                 .shape = repool_shape,
-                                 .kernel = gather_kernel,
-                                 .vjp = gather_vjp,
-                                 .doc = "The elements at the places that _max_pool chose."};
-static const Op op_max_unpool = {"_max_unpool",
-                                 .attrs = &unpooling_attrs,
-                                 WITH_CHOICES,
-                                 .shape = unpool_shape,
-                                 .kernel = scatter_kernel,
-                                 .vjp = scatter_vjp,
-                                 .doc = "Adds each element to the place that _max_pool chose."};
-static const Op op_sum_pool = {"_sum_pool",
-                               .attrs = &pooling_attrs,
-                               .inputs = "data",
-                               .shape = pool_shape,
-                               .kernel = sum_kernel,
-                               .vjp = sum_vjp,
-                               .doc = "Each window's sum or, for pool_type avg, its average."};
+static const Op op_max_repool = {
+    "_max_repool",         .attrs = &pooling_attrs, WITH_CHOICES,
+    .shape = repool_shape, .kernel = gather_kernel, .vjp = gather_vjp,
+    .batch = pool_batch,   .jvp = linear_jvp,       .doc = "The elements at the places that _max_pool chose."};
+static const Op op_max_unpool = {
+    "_max_unpool",         .attrs = &unpooling_attrs, WITH_CHOICES,
+    .shape = unpool_shape, .kernel = scatter_kernel,  .vjp = scatter_vjp,
+    .batch = pool_batch,   .jvp = linear_jvp,         .doc = "Adds each element to the place that _max_pool chose."};
+static const Op op_sum_pool = {
+    "_sum_pool",         .attrs = &pooling_attrs, .inputs = "data",
+    .shape = pool_shape, .kernel = sum_kernel,    .vjp = sum_vjp,
+    .batch = pool_batch, .jvp = linear_jvp,       .doc = "Each window's sum or, for pool_type avg, its average."};
 static const Op op_sum_unpool = {"_sum_unpool",
                                  .attrs = &unpooling_attrs,
                                  .inputs = "data",
                                  .shape = unpool_shape,
                                  .kernel = spread_kernel,
                                  .vjp = spread_vjp,
+                                 .batch = pool_batch,
+                                 .jvp = linear_jvp,
                                  .doc = "Adds each element to its whole window: _sum_pool's adjoint."};
 
 Val MaxPool(Val x, const PoolingAttrs *a) { return APPLY(&op_max_pool, a, x); }

@@ -8,6 +8,7 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/exponential.h"
 #include "ops/elementwise/where.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/copy.h"
 #include "ops/primitive/reduction.h"
 
@@ -60,6 +61,7 @@ static const Op op_softmax_grad = {
     .infer = infer_all_same,
     .kernel = softmax_grad_kernel,
     .body = softmax_grad_body,
+    .batch = batch_along_axis,
     .shortcuts.in_place = true,
     .doc = "The gradient of a softmax's input, from its output and that one's gradient."};
 
@@ -144,9 +146,18 @@ static void softmax_vjp(const Backward *b) {
     b->in_grad[0] = Cast(APPLY(&op_softmax_grad, &form, g, y), dtype_of(b->in[0]));
 }
 
+/* The length of a single line has shape (1,), which a stack of lines does not expect. */
+static bool softmax_batch(const Batch *b) {
+  if (b->num_in == 1 || ndim_of(b->item_in[0]) > 1) return batch_along_axis(b);
+  SoftmaxAttrs attrs = *(const SoftmaxAttrs *)b->attrs;
+  attrs.axis = 1;
+  b->out[0] = APPLY(b->op, &attrs, Stacked(b, 0), Reshape(Stacked(b, 1), &SHAPE(b->size)));
+  return true;
+}
+
 #define SOFTMAX_FAMILY                                                                                       \
   .attrs = &softmax_attrs, .shape = softmax_shape, .infer = softmax_infer, .dtypes.output = dtype_from_attr, \
-  .kernel = softmax_kernel, .vjp = softmax_vjp, .saves = {.outputs = AT(0)}
+  .kernel = softmax_kernel, .vjp = softmax_vjp, .batch = softmax_batch, .saves = {.outputs = AT(0)}
 
 static const Op op_softmax = {"softmax",
                               "_npx_softmax",

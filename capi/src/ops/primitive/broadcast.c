@@ -1,6 +1,8 @@
 #include "ops/primitive/broadcast.h"
 
+#include "dispatch/forward.h"
 #include "dispatch/registry.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/reduction.h"
 
 static void require_broadcast(Scope *s, const Shape *small, const Shape *large) {
@@ -27,6 +29,12 @@ static void expand_kernel(const Call *c) {
 /* The sweep does the summing in one rule and the repeating in the other, and often spares itself the latter. */
 static void gradient_as_is(const Backward *b) { b->in_grad[0] = b->out_grad[0]; }
 
+static bool expand_batch(const Batch *b) {
+  Shape shape = stacked_shape(b->scope, b->size, shape_of(b->item_out[0]));
+  b->out[0] = BroadcastTo(Aligned(b, 0, ndim_of(b->item_out[0])), &shape);
+  return true;
+}
+
 const Op op_expand = {"_expand",
                       .attrs = &shape_attrs,
                       .inputs = "data",
@@ -35,6 +43,8 @@ const Op op_expand = {"_expand",
                       .kernel = expand_kernel,
                       .dtypes.kernel = ANY_DTYPE,
                       .vjp = gradient_as_is,
+                      .batch = expand_batch,
+                      .jvp = linear_jvp,
                       .doc = "Broadcasts to exactly the given shape."};
 
 static void sum_to_shape(const Call *c, Shape *out) {
@@ -50,6 +60,14 @@ static void sum_to_kernel(const Call *c) {
   run_reduction(c, REDUCE_SUM, axes, 1);
 }
 
+static bool sum_to_batch(const Batch *b) {
+  Shape shape = *shape_of(b->item_out[0]);
+  while (shape.ndim < ndim_of(b->item_in[0])) shape_insert(b->scope, &shape, 0, 1);
+  shape_insert(b->scope, &shape, 0, b->size);
+  b->out[0] = SumTo(b->in[0], &shape);
+  return true;
+}
+
 const Op op_sum_to = {"_sum_to",
                       .attrs = &shape_attrs,
                       .inputs = "data",
@@ -58,6 +76,8 @@ const Op op_sum_to = {"_sum_to",
                       .dtypes.kernel = ANY_DTYPE,
                       .shortcuts.accumulates = true,
                       .vjp = gradient_as_is,
+                      .batch = sum_to_batch,
+                      .jvp = linear_jvp,
                       .gradient.takes_compact = true,
                       .doc = "Sums over the axes along which the given shape broadcasts to the input."};
 

@@ -1,5 +1,7 @@
 #include "ops/primitive/copy.h"
 
+#include "dispatch/batch.h"
+#include "dispatch/forward.h"
 #include "dispatch/kernel.h"
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
@@ -17,7 +19,8 @@ static bool copy_sparse(const Call *c) {
 
 #define COPIES                                                                                                    \
   PASSES_DATA_ON, .kernel = copy_kernel, .dtypes.kernel = ANY_DTYPE, .shortcuts.in_place = true, .vjp = copy_vjp, \
-                  .sparse.apply = copy_sparse, .gradient.takes_compact = true
+                  .batch = batch_passing_on, .jvp = linear_jvp, .sparse.apply = copy_sparse,                      \
+                  .gradient.takes_compact = true
 
 static const Op op_copy = {"_copy", "identity", COPIES, .doc = "A copy of the input."};
 const Op op_copy_to = {"_copyto", "_npi_copyto", COPIES, .doc = "Copies the input into `out`, converting its dtype."};
@@ -38,6 +41,7 @@ static const Op op_stop_gradient = {"BlockGrad",
                                     "stop_gradient,_sparse_stop_gradient",
                                     PASSES_DATA_ON,
                                     .view = whole_view,
+                                    .batch = batch_passing_on,
                                     .sparse.apply = sparse_as_is,
                                     .doc = "The input, but no gradient flows back through it."};
 

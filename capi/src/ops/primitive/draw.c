@@ -8,6 +8,7 @@
 #include "kernels/convert.h"
 #include "kernels/distributions.h"
 #include "kernels/random.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/copy.h"
 
 _Static_assert((int)GAMMA == (int)VECTOR_DRAWS, "the distributions that vectorise come first");
@@ -137,6 +138,12 @@ static void draw_shape(const Call *c, Shape *out) {
   for (int i = 0; i < c->num_in && require_shape(c, i, &leading); i++) require_dtype(c, i, FLOAT64);
 }
 
+static bool draw_batch(const Batch *b) {
+  DrawAttrs attrs = *(const DrawAttrs *)b->attrs;
+  shape_insert(b->scope, &attrs.shape, 0, b->size);
+  return apply_to_stacks(b, &attrs);
+}
+
 static const Op op_draw = {"_draw",
                            .attrs = &draw_attrs,
                            .inputs = "first,second",
@@ -144,6 +151,7 @@ static const Op op_draw = {"_draw",
                            .dtypes.output = dtype_from_attr,
                            .dtypes.free_inputs = ALL_POSITIONS,
                            .kernel = draw_kernel,
+                           .batch = draw_batch,
                            .effects.random = true,
                            .doc = "Draws from a distribution, for each pair of its float64 parameters."};
 

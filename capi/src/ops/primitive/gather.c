@@ -7,6 +7,8 @@
 #include "kernels/convert.h"
 #include "ops/elementwise/comparison.h"
 #include "ops/elementwise/where.h"
+#include "ops/primitive/batching.h"
+#include "ops/primitive/broadcast.h"
 #include "ops/primitive/range.h"
 
 static const double NANOSECONDS_PER_INDEX = 1.5, NANOSECONDS_PER_BYTE = 0.05;
@@ -200,9 +202,47 @@ static void scatter_add_kernel(const Call *c) {
 
 static void scatter_add_vjp(const Backward *b) { b->in_grad[0] = Gather(b->out_grad[0], b->in[1], b->attrs); }
 
-#define SCATTERS                                                                                          \
-  .attrs = &lookup_attrs, .shape = scatter_shape, .dtypes.kernel = ANY_DTYPE, .saves = {.inputs = AT(1)}, \
-  .dtypes.free_inputs = AT(1), .gradient.never_for = AT(1)
+/* For items that each have a table of their own: those become more blocks of one table. Sets the indices for it. */
+static Lookup stacked_lookup(const Batch *b, Lookup lookup, int index_input, Val *indices) {
+  *indices = b->in[index_input];
+  if (b->in_batched[index_input] || !lookup.shared) {
+    Shape given = SHAPE(b->size, lookup.shared ? 1 : lookup.outer, lookup.picks * lookup.lanes);
+    *indices = BroadcastTo(Reshape(Stacked(b, index_input), &given), &SHAPE(b->size, lookup.outer, given.dim[2]));
+    lookup.shared = false;
+  }
+  lookup.outer *= b->size;
+  shape_insert(b->scope, &lookup.table, 0, b->size);
+  shape_insert(b->scope, &lookup.values, 0, b->size);
+  return lookup;
+}
+
+/* Items that share a table make more picks from it, so that it is not copied. */
+bool gather_batch(const Batch *b) {
+  Lookup lookup = plan_of(b->op, b->item_in, b->attrs);
+  int at = index_position(b->op);
+  Val table = b->in[1 - at], indices;
+  if (b->in_batched[1 - at]) {
+    lookup = stacked_lookup(b, lookup, at, &indices);
+    b->out[0] = Gather(table, indices, &lookup);
+    return true;
+  }
+  indices = Reshape(b->in[at], &SHAPE(b->size, lookup.shared ? 1 : lookup.outer, lookup.picks * lookup.lanes));
+  lookup.picks *= b->size;
+  lookup.values = SHAPE(lookup.outer, lookup.picks * lookup.lanes * lookup.run);
+  b->out[0] = Unfolded(Gather(table, Folded(indices, 1), &lookup), 1, b->size);
+  return true;
+}
+
+static bool scatter_batch(const Batch *b) {
+  Val in[] = {Stacked(b, 0), NO_VAL, b->num_in > 2 ? Stacked(b, 2) : NO_VAL};
+  Lookup lookup = stacked_lookup(b, *(const Lookup *)b->attrs, 1, &in[1]);
+  b->out[0] = apply(b->scope, b->op, &lookup, in, b->num_in);
+  return true;
+}
+
+#define SCATTERS                                                                             \
+  .attrs = &lookup_attrs, .shape = scatter_shape, .batch = scatter_batch, .jvp = linear_jvp, \
+  .dtypes.kernel = ANY_DTYPE, .saves = {.inputs = AT(1)}, .dtypes.free_inputs = AT(1), .gradient.never_for = AT(1)
 
 static const Op op_scatter_add = {"_scatter_add",
                                   .inputs = "data,indices",

@@ -1,6 +1,8 @@
 /* Looking elements up by index along one axis. Gathering and scatter-adding are each other's gradient. */
 #pragma once
 
+#include "dispatch/batch.h"
+#include "dispatch/forward.h"
 #include "dispatch/intrinsics.h"
 
 /* What to do with an index outside the axis. */
@@ -40,6 +42,7 @@ typedef struct {
 void gather_shape(const Call *c, Shape *out);
 void gather_kernel(const Call *c);
 void gather_vjp(const Backward *b);
+bool gather_batch(const Batch *b);
 
 /* For such an operator that gathers whole rows: its `sparse.apply` hook, and a rule that gives a row_sparse gradient.
  */
@@ -47,6 +50,7 @@ bool gather_rows_sparse(const Call *c);
 void gather_rows_sparse_vjp(const Backward *b);
 
 #define GATHERS_BY(indices) GATHERS_WITH(indices, gather_vjp)
-#define GATHERS_WITH(indices, rule)                                                          \
-  .shape = gather_shape, .kernel = gather_kernel, .dtypes.kernel = ANY_DTYPE, .vjp = (rule), \
-  .saves = {.inputs = AT(indices)}, .dtypes.free_inputs = AT(indices), .gradient.never_for = AT(indices)
+#define GATHERS_WITH(indices, rule)                                                                                 \
+  .shape = gather_shape, .kernel = gather_kernel, .dtypes.kernel = ANY_DTYPE, .vjp = (rule), .batch = gather_batch, \
+  .jvp = linear_jvp, .saves = {.inputs = AT(indices)}, .dtypes.free_inputs = AT(indices),                           \
+  .gradient.never_for = AT(indices)

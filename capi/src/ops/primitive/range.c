@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "dispatch/batch.h"
 #include "dispatch/registry.h"
 #include "kernels/convert.h"
 
@@ -135,11 +136,15 @@ static void arange_like_kernel(const Call *c) {
   write_range(c->out[0], ((const RangeAttrs *)c->attrs)->start, c->attrs);
 }
 
-static const Op op_arange_like = {
-    "_contrib_arange_like",      "_npx_arange_like",
-    .attrs = &arange_like_attrs, .inputs = "data",
-    .shape = arange_like_shape,  .kernel = arange_like_kernel,
-    .dtypes.kernel = ANY_DTYPE,  .doc = "Evenly spaced values in the shape and dtype of the input."};
+static const Op op_arange_like = {"_contrib_arange_like",
+                                  "_npx_arange_like",
+                                  .attrs = &arange_like_attrs,
+                                  .inputs = "data",
+                                  .shape = arange_like_shape,
+                                  .kernel = arange_like_kernel,
+                                  .batch = batch_by_shape,
+                                  .dtypes.kernel = ANY_DTYPE,
+                                  .doc = "Evenly spaced values in the shape and dtype of the input."};
 
 static ATTRS(linspace_attrs, RangeAttrs, ATTR(RangeAttrs, start, FLOAT, REQUIRED, "The first value."),
              ATTR(RangeAttrs, stop, FLOAT, REQUIRED, "The end of the interval."),

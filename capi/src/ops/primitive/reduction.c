@@ -1,5 +1,6 @@
 #include "ops/primitive/reduction.h"
 
+#include "dispatch/forward.h"
 #include "dispatch/registry.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
@@ -95,7 +96,16 @@ static Val reduce_keeping(const Op *op, Val x, Axes axes) {
   return axes ? APPLY(op, &attrs, x) : x;
 }
 
-#define REDUCES .attrs = &reduce_attrs, .inputs = "data"
+/* No axes would mean all of them, so an item with nothing to reduce gets an axis of size 1. */
+bool batch_reduction(const Batch *b) {
+  Val x = b->in[0];
+  Axes axes = chosen_axes(b->scope, b->attrs, ndim_of(b->item_in[0]));
+  ReduceAttrs attrs = keeping_axes(axes ? axes << 1 : AXIS(1));
+  b->out[0] = APPLY(b->op, &attrs, axes ? x : Reshape(x, &SHAPE(size_of(x), 1)));
+  return true;
+}
+
+#define REDUCES .attrs = &reduce_attrs, .inputs = "data", .batch = batch_reduction
 #define REDUCES_WITH(loop, rule) \
   REDUCES, .kernel = (loop), .dtypes.kernel = ANY_DTYPE, .shortcuts.accumulates = true, .vjp = (rule)
 
@@ -103,7 +113,11 @@ static Val reduce_keeping(const Op *op, Val x, Axes axes) {
 
 static void sum_kernel(const Call *c) { run_reduction(c, REDUCE_SUM, call_axes(c), 1); }
 static void sum_vjp(const Backward *b) { b->in_grad[0] = with_reduced_axes(b, b->out_grad[0]); }
-const Op op_sum = {"sum", "sum_axis,_sparse_sum", REDUCES_WITH(sum_kernel, sum_vjp), .shape = shape_reduced,
+const Op op_sum = {"sum",
+                   "sum_axis,_sparse_sum",
+                   REDUCES_WITH(sum_kernel, sum_vjp),
+                   .jvp = linear_jvp,
+                   .shape = shape_reduced,
                    .doc = "The sum over the given axes."};
 Val Sum(Val x, Axes axes) { return reduce_keeping(&op_sum, x, axes); }
 
@@ -117,7 +131,11 @@ static void mean_vjp(const Backward *b) {
   b->in_grad[0] = MulScalar(with_reduced_axes(b, b->out_grad[0]), 1.0 / (double)MAX(count, 1));
 }
 
-const Op op_mean = {"mean", "_sparse_mean", REDUCES_WITH(mean_kernel, mean_vjp), .shape = shape_reduced,
+const Op op_mean = {"mean",
+                    "_sparse_mean",
+                    REDUCES_WITH(mean_kernel, mean_vjp),
+                    .jvp = linear_jvp,
+                    .shape = shape_reduced,
                     .doc = "The mean over the given axes. Integer results are truncated."};
 Val Mean(Val x, Axes axes) { return reduce_keeping(&op_mean, x, axes); }
 

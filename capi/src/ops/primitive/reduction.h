@@ -3,6 +3,7 @@
  *   Sub(x, Mean(x, AXIS(1)))        Reshape(Sum(x, all_axes(x)), &SHAPE(1)) */
 #pragma once
 
+#include "dispatch/batch.h"
 #include "dispatch/intrinsics.h"
 #include "kernels/reduce.h"
 
@@ -45,6 +46,8 @@ bool require_elements(Val data, Axes axes);
 
 /* For a `shape` hook, when the attributes are ReduceAttrs. */
 void shape_reduced(const Call *c, Shape *out);
+/* The batch rule of such an operator. */
+bool batch_reduction(const Batch *b);
 /* For a rule, likewise: the output or its gradient, with the reduced axes put back. */
 Val with_reduced_axes(const Backward *b, Val reduced);
 

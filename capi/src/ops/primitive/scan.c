@@ -1,7 +1,9 @@
 #include "ops/primitive/scan.h"
 
+#include "dispatch/forward.h"
 #include "dispatch/registry.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/copy.h"
 
 /* ---- cumulative sums ---- */
@@ -78,6 +80,8 @@ static const Op op_running_sum = {"_running_sum",
                                   .kernel = running_sum_kernel,
                                   .dtypes.kernel = ANY_DTYPE,
                                   .vjp = running_sum_vjp,
+                                  .batch = batch_along_axis,
+                                  .jvp = linear_jvp,
                                   .doc = "Cumulative sums along an axis, in either direction."};
 
 Val CumSum(Val x, int axis) { return APPLY(&op_running_sum, &(RunningSumAttrs){.axis = axis}, x); }
@@ -183,15 +187,19 @@ static void recurrence_vjp(const Backward *b) {
   if (b->wanted[0]) b->in_grad[0] = Mul(b->in_grad[1], b->out[0]);
 }
 
-static const Op op_recurrence = {"_recurrence",
-                                 .attrs = &recurrence_attrs,
-                                 .inputs = "factor,term",
-                                 .shape = recurrence_shape,
-                                 .infer = infer_all_same,
-                                 .kernel = recurrence_kernel,
-                                 .vjp = recurrence_vjp,
-                                 .saves = {AT(0), AT(0)},
-                                 .doc = "y[0] = initial and y[i + 1] = y[i] * factor[i] + term[i]."};
+static bool recurrence_batch(const Batch *b) {
+  RecurrenceAttrs attrs = *(const RecurrenceAttrs *)b->attrs;
+  Axes axes = chosen_axes(b->scope, &(ReduceAttrs){.axis = attrs.axis}, ndim_of(b->item_in[0]));
+  attrs.axis = keeping_axes(axes << 1).axis;
+  return axes && apply_to_stacks(b, &attrs);
+}
+
+static const Op op_recurrence = {
+    "_recurrence",           .attrs = &recurrence_attrs,
+    .inputs = "factor,term", .shape = recurrence_shape,
+    .infer = infer_all_same, .kernel = recurrence_kernel,
+    .vjp = recurrence_vjp,   .batch = recurrence_batch,
+    .saves = {AT(0), AT(0)}, .doc = "y[0] = initial and y[i + 1] = y[i] * factor[i] + term[i]."};
 
 Val ProductOfOthers(Val x, Axes axes) {
   if (!axes) return OnesLike(x);
@@ -236,11 +244,17 @@ static void running_product_vjp(const Backward *b) {
   b->in_grad[0] = Mul(before, Add(g, later));
 }
 
-static const Op op_running_product = {"_running_product",         .attrs = &running_product_attrs,
-                                      .inputs = "data",           .shape = running_sum_shape,
-                                      .infer = infer_like_first,  .kernel = running_product_kernel,
-                                      .dtypes.kernel = ANY_DTYPE, .vjp = running_product_vjp,
-                                      .saves = {.inputs = AT(0)}, .doc = "Cumulative products along an axis."};
+static const Op op_running_product = {"_running_product",
+                                      .attrs = &running_product_attrs,
+                                      .inputs = "data",
+                                      .shape = running_sum_shape,
+                                      .infer = infer_like_first,
+                                      .kernel = running_product_kernel,
+                                      .dtypes.kernel = ANY_DTYPE,
+                                      .vjp = running_product_vjp,
+                                      .batch = batch_along_axis,
+                                      .saves = {.inputs = AT(0)},
+                                      .doc = "Cumulative products along an axis."};
 
 Val CumProd(Val x, int axis) { return APPLY(&op_running_product, &(RunningSumAttrs){.axis = axis}, x); }
 

@@ -4,6 +4,7 @@
 #include "kernels/lines.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/power.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/broadcast.h"
 #include "ops/primitive/reduction.h"
 
@@ -148,6 +149,31 @@ static void standardize_vjp(const Backward *b) {
   if (present(var_grad)) add_to_data_gradient(b, Mul(Sub(x, mean), MulScalar(var_grad, 2 * share)));
 }
 
+/* The channels of all items become the channels of one call. */
+static bool batch_as_channels(const Batch *b) {
+  int axis = layout_of(b->item_in[DATA], b->attrs).axis;
+  Val in[VAR + 1];
+  for (int i = 0; i < b->num_in; i++) in[i] = Folded(Stacked(b, i), i == DATA ? axis : 0);
+  apply_all(b->scope, b->op, b->attrs, in, b->num_in, b->out);
+  b->out[0] = Unfolded(b->out[0], axis, b->size);
+  return true;
+}
+
+static bool standardize_batch(const Batch *b) {
+  StandardizeAttrs attrs = *(const StandardizeAttrs *)b->attrs;
+  if (attrs.statistics == PER_CHANNEL) return batch_as_channels(b);
+  Layout layout = layout_of(b->item_in[DATA], &attrs);
+  attrs.axis = layout.axis + 1;
+  bool shares_parameters = !b->in_batched[GAMMA] && !b->in_batched[BETA];
+  Val in[] = {Stacked(b, DATA), shares_parameters ? b->in[GAMMA] : OnesLike(b->item_in[GAMMA]),
+              shares_parameters ? b->in[BETA] : ZerosLike(b->item_in[BETA])};
+  apply_all(b->scope, b->op, &attrs, in, COUNT_OF(in), b->out);
+  if (shares_parameters) return true;
+  Shape each = stacked_shape(b->scope, b->size, &layout.parameter);
+  b->out[0] = Add(Mul(b->out[0], Reshape(Stacked(b, GAMMA), &each)), Reshape(Stacked(b, BETA), &each));
+  return true;
+}
+
 static const Op op_standardize = {"_standardize",
                                   .attrs = &standardize_attrs,
                                   .inputs = "data,gamma,beta",
@@ -155,6 +181,7 @@ static const Op op_standardize = {"_standardize",
                                   .shape = standardize_shape,
                                   .kernel = standardize_kernel,
                                   .vjp = standardize_vjp,
+                                  .batch = standardize_batch,
                                   .saves = {AT(DATA) | AT(GAMMA), AT(1) | AT(2)},
                                   .doc = "(data - mean) / sqrt(var + eps) * gamma + beta, and those statistics."};
 
@@ -202,6 +229,14 @@ static void given_vjp(const Backward *b) {
             VAR + 1, b->in_grad);
 }
 
+static bool given_batch(const Batch *b) {
+  if (memchr(b->in_batched + GAMMA, true, VAR)) return batch_as_channels(b);
+  StandardizeAttrs attrs = *(const StandardizeAttrs *)b->attrs;
+  attrs.axis = stacked_axis(attrs.axis);
+  b->out[0] = apply(b->scope, b->op, &attrs, b->in, b->num_in);
+  return true;
+}
+
 static const Op op_standardize_with = {"_standardize_with",
                                        .attrs = &given_attrs,
                                        .inputs = "data,gamma,beta,mean,var",
@@ -209,6 +244,7 @@ static const Op op_standardize_with = {"_standardize_with",
                                        .kernel = given_kernel,
                                        .shortcuts.in_place = true,
                                        .vjp = given_vjp,
+                                       .batch = given_batch,
                                        .saves = {.inputs = ALL_POSITIONS & ~AT(BETA)},
                                        .gradient.never_for = AT(MEAN) | AT(VAR),
                                        .doc = "(data - mean) / sqrt(var + eps) * gamma + beta, channel by channel."};

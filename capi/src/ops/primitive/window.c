@@ -149,6 +149,25 @@ static void embed_vjp(const Backward *b) {
   b->in_grad[0] = Reshape(gradient, shape_of(b->in[0]));
 }
 
+/* The same window in each item of a stack. */
+static Window stacked_window(Scope *s, Window window, int64_t size) {
+  window.whole = SHAPE(size, shape_size(&window.whole));
+  shape_insert(s, &window.extent, 0, size);
+  shape_insert(s, &window.stride, 0, window.whole.dim[1]);
+  return window;
+}
+
+static bool embed_batch(const Batch *b) {
+  const EmbedAttrs *a = b->attrs;
+  Window window = stacked_window(b->scope, a->window, b->size);
+  b->out[0] = Embed(b->in[0], &window, a->background);
+  return true;
+}
+
+static void embed_jvp(const Forward *f) {
+  f->out_tangent[0] = Embed(f->in_tangent[0], &((const EmbedAttrs *)f->attrs)->window, 0);
+}
+
 static const Op op_embed = {"_embed",
                             .attrs = &embed_attrs,
                             .inputs = "data",
@@ -157,10 +176,25 @@ static const Op op_embed = {"_embed",
                             .dtypes.kernel = ANY_DTYPE,
                             .shortcuts.accumulates = true,
                             .vjp = embed_vjp,
+                            .batch = embed_batch,
+                            .jvp = embed_jvp,
                             .doc = "Places the input in a window of a larger array, summing values that meet."};
 
 void window_vjp(const Backward *b) {
   apply_as_gradient(b, 0, &op_embed, &(EmbedAttrs){locate(b->op, b->in, b->attrs), 0}, b->out_grad, 1);
+}
+
+bool window_batch(const Batch *b) {
+  Window window = locate(b->op, b->item_in, b->attrs);
+  if (b->in_batched[0]) window = stacked_window(b->scope, window, b->size);
+  b->out[0] = ReadWindow(b->in[0], &window);
+  b->out_batched[0] = b->in_batched[0];
+  return true;
+}
+
+void window_jvp(const Forward *f) {
+  Window window = locate(f->op, f->in, f->attrs);
+  f->out_tangent[0] = ReadWindow(f->in_tangent[0], &window);
 }
 
 Val ReadWindow(Val x, const Window *window) { return APPLY(&op_window.op, window, x); }

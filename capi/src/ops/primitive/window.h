@@ -2,6 +2,8 @@
  * and between them they slice, transpose, flip, pad, take diagonals and unfold. */
 #pragma once
 
+#include "dispatch/batch.h"
+#include "dispatch/forward.h"
 #include "dispatch/intrinsics.h"
 
 /* Element (i, j, ...) of the window is element offset + i * stride[0] + j * stride[1] + ... of the whole array.
@@ -46,5 +48,8 @@ void window_shape(const Call *c, Shape *out);
 int64_t window_view(const Call *c);
 void window_kernel(const Call *c);
 void window_vjp(const Backward *b);
-#define READS_WINDOW \
-  .shape = window_shape, .view = window_view, .kernel = window_kernel, .dtypes.kernel = ANY_DTYPE, .vjp = window_vjp
+bool window_batch(const Batch *b);
+void window_jvp(const Forward *f);
+#define READS_WINDOW                                                                                                  \
+  .shape = window_shape, .view = window_view, .kernel = window_kernel, .dtypes.kernel = ANY_DTYPE, .vjp = window_vjp, \
+  .batch = window_batch, .jvp = window_jvp
