@@ -241,6 +241,32 @@ static float predict(void) {
   return loss;
 }
 
+static float index_print_and_bind_by_name(void) {
+  NDArrayHandle x = array(filled(BATCH, WIDTH, 0.5F)), mask, part, changed, *made;
+  TRY(MXNDArrayCreateEx((uint32_t[]){BATCH}, 1, MXAG_CPU, 0, 0, MXAG_BOOL, &mask));
+  TRY(MXNDArraySyncCopyFromCPU(array(mask), (bool[BATCH]){true, false, true}, BATCH));
+  struct MXAGIndexItem key[] = {{MXAG_INDEX_ARRAY, .array = mask}, {MXAG_INDEX_SLICE, INT64_MIN, INT64_MIN, -2, NULL}};
+  TRY(MXAGNDArraySetItem(x, COUNT_OF(key), key, 0, NULL, 0.25));
+  TRY(MXAGNDArrayGetItem(x, COUNT_OF(key), key, MXAG_INDEX_NUMPY, &part));
+  TRY(MXAGNDArrayWithItem(x, COUNT_OF(key), key, 0, array(part), 0, &changed));
+  const char *text, *names[] = {"x", "w", "b"}, *write = "write";
+  TRY(MXAGNDArrayToText(array(changed), MXAG_TEXT_EXACT, &text));
+
+  SymbolHandle symbol;
+  ExecutorHandle first, second;
+  NDArrayHandle arrays[2 * COUNT_OF(names)];
+  TRY(MXSymbolCreateFromJSON(MODEL, &symbol));
+  TRY(MXAGExecutorSimpleBind(own(symbol, MXSymbolFree), MXAG_CPU, 0, 1, names, (int64_t[]){0, 2},
+                             (int64_t[]){BATCH, WIDTH}, 0, NULL, NULL, 0, NULL, &write, 0, NULL, 1, names, &changed,
+                             NULL, MXAG_BIND_STRICT, &made, &first));
+  own_arrays(arrays, made, COUNT_OF(arrays));
+  TRY(MXAGExecutorBind(symbol, MXAG_CPU, 0, COUNT_OF(names), names, arrays, COUNT_OF(names), NULL,
+                       arrays + COUNT_OF(names), 1, names, &write, 0, NULL, NULL, own(first, MXExecutorFree),
+                       MXAG_BIND_STRICT, &second));
+  own(second, MXExecutorFree);
+  return first_value(arrays[0]);
+}
+
 static void check_work_without_threads(void) {
   enum { SIDE = 1024, THREADS = 4 };
   MUST(MXSetNumOMPThreads(THREADS));
@@ -287,6 +313,7 @@ int main(int argc, char **argv) {
   check_job("train sparsely, through a store", train_sparsely_through_a_store);
   check_job("optimize tied weights", optimize_tied_weights);
   check_job("bind buckets to one pool", bind_buckets_to_one_pool);
+  check_job("index, print and bind by name", index_print_and_bind_by_name);
   check_job("predict", predict);
   check_work_without_threads();
   return 0;
