@@ -59,12 +59,22 @@ static ParsedAttrs *parse_invocation(Scope *s, Invocation *call, OpHandle handle
   return parsed;
 }
 
+/* MXNet's clients leave `num_args` for the library to fill in. It matters where it also counts the outputs. */
+static bool parse_listed_call(Scope *s, Invocation *call, OpHandle handle, int num_inputs, int count, const char **keys,
+                              const char **values) {
+  ParsedAttrs *parsed = parse_invocation(s, call, handle, count, keys, values);
+  const Attr *attr = parsed && call->op->arity.count_outputs ? find_attr(call->op->attrs, "num_args") : NULL;
+  int64_t *num_args = attr ? attr_field(attr, parsed->attrs) : NULL;
+  if (num_args && *num_args == 0) *num_args = num_inputs;
+  return parsed;
+}
+
 int MXImperativeInvoke(AtomicSymbolCreator creator, int num_inputs, NDArrayHandle *inputs, int *num_outputs,
                        NDArrayHandle **outputs, int num_params, const char **param_keys, const char **param_vals) {
   Scope s;
   api_enter(&s, __func__);
   Invocation call = {.as_in_mxnet = true};
-  if (parse_invocation(&s, &call, creator, num_params, param_keys, param_vals))
+  if (parse_listed_call(&s, &call, creator, num_inputs, num_params, param_keys, param_vals))
     invoke_lists(&s, &call, num_inputs, inputs, num_outputs, outputs, NULL);
   return api_leave(&s);
 }
@@ -75,7 +85,8 @@ int MXImperativeInvokeEx(AtomicSymbolCreator creator, int num_inputs, NDArrayHan
   Scope s;
   api_enter(&s, __func__);
   Invocation call = {.as_in_mxnet = true};
-  if (parse_invocation(&s, &call, creator, num_params, param_keys, param_vals) && ARG_POINTER(&s, out_stypes))
+  if (parse_listed_call(&s, &call, creator, num_inputs, num_params, param_keys, param_vals) &&
+      ARG_POINTER(&s, out_stypes))
     invoke_lists(&s, &call, num_inputs, inputs, num_outputs, outputs, out_stypes);
   return api_leave(&s);
 }

@@ -11,7 +11,7 @@ extern const Op op_exp, op_expm1, op_log, op_log1p, op_log2, op_log10, op_logadd
 extern const Op op_sin, op_cos, op_tan, op_arcsin, op_arccos, op_arctan, op_arctan2, op_degrees, op_radians;
 extern const Op op_sinh, op_cosh, op_tanh, op_arcsinh, op_arccosh, op_arctanh;
 extern const Op op_abs, op_sign, op_signum, op_floor, op_ceil, op_trunc, op_rint, op_round_to_even;
-extern const Op op_broadcast_mod, op_mod_scalar, op_rmod_scalar, op_remainder, op_fmod, op_floor_divide;
+extern const Op op_mod_scalar, op_rmod_scalar, op_remainder, op_fmod, op_floor_divide;
 extern const Op op_broadcast_maximum, op_maximum_scalar, op_broadcast_minimum, op_minimum_scalar;
 extern const Op op_relu, op_sigmoid;
 extern const Op op_copysign, op_ldexp, op_nextafter, op_next_half;

@@ -87,7 +87,7 @@ static Val mod_divisor_vjp(Val g, Val a, Val b, Val y UNUSED) { return Mul(g, Ne
   "The remainder of " dividend " / " divisor ", with the divisor's sign; 0 if the divisor is 0."
 static const ElementFunction mod = {&mod_loops, .binary_vjp = {mod_dividend_vjp, mod_divisor_vjp}};
 static const Op op_mod = {"_mod", "_Mod", SAME_SHAPES(&mod), .doc = MOD_DOC("lhs", "rhs")};
-const Op op_broadcast_mod = {"broadcast_mod", BROADCASTING(&mod), .doc = MOD_DOC("lhs", "rhs") " Broadcasts."};
+static const Op op_broadcast_mod = {"broadcast_mod", BROADCASTING(&mod), .doc = MOD_DOC("lhs", "rhs") " Broadcasts."};
 const Op op_mod_scalar = {"_mod_scalar", "_ModScalar", WITH_SCALAR(&mod), .doc = MOD_DOC("data", "scalar")};
 const Op op_rmod_scalar = {"_rmod_scalar", "_RModScalar", WITH_SCALAR_FIRST(&mod), .doc = MOD_DOC("scalar", "data")};
 

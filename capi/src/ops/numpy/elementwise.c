@@ -102,6 +102,11 @@ static Val next_after(const Val *x) {
   return APPLY(dtype_of(x[0]) == FLOAT16 ? &op_next_half : &op_nextafter, NULL, x[0], x[1]);
 }
 
+/* MXNet's remainder of integers passes no gradient back. */
+static Val mxnet_mod(const Val *x) {
+  return dtype_is_float(dtype_of(x[0])) ? Mod(x[0], x[1]) : StopGradient(Mod(x[0], x[1]));
+}
+
 /* Integer division by 0 gives 0, which is also the multiple of 0 and 0. */
 static Val least_common_multiple(const Val *x) {
   return Mul(Div(Abs(x[0]), APPLY(&op_gcd, NULL, x[0], x[1])), Abs(x[1]));
@@ -196,8 +201,8 @@ OPERATORS(numpy_elementwise,
   OUR_BINARY(floor_divide, NULL, NULL, BOOL_AS_INT8, &op_floor_divide),
   OUR_BINARY(fmod, NULL, NULL, BOOL_AS_INT8, &op_fmod),
   OUR_BINARY(mod, NULL, NULL, BOOL_AS_INT8, &op_remainder),
-  MXNET_BINARY(mod, &op_mod_scalar, BOOL_AS_INT8, &op_broadcast_mod),
-  MXNET_REVERSED(mod, &op_rmod_scalar, BOOL_AS_INT8, &op_broadcast_mod),
+  MXNET_BINARY(mod, &op_mod_scalar, BOOL_AS_INT8, FORMULA(mxnet_mod)),
+  MXNET_REVERSED(mod, &op_rmod_scalar, BOOL_AS_INT8, FORMULA(mxnet_mod)),
   OUR_BINARY(maximum, &op_maximum_scalar, NULL, ANY_TYPE, &op_broadcast_maximum),
   OUR_BINARY(minimum, &op_minimum_scalar, NULL, ANY_TYPE, &op_broadcast_minimum),
   OUR_BINARY(fmax, NULL, NULL, ANY_TYPE, FORMULA(larger_number)),

@@ -11,7 +11,6 @@ typedef struct {
   int64_t num_args, axis;
 } JoinAttrs;
 #define COUNT_ATTR ATTR(JoinAttrs, num_args, INT, "0", "How many inputs there are.")
-static ATTRS(counted_attrs, JoinAttrs, ATTR(JoinAttrs, num_args, INT, REQUIRED, "How many inputs there are."));
 static ATTRS(list_attrs, JoinAttrs, COUNT_ATTR, IGNORED_ATTR("dim"));
 static ATTRS(concatenate_attrs, JoinAttrs, COUNT_ATTR,
              ATTR(JoinAttrs, axis, OPTIONAL_INT, "0", "The axis to join along; None flattens the arrays."));
@@ -35,7 +34,7 @@ static int one_per_input(const void *attrs) {
     for (int i = 0; i < c->num_out; i++) c->out[i] = Raise(c->in[i]);         \
   }                                                                           \
   static const Op op_at_least_##rank = {"_np_atleast_" #rank "d",             \
-                                        .attrs = &counted_attrs,              \
+                                        .attrs = &list_attrs,                 \
                                         .inputs = "arys",                     \
                                         .outputs = "output0",                 \
                                         .body = at_least_##rank,              \

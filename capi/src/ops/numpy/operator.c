@@ -105,10 +105,20 @@ static void name_numpy_error(Scope *s) {
     memcpy(s->message, numpy, sizeof numpy - 1);
 }
 
+static void check_destinations(const Call *c, DType result) {
+  for (int i = 0; i < c->num_out; i++) {
+    DType expected = dtype_of_output((const NumpyOp *)c->op, i, result);
+    if (present(c->into[i]) && dtype_of(c->into[i]) != expected)
+      fail_as(c->scope, "TypeError", "out: expected dtype %s, got %s", dtype_name(expected),
+              dtype_name(dtype_of(c->into[i])));
+  }
+}
+
 void numpy_call(const Call *c) {
   Scope *s = c->scope;
   const NumpyOp *op = (const NumpyOp *)c->op;
   Dtypes dtypes = call_dtypes(c);
+  if (c->into) check_destinations(c, dtypes.result);
   Val few[FEW], *in = LOCAL_OR_SCRATCH(s, few, c->num_in);
   if (s->failed) return;
   for (int i = 0; i < c->num_in; i++)
