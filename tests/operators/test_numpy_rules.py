@@ -76,7 +76,6 @@ def test_numbers_are_weak(name):
         assert_like_numpy(
             lambda x=x, p=params: call(f"_numpy_{name}_scalar", x, **p), lambda x=x, n=number: function(x, n)
         )
-        x = x[x >= 0] if name == "power" else x
         assert_like_numpy(
             lambda x=x, p=params: call(f"_numpy_r{name}_scalar", x, **p), lambda x=x, n=number: function(n, x)
         )
@@ -134,3 +133,15 @@ def test_a_cast_to_an_integer_ends_the_gradient(dtype):
         y = operator_function(mx.nd, "_numpy_multiply")(whole, x)
     y.backward()
     np.testing.assert_array_equal(x.grad.asnumpy(), whole.asnumpy())
+
+
+@pytest.mark.parametrize("number", [2**63 - 1, -(2**63), 1_700_000_000_123_456_789])
+def test_numbers_are_exact_beside_int64(number):
+    x = np.array([number, 5, -3], "int64")
+    for name in ["subtract", "bitwise_and", "floor_divide", "equal"]:
+        got = call(f"_numpy_r{name}_scalar", x, scalar=number, is_int=True).asnumpy()
+        np.testing.assert_array_equal(got, getattr(np, name)(number, x), strict=True)
+    assert call("_numpy_full", shape=(1,), fill_value=number, dtype="int64").asnumpy().tolist() == [number]
+    start = number - 5 * int(np.sign(number))
+    got = call("_numpy_arange", start=start, stop=number, step=2 * int(np.sign(number)), dtype="int64")
+    assert got.asnumpy().tolist() == list(range(start, number, 2 * int(np.sign(number))))

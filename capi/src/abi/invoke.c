@@ -184,11 +184,8 @@ NDArrayHandle MXAGBinary(OpHandle op, NDArrayHandle lhs, NDArrayHandle rhs) {
   return finish_narrow(&s, &call, (NDArrayHandle[]){lhs, rhs}, 2, NULL);
 }
 
-/* The number comes as classic operators take it, and as those with NumPy's rules do. */
-static NDArrayHandle finish_with_number(Scope *s, OpHandle op, NDArrayHandle x, ScalarAttrs classic,
-                                        NumberAttrs number) {
-  Invocation call = {.op = arg_op(s, op, "op")};
-  call.attrs = call.op && call.op->attrs == &scalar_attrs ? (const void *)&classic : &number;
+static NDArrayHandle finish_with_number(Scope *s, OpHandle op, NDArrayHandle x, const NumberAttrs *number) {
+  Invocation call = {arg_op(s, op, "op"), .attrs = number};
   if (call.op && REQUIRE(s, call.op->attrs == &scalar_attrs || call.op->attrs == &number_attrs,
                          "op: expected an operator such as _plus_scalar, got %s", call.op->name))
     s->subject = call.op->name;
@@ -198,12 +195,12 @@ static NDArrayHandle finish_with_number(Scope *s, OpHandle op, NDArrayHandle x, 
 NDArrayHandle MXAGScalar(OpHandle op, NDArrayHandle x, double scalar) {
   Scope s;
   api_enter(&s, __func__);
-  return finish_with_number(&s, op, x, (ScalarAttrs){.scalar = scalar}, (NumberAttrs){.scalar = scalar});
+  return finish_with_number(&s, op, x, &(NumberAttrs){.value.scalar = scalar});
 }
 
 NDArrayHandle MXAGIntegerScalar(OpHandle op, NDArrayHandle x, int64_t scalar) {
   Scope s;
   api_enter(&s, __func__);
-  ScalarAttrs classic = {(double)scalar, scalar > MAX_ATTR_INT || scalar < -MAX_ATTR_INT ? scalar : 0};
-  return finish_with_number(&s, op, x, classic, integer_number(scalar));
+  ScalarAttrs value = {(double)scalar, scalar > MAX_ATTR_INT || scalar < -MAX_ATTR_INT ? scalar : 0};
+  return finish_with_number(&s, op, x, &(NumberAttrs){value, .is_int = true});
 }

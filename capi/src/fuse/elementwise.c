@@ -4,7 +4,7 @@
 #include "fuse/rows.h"
 #include "kernels/convert.h"
 
-enum { DIRECT_ELEMENTS = 4096 }; /* below any size that threads would help */
+enum { DIRECT_ELEMENTS = 4096 /* below any size that threads would help */, STAGED_ELEMENTS = 512 };
 
 ATTRS(scalar_attrs, ScalarAttrs, EXACT_ATTR("scalar", ScalarAttrs, scalar, exact, FLOAT, "1", "The scalar operand."),
       IGNORED_ATTR("is_int"));
@@ -66,16 +66,21 @@ static const Program *one_step_program(Scope *s, const ElementLoops *loops, DTyp
   return memo_put(s, loops, (unsigned)dtype, program_finish(&builder));
 }
 
-/* Small arrays of one shape need no blocks. */
+/* Small arrays of one shape need no blocks. A predicate with a bool result goes through one on the stack. */
 static bool run_directly(const Call *c, const ElementLoops *loops) {
   Val y = c->out[0];
-  if (c->num_in != loops->arity || size_of(y) > DIRECT_ELEMENTS || !dtype_is_real(dtype_of(y))) return false;
+  DType dtype = dtype_of(c->in[0]);
+  bool converts = dtype_of(y) != dtype;
+  double block[STAGED_ELEMENTS];
+  if (c->num_in != loops->arity || size_of(y) > (converts ? STAGED_ELEMENTS : DIRECT_ELEMENTS) || !dtype_is_real(dtype))
+    return false;
   const void *operands[MAX_ARITY] = {0};
   for (int i = 0; i < c->num_in; i++) {
-    if (size_of(c->in[i]) != size_of(y) || dtype_of(c->in[i]) != dtype_of(y)) return false;
+    if (size_of(c->in[i]) != size_of(y) || dtype_of(c->in[i]) != dtype) return false;
     operands[i] = data_of(c->in[i]);
   }
-  choose_loop(loops, dtype_of(y))((size_t)size_of(y), data_of(y), operands[0], operands[1], operands[2]);
+  choose_loop(loops, dtype)((size_t)size_of(y), converts ? block : data_of(y), operands[0], operands[1], operands[2]);
+  if (converts) convert_elements((size_t)size_of(y), data_of(y), dtype_of(y), block, dtype);
   return true;
 }
 

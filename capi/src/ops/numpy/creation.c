@@ -15,15 +15,18 @@
 
 typedef struct {
   Shape shape;
-  double fill_value, start, stop, step, base;
-  int64_t num, columns, k;
+  ScalarAttrs fill_value;
+  double start, stop, step, base;
+  int64_t exact_start, exact_stop, num, columns, k;
   bool endpoint;
   DType dtype;
 } NewAttrs;
 #define DTYPE_ATTR ATTR(NewAttrs, dtype, DTYPE, "None", "The type of the result, if not the usual one.")
 #define SHAPE_ATTR ATTR(NewAttrs, shape, TUPLE, "()", "The shape of the result.")
-#define FILL_ATTR ATTR(NewAttrs, fill_value, FLOAT, REQUIRED, "The value of every element.")
-#define START_ATTR ATTR(NewAttrs, start, FLOAT, REQUIRED, "The first value.")
+#define FILL_ATTR                                                                          \
+  EXACT_ATTR("fill_value", NewAttrs, fill_value.scalar, fill_value.exact, FLOAT, REQUIRED, \
+             "The value of every element.")
+#define START_ATTR EXACT_ATTR("start", NewAttrs, start, exact_start, FLOAT, REQUIRED, "The first value.")
 #define INTERVAL_ATTRS                                                           \
   START_ATTR, ATTR(NewAttrs, stop, FLOAT, REQUIRED, "The end of the interval."), \
       ATTR(NewAttrs, num, INT, "50", "How many values there are."),              \
@@ -36,7 +39,8 @@ static ATTRS(eye_attrs, NewAttrs, NAMED_ATTR("N", NewAttrs, num, INT, REQUIRED, 
              NAMED_ATTR("M", NewAttrs, columns, OPTIONAL_INT, "None", "How many columns there are, if not as many."),
              ATTR(NewAttrs, k, INT, "0", "Which diagonal; above the main one if positive."), CONTEXT_ATTR, DTYPE_ATTR);
 static ATTRS(arange_attrs, NewAttrs, START_ATTR,
-             ATTR(NewAttrs, stop, OPTIONAL_FLOAT, "None", "The value to stop before; None counts from 0 to `start`."),
+             EXACT_ATTR("stop", NewAttrs, stop, exact_stop, OPTIONAL_FLOAT, "None",
+                        "The value to stop before; None counts from 0 to `start`."),
              ATTR(NewAttrs, step, FLOAT, "1", "The distance between values."), IGNORED_ATTR("repeat"),
              IGNORED_ATTR("infer_range"), CONTEXT_ATTR, DTYPE_ATTR);
 static ATTRS(linspace_attrs, NewAttrs, INTERVAL_ATTRS, CONTEXT_ATTR, DTYPE_ATTR);
@@ -58,8 +62,13 @@ static Val filled(const Call *c, const Shape *shape, double value) {
 
 static Val zeros(const Call *c) { return filled(c, &attrs_of(c)->shape, 0); }
 static Val ones(const Call *c) { return filled(c, &attrs_of(c)->shape, 1); }
-static Val full(const Call *c) { return filled(c, &attrs_of(c)->shape, attrs_of(c)->fill_value); }
-static Val full_like(const Call *c) { return filled(c, shape_of(c->in[0]), attrs_of(c)->fill_value); }
+
+static Val filled_as_asked(const Call *c, const Shape *shape) {
+  return BroadcastTo(number_array(c->scope, &attrs_of(c)->fill_value, result_dtype(c)), shape);
+}
+
+static Val full(const Call *c) { return filled_as_asked(c, &attrs_of(c)->shape); }
+static Val full_like(const Call *c) { return filled_as_asked(c, shape_of(c->in[0])); }
 
 static Val ones_on_diagonal(const Call *c, const Shape *shape, int64_t k) {
   if (!check_shape(c->scope, shape) ||
@@ -83,11 +92,19 @@ static Val ramp(Scope *s, int64_t count, double start, double step, DType dtype)
   return start == 0 ? values : AddScalar(values, start);
 }
 
+/* What rounding to a double took away from an integer beyond 2^53. */
+static double rounding_error(double rounded, int64_t exact) {
+  int64_t low = exact % (1 << 16);
+  return exact ? ((double)(exact - low) - rounded) + (double)low : 0;
+}
+
 /* As in NumPy, an integer range takes its step from its first two values. */
 static Val arange(const Call *c) {
   const NewAttrs *a = c->attrs;
   double start = isnan(a->stop) ? 0 : a->start, stop = isnan(a->stop) ? a->start : a->stop;
-  double count = ceil((stop - start) / a->step);
+  double start_error = isnan(a->stop) ? 0 : rounding_error(start, a->exact_start);
+  double count = ceil(
+      (stop - start + rounding_error(stop, isnan(a->stop) ? a->exact_start : a->exact_stop) - start_error) / a->step);
   if (!REQUIRE(c->scope, a->step != 0 && count <= (double)MAX_ELEMENTS,
                "expected a range that an array can hold, got start %s, stop %s and step %s", number_text(start).text,
                number_text(stop).text, number_text(a->step).text))
@@ -95,8 +112,9 @@ static Val arange(const Call *c) {
   int64_t length = (int64_t)fmax(count, 0);
   if (start == 0 && a->step == 1) return Arange(c->scope, length, result_dtype(c));
   if (dtype_is_float(result_dtype(c))) return ramp(c->scope, length, start, a->step, FLOAT64);
-  return ramp(c->scope, length, trunc(start),
-              a->step == trunc(a->step) ? a->step : trunc(start + a->step) - trunc(start), INT64);
+  double step = a->step == trunc(a->step) ? a->step : trunc(start + a->step) - trunc(start);
+  ScalarAttrs first = {trunc(start), isnan(a->stop) ? 0 : a->exact_start};
+  return Add(ramp(c->scope, length, 0, step, INT64), number_array(c->scope, &first, INT64));
 }
 
 static Val interval(const Call *c) {

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "base/constants.h"
-#include "base/text.h"
 #include "fuse/elementwise.h"
 #include "kernels/convert.h"
 #include "ops/elementwise/arithmetic.h"
@@ -11,6 +10,7 @@
 #include "ops/elementwise/power.h"
 #include "ops/elementwise/rounding.h"
 #include "ops/elementwise/where.h"
+#include "ops/numpy/checks.h"
 #include "ops/numpy/operator.h"
 #include "ops/primitive/copy.h"
 
@@ -22,9 +22,22 @@ typedef struct {
   bool number_first;
 } Ufunc;
 
+static bool is_integer_power(const Call *c) {
+  return ((const Ufunc *)c->op)->primitive == &op_broadcast_power && !dtype_is_float(dtype_of(c->in[0])) &&
+         rules_of(c) == NUMPY_RULES;
+}
+
+/* The classic operator would cut the fraction to 0. */
+static Val integer_power(Val base, Val exponent) {
+  Val is_whole = Required(GreaterEqual(exponent, Like(exponent, 0)),
+                          "expected powers of 0 or more for integers; cast the base to a float type first");
+  return Power(base, Mask(is_whole, exponent));
+}
+
 static Val on_arrays(const Call *c, const Val *operands, int count) {
   const Ufunc *f = (const Ufunc *)c->op;
   if (!f->primitive) return f->formula(operands);
+  if (is_integer_power(c)) return integer_power(operands[0], operands[1]);
   apply_into(c->scope, f->primitive, NULL, operands, count, c->into, c->out);
   return c->out[0];
 }
@@ -40,18 +53,14 @@ static double rounded_to_half(double number) {
 
 static Val ufunc_with_number(const Call *c) {
   const Ufunc *f = (const Ufunc *)c->op;
-  const NumberAttrs *a = c->attrs;
+  ScalarAttrs number = ((const NumberAttrs *)c->attrs)->value;
   Val x = c->in[0];
-  bool is_float = dtype_is_float(dtype_of(x)), fits_double = is_float || a->excess == 0;
-  double number = is_float && a->excess ? a->scalar + (double)a->excess : a->scalar; /* -0.0 + 0 would be 0.0 */
-  if (dtype_of(x) == FLOAT16 && rules_of(c) == NUMPY_RULES) number = rounded_to_half(number);
-  if (f->with_number == &op_power_scalar && !is_float && number < 0 && rules_of(c) == NUMPY_RULES)
-    fail(c->scope, "scalar: expected 0 or more as the power of an integer, got %s", number_text(number).text);
-  if (f->with_number && fits_double) {
-    apply_into(c->scope, f->with_number, &(ScalarAttrs){.scalar = number}, &x, 1, c->into, c->out);
+  if (dtype_of(x) == FLOAT16 && rules_of(c) == NUMPY_RULES) number.scalar = rounded_to_half(number.scalar);
+  if (f->with_number && !is_integer_power(c)) {
+    apply_into(c->scope, f->with_number, &number, &x, 1, c->into, c->out);
     return c->out[0];
   }
-  Val other = fits_double ? Like(x, number) : AddScalar(Like(x, number), (double)a->excess);
+  Val other = number_array(c->scope, &number, dtype_of(x));
   return on_arrays(c, f->number_first ? (Val[]){other, x} : (Val[]){x, other}, 2);
 }
 

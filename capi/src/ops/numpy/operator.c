@@ -3,33 +3,37 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "kernels/convert.h"
+#include "ops/elementwise/operators.h"
 #include "ops/primitive/copy.h"
 
-enum { FEW = 4, DOUBLE_GAP = 1 << 11 /* doubles below 2^63 lie closer together than this */ };
+enum { FEW = 4 };
 
-#define SCALAR_ATTR ATTR(NumberAttrs, scalar, FLOAT, "1", "The number.")
-#define IS_INT_ATTR(fallback) ATTR(NumberAttrs, is_int, BOOL, fallback, "Whether it counts as an integer.")
-ATTRS(number_attrs, NumberAttrs, SCALAR_ATTR, IS_INT_ATTR("False"),
-      ATTR(NumberAttrs, excess, INT, "0", "Added to it, for an integer beyond 2^53."));
-ATTRS(mxnet_number_attrs, NumberAttrs, SCALAR_ATTR, IS_INT_ATTR("True"));
+#define NUMBER_ATTRS(is_int_by_default)                                                    \
+  EXACT_ATTR("scalar", NumberAttrs, value.scalar, value.exact, FLOAT, "1", "The number."), \
+      ATTR(NumberAttrs, is_int, BOOL, is_int_by_default, "Whether it counts as an integer.")
+ATTRS(number_attrs, NumberAttrs, NUMBER_ATTRS("False"));
+ATTRS(mxnet_number_attrs, NumberAttrs, NUMBER_ATTRS("True"));
 
-NumberAttrs integer_number(int64_t value) {
-  int64_t excess = value > MAX_ATTR_INT || value < -MAX_ATTR_INT ? value % DOUBLE_GAP : 0;
-  return (NumberAttrs){(double)(value - excess), true, excess};
+Val number_array(Scope *s, const ScalarAttrs *number, DType dtype) {
+  if (dtype != INT64 || !number->exact) return literal(s, &SCALAR_SHAPE, dtype, number->scalar);
+  return APPLY(&op_add_scalar, number, literal(s, &SCALAR_SHAPE, INT64, 0));
 }
 
 /* MXNet's frontend leaves `is_int` at its default in eager calls, even for 0.5, so the value must agree. */
 static DType with_number(Scope *s, const NumpyOp *op, DType dtype, const NumberAttrs *number) {
   if (dtype_is_float(dtype)) return dtype;
   bool gives_float = op->domain == SMALLEST_FLOAT || op->domain == DEFAULT_FLOAT;
-  if (!number->is_int || number->scalar != floor(number->scalar))
+  if (!number->is_int || number->value.scalar != floor(number->value.scalar))
     return gives_float ? default_float(op->rules) : FLOAT64;
   if (dtype == BOOL) dtype = INT64;
-  if (gives_float || holds_integer(dtype, number->scalar)) return dtype;
+  const ScalarAttrs *value = &number->value;
+  bool fits = value->exact ? dtype == INT64 : dtype_holds(dtype, value->scalar) && value->scalar < 0x1p63;
+  if (gives_float || fits) return dtype;
   if (op->bool_outputs) return FLOAT64;
   if (op->rules == NUMPY_RULES)
     fail_as(s, "OverflowError", "scalar: expected an integer that %s holds, got %s", dtype_name(dtype),
-            number_text(number->scalar).text);
+            number_text(number->value.scalar).text);
   return dtype;
 }
 

@@ -10,6 +10,7 @@
 
 #include "dispatch/intrinsics.h"
 #include "dispatch/registry.h"
+#include "fuse/elementwise.h"
 #include "ops/numpy/promotion.h"
 
 /* What becomes of the dtype that the inputs promote to. A `dtype` parameter, if given, replaces the outcome. */
@@ -36,7 +37,7 @@ typedef struct {
 } NumpyOp;
 
 void numpy_call(const Call *c);
-void numpy_dtypes(Scope *s, const Op *op, const void *attrs, const DType *in, int num_in, DType *out);
+void numpy_dtypes(Scope *s, const Op *base, const void *attrs, const DType *in, int num_in, DType *out);
 
 /* The fields of a NumpyOp. After `domain` come any others, such as DOC(...) and `.op.arity.variadic = true`. */
 #define NUMPY_FIELDS(...) NUMPY_FIELDS_IN(, __VA_ARGS__)
@@ -64,10 +65,10 @@ DType result_dtype(const Call *c);
 /* An operand that is a number of the client's language. As in NumPy 2 it is weak: it decides between integers and
  * floats, and the array decides the width. */
 typedef struct {
-  double scalar;
+  ScalarAttrs value; /* first, so that a classic operator can take the same attributes */
   bool is_int;
-  int64_t excess; /* added to `scalar`, for an integer that a double cannot hold */
 } NumberAttrs;
 extern const AttrTable number_attrs, mxnet_number_attrs;
 
-NumberAttrs integer_number(int64_t value);
+/* The number as an array without axes. In int64 it is exact beyond 2^53 too. */
+Val number_array(Scope *s, const ScalarAttrs *number, DType dtype);

@@ -11,11 +11,6 @@ DType promote_different_types(Rules rules, DType a, DType b) {
   return rules == MXNET_RULES || dtype_bytes(integer) == 1 ? fraction : FLOAT64;
 }
 
-bool holds_integer(DType dtype, double number) {
-  double half = (double)((uint64_t)1 << (8 * dtype_bytes(dtype) - 1));
-  return dtype == UINT8 ? number >= 0 && number < 2 * half : number >= -half && number < half;
-}
-
 Val convert_different_type(Rules rules, Val x, DType dtype) {
   return rules == NUMPY_RULES && !dtype_is_float(dtype) ? StopGradient(Cast(x, dtype)) : Cast(x, dtype);
 }

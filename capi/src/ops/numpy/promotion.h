@@ -14,9 +14,6 @@ static inline DType promote_types(Rules rules, DType a, DType b) {
   return a == b ? a : promote_different_types(rules, a, b);
 }
 
-/* Whether an integer dtype has room for this whole number. */
-bool holds_integer(DType dtype, double number);
-
 Val convert_different_type(Rules rules, Val x, DType dtype);
 /* A cast. By NumPy's rules, one to an integer or to bool ends the gradient. */
 static inline Val Convert(Rules rules, Val x, DType dtype) {
