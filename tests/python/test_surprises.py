@@ -31,7 +31,6 @@ LAST_OF_300 = [0] * 299 + [1]
         ("int32", [10, 20], mx.jit(lambda x: 0.5 + x), [10, 20], "cannot hold 0.5"),
         ("int64", [0, 1], lambda x: x == 0.5, [1, 0], "cannot hold 0.5"),
         ("uint8", [100, 200], lambda x: x > 300, [1, 1], "uint8 cannot hold 300, so 44"),
-        ("uint8", [100, 200], lambda x: x.clip(0, 300), [44, 44], "cannot hold 300"),
         ("uint8", [100, 200], lambda x: x / 255.0, [0, 0], "fraction is lost"),
         ("uint8", [100, 200], mx.jit(lambda x: x / 255.0), [0, 0], "fraction is lost"),
         ("int32", [3, 4], lambda x: x / x[::-1], [0, 1], "floor division"),

@@ -1,5 +1,8 @@
 #include "fuse/elementwise.h"
 
+#include <limits.h>
+#include <math.h>
+
 #include "base/memo.h"
 #include "fuse/rows.h"
 #include "kernels/convert.h"
@@ -19,6 +22,14 @@ void shape_broadcast(const Call *c, Shape *out) {
   }
 }
 
+double scalar_operand_for(const Op *op, const void *attrs, int source, DType dtype) {
+  double scalar = scalar_operand(attrs, source);
+  if (dtype_is_float(dtype) || !op->element->takes_bounds) return scalar;
+  double count = dtype == BOOL ? 2 : ldexp(1, CHAR_BIT * (int)dtype_bytes(dtype));
+  double lowest = dtype == BOOL || dtype == UINT8 ? 0 : -count / 2;
+  return fmin(fmax(scalar, lowest), lowest + count - 1);
+}
+
 static double as_operand_of(DType dtype, double scalar) {
   if (dtype_is_float(dtype)) return scalar;
   int64_t element;
@@ -34,8 +45,9 @@ int program_operator(ProgramBuilder *builder, const Op *op, const void *attrs, D
   int operands[MAX_ARITY] = {0};
   for (int k = 0; k < op->element->loops->arity; k++) {
     int source = operand_source(op, num_in, k);
-    operands[k] =
-        source >= 0 ? inputs[source] : program_constant(builder, as_operand_of(dtype, scalar_operand(attrs, source)));
+    operands[k] = source >= 0
+                      ? inputs[source]
+                      : program_constant(builder, as_operand_of(dtype, scalar_operand_for(op, attrs, source, dtype)));
   }
   int result = program_step(builder, op->element->loops, operands);
   return is_predicate ? result : program_convert(builder, result, dtype);
@@ -50,7 +62,7 @@ Operand element_operand(const Op *op, const void *attrs, const Val *in, int num_
   int source = operand_source(op, num_in, operand);
   if (source >= 0) return (Operand){data_of(in[source]), shape_of(in[source]), dtype_of(in[source])};
   DType dtype = dtype_of(in[0]) == FLOAT16 ? FLOAT32 : dtype_of(in[0]);
-  write_element(scalar, dtype, 0, scalar_operand(attrs, source));
+  write_element(scalar, dtype, 0, scalar_operand_for(op, attrs, source, dtype));
   int64_t exact = dtype == INT64 ? exact_scalar_operand(op, attrs, source) : 0;
   if (exact) memcpy(scalar, &exact, sizeof exact);
   return (Operand){scalar, &scalar_shape, dtype};

@@ -28,6 +28,7 @@ typedef struct ElementFunction {
   BinaryRule binary_vjp[2];
   TernaryRule ternary_vjp[MAX_ARITY];
   bool zero_absorbs; /* one sparse operand makes the result sparse */
+  bool takes_bounds; /* its scalars are limits, so one beyond an integer dtype counts as that dtype's own limit */
   bool is_predicate; /* it gives only 0 and 1 */
 } ElementFunction;
 
@@ -64,6 +65,9 @@ static inline int operand_source(const Op *op, int num_in, int operand) {
 }
 
 static inline double scalar_operand(const void *attrs, int source) { return ((const double *)attrs)[-1 - source]; }
+
+/* That scalar, as it meets arrays of `dtype`. */
+double scalar_operand_for(const Op *op, const void *attrs, int source, DType dtype);
 
 /* That scalar's attr_exact(). */
 int64_t exact_scalar_operand(const Op *op, const void *attrs, int source);

@@ -26,7 +26,7 @@ static bool warn_of_scalars(const Call *c) {
   DType dtype = dtype_of(c->in[0]);
   for (int k = 0; k < c->op->element->loops->arity; k++) {
     int source = operand_source(c->op, c->num_in, k);
-    double scalar = source < 0 ? scalar_operand(c->attrs, source) : 0, stored;
+    double scalar = source < 0 ? scalar_operand_for(c->op, c->attrs, source, dtype) : 0, stored;
     if (dtype_holds(dtype, scalar)) continue;
     write_element(&stored, dtype, 0, scalar);
     warn(c->scope, "%s: %s cannot hold %s, so %s is used in its place; cast the array to a float type first",

@@ -92,7 +92,7 @@ EXACT_TERNARY_LOOPS(clip_loops, a > c ? c : MAX(b, a), a > c ? c : MAX(b, a));
 static Val clip_vjp(Val g, Val x, Val lowest, Val highest) {
   return Where(Or(Less(x, lowest), Greater(x, highest)), Like(g, 0), g);
 }
-static const ElementFunction clip = {&clip_loops, .ternary_vjp = {clip_vjp}};
+static const ElementFunction clip = {&clip_loops, .ternary_vjp = {clip_vjp}, .takes_bounds = true};
 static const Op op_clip = {"clip", "_npi_clip,_sparse_clip", ON_ONE_ARRAY(&clip), .attrs = &clip_attrs,
                            .doc = "Limits values to [a_min, a_max]."};
 Val Clip(Val x, double lowest, double highest) { return APPLY(&op_clip, (&(ClipAttrs){lowest, .a_max = highest}), x); }

@@ -11,6 +11,8 @@ def where_rows(condition, x, y):
 
 
 SAMPLES = [
+    Sample("clip", [Fixed([0, 9, 100])], lambda x: np.maximum(x, 2), {"a_min": 2, "a_max": np.inf}, dtypes=NUMBERS),
+    Sample("clip", [Fixed([0, 9, 100])], lambda x: x, {"a_min": -300, "a_max": 300}, dtypes=NUMBERS),
     Sample("where", [Fixed(CONDITION), (2, 3), (2, 3)], np.where, dtypes=NUMBERS),
     Sample("where", [Fixed(CONDITION, "bool"), (2, 3), (2, 3)], np.where),
     Sample("where", [Fixed([0, 256], "int32"), (2, 3, 2), (2, 3, 2)], where_rows, dtypes=NUMBERS),
