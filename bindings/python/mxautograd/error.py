@@ -37,6 +37,9 @@ else:
 class MXNetAxisError(MXNetError, _AxisError):
     """An `mx.np` function got an axis that the array does not have."""
 
+    def __init__(self, message: str) -> None:
+        _AxisError.__init__(self, message)  # RuntimeError's would skip it, and NumPy's str() needs what it sets
+
 
 class MXNetOverflowError(MXNetError, builtins.OverflowError):
     """A Python integer does not fit the dtype of the `mx.np` array beside it."""
