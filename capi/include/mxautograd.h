@@ -542,6 +542,11 @@ int MXSymbolGetChildren(SymbolHandle symbol, SymbolHandle *out);
 /** A new handle for each variable. */
 int MXSymbolGetInputSymbols(SymbolHandle sym, SymbolHandle **inputs, int *input_size);
 
+/** Cuts the body of a loop or a branch loose from the graph around it. `sym` keeps the nodes that share its first
+ * output's `__subgraph_name__` attribute. Each value that they take from other nodes comes back as a new Symbol, and a
+ * variable with that value's name takes its place. */
+int MXSymbolCutSubgraph(SymbolHandle sym, SymbolHandle **inputs, int *input_size);
+
 /** The names of variables, depth first: with option 0 all, with 1 the arguments, with 2 the auxiliary states. */
 int NNSymbolListInputNames(SymbolHandle symbol, int option, uint32_t *out_size, const char ***out_str_array);
 
@@ -1277,6 +1282,37 @@ int MXAGJitCall(MXAGJitHandle handle, int64_t key, int num_inputs, NDArrayHandle
 
 /** Drops the captures that have this key, and with them the outside arrays that they hold. */
 int MXAGJitForget(MXAGJitHandle handle, int64_t key);
+
+/* ---- Loops and branches ----
+ * Each function is called once, at once, on stand-ins for its arrays, and is captured as MXAGCaptureBegin describes.
+ * Its graph is compiled once, whatever the number of steps. The calls work while recording, to any order, and inside
+ * captures, where each adds one node. Gradients flow to floating-point arrays, also to those that a function closes
+ * over. Loops and branches nest at most 8 deep. */
+
+/** With NUMPY, a row of a vector and a loop's counter have shape (), not (1,). REVERSE is for MXAGScan. */
+enum { MXAG_LOOP_NUMPY = 1, MXAG_LOOP_REVERSE = 2 };
+
+/** The first `num_carries` inputs are the carries, and the others are sequences with one length along their first axis.
+ * For each of its rows, `body` takes the carries and that row of each sequence, and gives the next carries, of the same
+ * shapes and dtypes, and then any results. The outputs are the last carries and then each result, stacked. `length` is
+ * the number of steps, or -1 to take it from the sequences. */
+int MXAGScan(MXAGForwardCallback body, void *context, int num_inputs, NDArrayHandle *inputs, int num_carries,
+             int64_t length, int flags, int *num_outputs, NDArrayHandle **outputs);
+
+/** Replaces the inputs with what `body` gives for them, for as long as `condition` gives one element that is not 0. */
+int MXAGWhileLoop(MXAGForwardCallback condition, void *condition_context, MXAGForwardCallback body, void *body_context,
+                  int num_inputs, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs);
+
+/** The same for each value of an int64 counter from `lower` up to, but without, `upper`. `body` takes the counter and
+ * then the carries. A bound's array, unless it is NULL, holds one integer that is used instead of the number. */
+int MXAGForLoop(MXAGForwardCallback body, void *context, int num_inputs, NDArrayHandle *inputs, int64_t lower,
+                NDArrayHandle lower_array, int64_t upper, NDArrayHandle upper_array, int flags, int *num_outputs,
+                NDArrayHandle **outputs);
+
+/** What `if_true` gives for the inputs if the one element of `condition` is not 0, and otherwise what `if_false` gives.
+ * Both are captured and must give the same shapes and dtypes, but only the chosen graph runs. */
+int MXAGCond(NDArrayHandle condition, MXAGForwardCallback if_true, void *true_context, MXAGForwardCallback if_false,
+             void *false_context, int num_inputs, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs);
 
 /** Custom operators. All these callbacks return nonzero for success, and get their context last. */
 typedef int (*CustomOpDelFunc)(void *state);

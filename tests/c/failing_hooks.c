@@ -172,6 +172,31 @@ static float chain_calls_with_two_results(void) {
   return slope;
 }
 
+static int square_the_carry(int count, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs,
+                            void *context) {
+  static NDArrayHandle results[2];
+  results[0] = MXAGUnary(op("square"), inputs[0]);
+  results[1] = results[0] ? MXAGBinary(op("broadcast_mul"), inputs[0], inputs[1]) : NULL;
+  ok(results[1] ? 0 : -1);
+  CHECK(count == 2 && !context && MXNDArrayFree(inputs[0]) == 0 && MXNDArrayFree(inputs[1]) == 0);
+  if (!results[1]) CHECK(MXNDArrayFree(results[0]) == 0);
+  *outputs = results;
+  *num_outputs = 2;
+  return results[1] ? 0 : -1;
+}
+
+/* Two steps give x^4. */
+static float differentiate_a_loop(void) {
+  NDArrayHandle x = array(variable(1, 2, 2, MXAG_GRAD_WRITE)), rows = array(variable(2, 2, 1, MXAG_GRAD_WRITE));
+  NDArrayHandle results[2], *list;
+  MXAGAutogradSetMode(MXAG_RECORDING, MXAG_RECORDING);
+  TRY(MXAGScan(square_the_carry, NULL, 2, (NDArrayHandle[]){x, rows}, 1, -1, 0, &(int){0}, &list));
+  own_arrays(results, list, 2);
+  float slope = differentiate(apply("broadcast_add", results[0], apply("zeros_like", results[1], NULL)), x);
+  CHECK(isnan(slope) || slope == 2 * 32);
+  return slope;
+}
+
 static float profile_and_look_for_anomalies(void) {
   TRY(MXSetProfilerConfig(1, (const char *[]){"filename"}, (const char *[]){"trace.json"}));
   TRY(MXSetProfilerState(true));
@@ -196,6 +221,7 @@ int main(int argc, char **argv) {
   CHECK(argc == 2 && chdir(argv[1]) == 0);
   check_job("run a Custom operator", run_a_custom_operator);
   check_job("recompute a checkpoint", recompute_a_checkpoint);
+  check_job("differentiate a loop", differentiate_a_loop);
   CHECK(live_records == 0);
   check_job("call a jitted function", call_a_jitted_function);
   check_job("chain calls with two results", chain_calls_with_two_results);

@@ -16,6 +16,7 @@ from samples import all_samples, samples_by_file
 SAMPLES = all_samples()
 STEP, DIFFERENCE_TOLERANCE = 1e-6, 1e-5
 RUN_A_CLIENTS_CODE = {"Custom"}
+HOLD_GRAPHS = {"_CachedOp", "_cond", "_control_flow", "_foreach", "_while_loop"}
 
 
 def rows(condition=lambda sample: True):
@@ -63,7 +64,9 @@ def library_operators():
 def test_every_operator_has_a_row():
     operators, names = library_operators()
     canonical = dict(names)
-    assert set(operators) - {canonical[sample.operator] for sample in SAMPLES.values()} == RUN_A_CLIENTS_CODE
+    assert (
+        set(operators) - {canonical[sample.operator] for sample in SAMPLES.values()} - HOLD_GRAPHS == RUN_A_CLIENTS_CODE
+    )
 
 
 def operator_files():

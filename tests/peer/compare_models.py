@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from peer_side import predict
+from peer_side import predict, run_symbol
 
 import mxautograd as mx
 
@@ -28,6 +28,14 @@ def test_we_run_what_mxnet_exports(peer, tmp_path, name):
     arrays = {**arguments, **states, "data": mx.nd.array(data)}
     output = mx.nd.CachedOp(symbol)(*[arrays[input_name] for input_name in symbol.list_inputs()])
     assert_same_output(output.asnumpy(), expected)
+
+
+def test_loops_and_branches_cross_in_both_directions(peer, tmp_path):
+    path, data = str(tmp_path / "loops.json"), np.random.RandomState(0).randn(6, 3).astype("float32")
+    expected = peer("export_loops", path, data)
+    assert_same_output(run_symbol(mx, path, data), expected)
+    mx.sym.load(path).save(path)
+    assert_same_output(peer("run_symbol", path, data), expected)
 
 
 def small_network():

@@ -108,6 +108,21 @@ def predict(mx, prefix, data):
     return executor.forward(data=mx.nd.array(data))[0].asnumpy()
 
 
+def export_loops(mx, path, data):
+    """Saves a network with one node of each kind that holds graphs, and returns its output."""
+    x = mx.sym.var("data")
+    rows, _ = mx.sym.contrib.foreach(lambda row, h: (row * h[0], [mx.sym.tanh(row + h[0])]), x, [mx.sym.mean(x, 0)])
+    chosen = mx.sym.contrib.cond(mx.sym.sum(x) > 0, lambda: rows + 1, lambda: rows * rows)
+    _, (y,) = mx.sym.contrib.while_loop(lambda h: mx.sym.sum(h * h) > 1, lambda h: ([], [h / 2]), [chosen], 20)
+    inner = mx.sym._internal._CachedOp(y, subgraph=mx.sym.exp(mx.sym.var("y")).tojson())
+    inner.save(path)
+    return run_symbol(mx, path, data)
+
+
+def run_symbol(mx, path, data):
+    return mx.nd.CachedOp(mx.sym.load(path))(mx.nd.array(data)).asnumpy()
+
+
 def export_model(mx, name, prefix, data):
     """Exports a Gluon model with random weights and statistics, and returns its output."""
     mx.random.seed(1)

@@ -25,6 +25,7 @@ MAY_BE_NULL = [
     r"MXAutogradBackwardEx\.grad_stypes",
     r"\w*Symbol(Compose|Infer\w+)\.keys|MXSymbolInfer\w+\.keys\[0\]|\w*SymbolCompose\.name|MXNDArraySave\.keys",
     r"(MXSymbolGetAtomicSymbolInfo|NNGetOpInfo)\.return_type",
+    r"MXAG(WhileLoop|Cond)\.\w+_context|MXAGForLoop\.\w+_array",
     r"MXAGCall\.(second|third|out)",
     r"MXAGJitCall\.(function|names)",
     r"MXExecutorBind\w*\.(arg_grad_store(\[0\])?|shared_exec)",
@@ -166,6 +167,16 @@ def pass_inputs_on(count, inputs, num_outputs, outputs, _):
     return 0
 
 
+@ffi.callback("MXAGForwardCallback")
+def give_zero(count, inputs, num_outputs, outputs, _):
+    total = invoke("sum", inputs[0])
+    for handle in ffi.unpack(inputs, count):
+        must(lib.MXNDArrayFree(handle))
+    inputs[0] = invoke("zeros_like", total)
+    num_outputs[0], outputs[0] = 1, inputs
+    return lib.MXNDArrayFree(total)
+
+
 def profiling_into_this_folder():
     """The file's name is the process's, so an earlier test may have set another."""
     key, value = ffi.new("char[]", b"filename"), ffi.new("char[]", b"profile")
@@ -290,8 +301,8 @@ def special_arguments(world, function):
         r"MXAutogradGetSymbol": lambda: {"handle": world.y},
         r"\w*SymbolCompose": lambda: {"sym": atomic_symbol(), "keys": [b"data"], "args": [symbol]},
         r"..SymbolCreateGroup": lambda: {"symbols": [symbol]},
-        r"MXSymbolGetInputSymbols": lambda: {"inputs": ...},
         r"MXSymbolGetAtomicSymbolInfo|NNGetOpInfo": lambda: {"creator": square, "num_args": ...},
+        r"MXSymbol(GetInputSymbols|CutSubgraph)": lambda: {"inputs": ...},
         r"MXDataIterGetIterInfo": lambda: {
             "creator": result_of(lib.MXListDataIters, ffi.new("uint32_t *"), kind="void **")[0],
             "num_args": ...,
@@ -364,6 +375,19 @@ def special_arguments(world, function):
         r"MXAGHessian": lambda: {"function": pass_inputs_on, "inputs": [one_number()]},
         r"MXAGGradCheck": lambda: {"order": 1, "eps": 1e-6, "atol": 1e-5},
         r"MXAGCheckpoint": lambda: {"forward": pass_inputs_on},
+        r"MXAGScan": lambda: {"body": pass_inputs_on, "num_carries": 1, "length": 2},
+        r"MXAGWhileLoop": lambda: {"condition": give_zero, "body": pass_inputs_on},
+        r"MXAGForLoop": lambda: {
+            "body": give_zero,
+            "inputs": [invoke("sum", invoke("Cast", world.x, dtype="int64"))],
+            **{name: invoke("sum", invoke("Cast", world.x, dtype="int32")) for name in ("lower_array", "upper_array")},
+            "flags": 0,
+        },
+        r"MXAGCond": lambda: {
+            "condition": invoke("sum", world.x),
+            "if_true": pass_inputs_on,
+            "if_false": pass_inputs_on,
+        },
         r"MXSet\w*ProfilerConfig": lambda: {"keys": [b"filename"], "vals": [b"profile"]},
         r"MXDump\w*Profile": profiling_into_this_folder,
         r"MXProfileDurationStart": lambda: {"duration_handle": result_of(lib.MXProfileCreateEvent, b"event")},

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from . import attribute, autograd, executor, model, name, ndarray, optim, profiler, random, symbol, viz
 from . import ndarray as nd
 from . import symbol as sym
+from ._control_flow import cond, fori_loop, scan, while_loop
 from ._jit import jit
 from ._lazy_numpy import mx_np as _mx_np
 from ._native import library_path
@@ -34,10 +35,12 @@ __all__ = [
     "MXNetWarning",
     "attribute",
     "autograd",
+    "cond",
     "cpu",
     "cpu_pinned",
     "current_context",
     "executor",
+    "fori_loop",
     "gpu",
     "jit",
     "library_path",
@@ -49,9 +52,11 @@ __all__ = [
     "optim",
     "profiler",
     "random",
+    "scan",
     "set_num_threads",
     "sym",
     "symbol",
     "viz",
     "vmap",
+    "while_loop",
 ]

@@ -16,12 +16,10 @@ const char *const missing_operators[] = {
   /* Sparse storage */
   "_contrib_getnnz", "_scatter_elemwise_div", "_scatter_minus_scalar", "_scatter_plus_scalar",
   /* MXNet's own plumbing */
-  "_CachedOp", "_CachedOpThreadSafe", "_CrossDeviceCopy", "_CustomFunction", "_NDArray", "_Native",
+  "_CrossDeviceCopy", "_CustomFunction", "_NDArray", "_Native",
   /* Graph sampling */
   "_contrib_dgl_adjacency", "_contrib_dgl_csr_neighbor_non_uniform_sample", "_contrib_dgl_csr_neighbor_uniform_sample",
   "_contrib_dgl_graph_compact", "_contrib_dgl_subgraph", "_contrib_edge_id",
-  /* Control flow */
-  "_cond", "_foreach", "_while_loop",
   /* Image decoding */
   "_cvcopyMakeBorder", "_cvimdecode", "_cvimread", "_imdecode",
   /* Quantisation and MKL-DNN */

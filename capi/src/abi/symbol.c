@@ -1,8 +1,10 @@
 /* Making Symbols, and taking them apart. */
 #include "abi/symbol.h"
 
+#include "formats/symbol_json.h"
 #include "symbol/compose.h"
 #include "symbol/from_graph.h"
+#include "symbol/subgraphs.h"
 
 /* `count` comes from arg_count(). */
 static Symbol **arg_symbols(Scope *s, int count, const SymbolHandle *handles, const char *name) {
@@ -28,7 +30,7 @@ int MXSymbolCreateAtomicSymbol(AtomicSymbolCreator creator, uint32_t num_param, 
   int count = (int)num_param;
   s.subject = op->name;
   op = specialized_op(&s, op, settings, count);
-  ret_handle(&s, out, symbol_of_node(&s, new_atomic_node(&s, op, new_label(&s, op, "", settings, count))));
+  ret_handle(&s, out, symbol_of_node(&s, new_atomic_node(&s, op, label_from_client(&s, op, settings, count))));
   return api_leave(&s);
 }
 
@@ -134,6 +136,21 @@ int MXSymbolGetInputSymbols(SymbolHandle sym, SymbolHandle **inputs, int *input_
   ARG_POINTER(&s, input_size);
   RET(&s, inputs, handles);
   RET(&s, input_size, count);
+  return api_leave(&s);
+}
+
+int MXSymbolCutSubgraph(SymbolHandle sym, SymbolHandle **inputs, int *input_size) {
+  Scope s;
+  api_enter(&s, __func__);
+  Cut cut = cut_subgraph(&s, arg_symbol(&s, sym, "sym"));
+  int count = s.failed ? 0 : cut.outside->count;
+  void **outside = SCRATCH(&s, void *, count);
+  for (int i = 0; outside && i < count; i++) outside[i] = new_symbol(&s, &cut.outside->outputs[i], 1);
+  SymbolHandle *handles = ret_handles(&s, &symbol_type, outside, count);
+  ARG_POINTER(&s, input_size);
+  RET(&s, inputs, handles);
+  RET(&s, input_size, count);
+  if (!s.failed) handle_rebind(sym, cut.inside);
   return api_leave(&s);
 }
 

@@ -71,8 +71,8 @@ int MXSymbolGetName(SymbolHandle symbol, const char **out, int *success) {
 static int get_attr(const char *call, SymbolHandle symbol, const char *key, const char **out, int *success) {
   Scope s;
   api_enter(&s, call);
-  SymbolNode *node = symbol_only_node(arg_symbol(&s, symbol, "symbol"));
-  if (ARG_POINTER(&s, key)) publish_if_any(&s, node ? node_attr(&s, node, key) : NULL, out, success);
+  const Symbol *source = arg_symbol(&s, symbol, "symbol");
+  if (ARG_POINTER(&s, key)) publish_if_any(&s, symbol_attr(&s, source, key), out, success);
   return api_leave(&s);
 }
 

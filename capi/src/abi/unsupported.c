@@ -48,7 +48,6 @@ UNSUPPORTED(MXRemoveSubgraphPropertyOpNames, "subgraphs")
 UNSUPPORTED(MXRemoveSubgraphPropertyOpNamesV2, "subgraphs")
 UNSUPPORTED(MXSetSubgraphPropertyOpNames, "subgraphs")
 UNSUPPORTED(MXSetSubgraphPropertyOpNamesV2, "subgraphs")
-UNSUPPORTED(MXSymbolCutSubgraph, "subgraphs")
 
 UNSUPPORTED(MXEnginePushAsync, "asynchronous engine")
 UNSUPPORTED(MXEnginePushAsyncND, "asynchronous engine")

@@ -3,6 +3,7 @@
 #include "autograd/checkpoint.h"
 #include "autograd/forward.h"
 #include "autograd/variable.h"
+#include "compile/flow/segments.h"
 #include "compile/forward_pass.h"
 #include "dispatch/apply.h"
 #include "dispatch/fingerprint.h"
@@ -167,9 +168,11 @@ void call_cached_op(Scope *s, CachedOp *op, const Val *in, int num_in, const Val
   if (targets && graph->auxiliaries.count > 0 && op->cache->has_plans && !s->mode.trace && !s->failed)
     check_targets(s, op->cache, in, targets);
   const Monitor *monitor = s->mode.trace ? NULL : shared_get(s, &op->monitor);
-  if (s->mode.trace || monitor || s->mode.finds_anomalies || !op->cache->has_plans ||
-      needs_sparse_kernels(in, num_in) || (!op->skips_overlap_check && states_overlap(s, graph, in)))
+  if (s->mode.trace || monitor || s->mode.finds_anomalies || needs_sparse_kernels(in, num_in) ||
+      (!op->skips_overlap_check && states_overlap(s, graph, in)))
     replay(s, graph, in, out, monitor);
+  else if (!op->cache->has_plans)
+    run_in_segments(s, op->cache, in, out);
   else
     run_planned(s, op, in, out);
 }

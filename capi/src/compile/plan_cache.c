@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "compile/passes.h"
+#include "symbol/subgraphs.h"
 
 /* Everything that a plan depends on, but for its head gradients, as a row of numbers. */
 typedef struct {
@@ -52,6 +53,7 @@ static void cache_destroy(void *self) {
   PlanCache *cache = self;
   for (int i = 0; i < cache->count; i++) object_release(cache->entries[i]);
   object_release(cache->graph);
+  object_release(cache->segments.object);
   mem_free(cache, sizeof *cache);
 }
 
@@ -63,10 +65,7 @@ PlanCache *new_plan_cache(Scope *s, SymbolGraph *graph) {
   if (!cache) return NULL;
   cache->graph = object_retain(graph);
   cache->has_plans = true;
-  for (size_t n = 0; n < graph->nodes.count; n++) {
-    const Op *op = graph->nodes.items[n].op;
-    cache->has_plans &= !op || op_can_be_planned(op);
-  }
+  for (size_t n = 0; n < graph->nodes.count; n++) cache->has_plans &= node_can_be_planned(&graph->nodes.items[n]);
   return cache;
 }
 

@@ -1,6 +1,7 @@
 /* A graph, with the plans that were last used for it. Any number of threads may share one. */
 #pragma once
 
+#include "base/shared.h"
 #include "compile/lower.h"
 
 enum { MAX_CACHED_PLANS = 64 };
@@ -8,8 +9,9 @@ enum { MAX_CACHED_PLANS = 64 };
 typedef struct {
   Object object;
   SymbolGraph *graph;
-  bool has_plans; /* false if an operator cannot be planned: the graph is replayed */
-  int count;      /* this and the entries, latest first, are guarded by LOCK_OBJECT */
+  bool has_plans;  /* false if an operator cannot be planned */
+  Shared segments; /* what runs then: see flow/segments.h */
+  int count;       /* this and the entries, latest first, are guarded by LOCK_OBJECT */
   struct CachedPlan *entries[MAX_CACHED_PLANS];
 } PlanCache;
 

@@ -173,7 +173,12 @@ static void parse_device(Scope *s, const char *text, Device *device) {
   check_device(s, *device);
 }
 
-static void parsed_attrs_destroy(void *self) { mem_free(self, ((ParsedAttrs *)self)->bytes); }
+static void parsed_attrs_destroy(void *self) {
+  ParsedAttrs *parsed = self;
+  object_release(attrs_graphs(parsed->table, parsed->attrs));
+  mem_free(parsed, parsed->bytes);
+}
+
 const ObjectType parsed_attrs_type = {"parsed attributes", parsed_attrs_destroy};
 
 static ParsedAttrs *seal(Scope *s, const AttrTable *table, const void *attrs, Device device) {
@@ -186,6 +191,12 @@ static ParsedAttrs *seal(Scope *s, const AttrTable *table, const void *attrs, De
   parsed->attrs = attrs_copy(table, parsed + 1, attrs);
   parsed->device = device;
   return parsed;
+}
+
+ParsedAttrs *attrs_with_graphs(Scope *s, const ParsedAttrs *parsed, Object *graphs) {
+  ParsedAttrs *copy = seal(s, parsed->table, parsed->attrs, parsed->device);
+  if (copy) *(Object **)copy->attrs = object_retain(graphs);
+  return copy;
 }
 
 static const ParsedAttrs *defaults_of(Scope *s, const AttrTable *table) {

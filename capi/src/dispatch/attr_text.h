@@ -18,6 +18,9 @@ extern const ObjectType parsed_attrs_type;
 ParsedAttrs *parse_attrs(Scope *s, const AttrTable *table, int count, const char *const *keys,
                          const char *const *values);
 
+/* A copy that holds `graphs`; see AttrTable.num_graphs. Parsing gives none. */
+ParsedAttrs *attrs_with_graphs(Scope *s, const ParsedAttrs *parsed, Object *graphs);
+
 /* Whether this is a `__key__`, which is for users and no parameter. */
 bool is_annotation(const char *key);
 

@@ -69,5 +69,5 @@ bool attrs_equal(const AttrTable *table, const void *a, const void *b) {
         attr_exact(attr, a) != attr_exact(attr, b))
       return false;
   }
-  return true;
+  return attrs_graphs(table, a) == attrs_graphs(table, b);
 }

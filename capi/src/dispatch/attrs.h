@@ -67,6 +67,9 @@ typedef struct AttrTable {
   size_t bytes;
   int count;
   const Attr *attrs;
+  /* How many graphs the operator holds, as a loop holds its body. Unless this is 0, the structure starts with a pointer
+   * to the Object that has them, which whatever keeps a copy of the structure retains. */
+  int num_graphs;
 } AttrTable;
 
 /* Does not compile if the field's type is not the kind's. */
@@ -93,9 +96,15 @@ typedef struct AttrTable {
   { name, ATTR_IGNORED, 0, "None", "Accepted for compatibility; has no effect.", NULL, 0 }
 
 /* Defines `const AttrTable name`. Put `static` before it unless other families share it. */
-#define ATTRS(name, Struct, ...)                                                               \
+#define ATTRS(name, Struct, ...) GRAPH_ATTRS(name, Struct, 0, __VA_ARGS__)
+#define GRAPH_ATTRS(name, Struct, num_graphs, ...)                                             \
   const AttrTable name = {sizeof(Struct), (int)(sizeof((Attr[]){__VA_ARGS__}) / sizeof(Attr)), \
-                          (const Attr[]){__VA_ARGS__}}
+                          (const Attr[]){__VA_ARGS__}, num_graphs}
+
+/* See AttrTable.num_graphs. NULL if there are none. */
+static inline Object *attrs_graphs(const AttrTable *table, const void *attrs) {
+  return table && UNLIKELY(table->num_graphs) ? *(Object *const *)attrs : NULL;
+}
 
 static inline void *attr_field(const Attr *attr, const void *attrs) { return (char *)attrs + attr->offset; }
 

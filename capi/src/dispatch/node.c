@@ -20,6 +20,7 @@ static void release_contents(Node *node) {
 static void node_destroy(void *self) {
   Node *node = self;
   if (!node_is_consumed(node)) release_contents(node);
+  object_release(attrs_graphs(node->op->attrs, node_attrs(node)));
   mem_free(node, node->bytes);
 }
 
@@ -75,6 +76,7 @@ static Node *new_node(const Call *c, bool tracked, void *state) {
                  .training = s->mode.training};
   object_init(&node->object, &node_type);
   attrs_copy(c->op->attrs, node->slots + slots, c->attrs);
+  object_retain(attrs_graphs(c->op->attrs, c->attrs));
   uint32_t dims_at = 0;
   for (int i = 0; i < slots; i++) {
     const Tensor *t = operand(c, i);

@@ -17,7 +17,8 @@ int op_input_count(const Op *op, const void *attrs) {
   if (!takes_list(op, attrs)) return count_words(input_names(op, attrs));
   const Attr *num_args = find_attr(op->attrs, "num_args");
   int64_t count = num_args ? *(const int64_t *)attr_field(num_args, attrs) : 0;
-  return count > 0 ? (int)MIN(count, INT32_MAX) : ANY_COUNT;
+  /* `num_args` counts an operator's graphs too. */
+  return count > 0 ? (int)MIN(MAX(count - op->attrs->num_graphs, 0), INT32_MAX) : ANY_COUNT;
 }
 
 const char *op_input_name(Scope *s, const Op *op, const void *attrs, int position) {

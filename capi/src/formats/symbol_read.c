@@ -3,12 +3,14 @@
 #include "formats/json.h"
 #include "formats/symbol_json.h"
 #include "formats/symbol_upgrade.h"
+#include "symbol/subgraphs.h"
 
 enum { MAX_JSON_BYTES = 1 << 30 };
 
 typedef struct {
   Scope *scope;
   Provenance provenance;
+  int depth; /* how many graphs this one lies in */
   VECTOR(SymbolNode *) nodes;
   VECTOR(Setting) settings;    /* of the node being read */
   VECTOR(SymbolEntry) entries; /* its inputs, or the heads */
@@ -49,8 +51,7 @@ static void read_settings(Reader *r, Json *json) {
 
 typedef struct {
   const char *op, *name;
-  Json inputs; /* read last, when messages can name the node */
-  bool has_subgraphs;
+  Json inputs, subgraphs; /* read last, when messages can name the node */
 } NodeFields;
 
 static NodeFields read_fields(Reader *r, Json *json) {
@@ -67,11 +68,42 @@ static NodeFields read_fields(Reader *r, Json *json) {
     } else {
       Json value = *json;
       if (strcmp(key, "inputs") == 0) fields.inputs = value;
-      if (strcmp(key, "subgraphs") == 0) fields.has_subgraphs = json_open(&value, '[');
+      if (strcmp(key, "subgraphs") == 0) fields.subgraphs = value;
       json_skip(json);
     }
   }
   return fields;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): subgraphs nest at most MAX_SUBGRAPH_DEPTH deep */
+static Symbol *read_graph(Json *json, Provenance provenance, int depth);
+
+/* `_CachedOp` has its graph as the text of a setting. NULL if there is none. */
+static Symbol *graph_in_settings(Scope *s, const Op *op, const Setting *settings, int count, int depth) {
+  for (int i = count; find_attr(op->attrs, GRAPH_AS_TEXT) && i-- > 0;) {
+    const char *text = settings[i].value;
+    if (strcmp(settings[i].key, GRAPH_AS_TEXT) == 0)
+      return read_graph(&(Json){s, text, text}, (Provenance){.version = UNVERSIONED}, depth + 1);
+  }
+  return NULL;
+}
+
+Label *label_from_client(Scope *s, const Op *op, const Setting *settings, int count) {
+  Symbol *graph = graph_in_settings(s, op, settings, count, 0);
+  Object *graphs = graph ? (Object *)new_subgraphs(s, &graph, 1) : NULL;
+  return label_with_graphs(s, new_label(s, op, "", settings, count), graphs);
+}
+
+static void read_subgraphs(Reader *r, Json *json, StoredNode *node) {
+  Scope *s = r->scope;
+  Symbol *graphs[MAX_SUBGRAPHS];
+  int count = 0, most = node->op && node->op->attrs ? node->op->attrs->num_graphs : 0;
+  graphs[0] = most ? graph_in_settings(s, node->op, node->settings, node->num_settings, r->depth) : NULL;
+  count += graphs[0] != NULL;
+  for (bool more = json->at && json_open(json, '['); more; more = json_next(json, ']'))
+    if (REQUIRE(s, count < most, "expected at most %d subgraphs, got more", most))
+      graphs[count++] = read_graph(json, r->provenance, r->depth + 1);
+  if (count > 0) node->graphs = (Object *)new_subgraphs(s, graphs, count);
 }
 
 static SymbolNode *read_node(Reader *r, Json *json) {
@@ -84,18 +116,17 @@ static SymbolNode *read_node(Reader *r, Json *json) {
                            r->nodes.count, fields.name);
   const Op *op = find_op(fields.op);
   bool is_variable = strcmp(fields.op, "null") == 0;
-  if (!REQUIRE(s, op || is_variable, "expected an operator that this library has, got '%.200s'", fields.op) ||
-      !REQUIRE(s, !fields.has_subgraphs, "%s has subgraphs, which are not supported", fields.op))
+  if (!REQUIRE(s, op || is_variable, "expected an operator that this library has, got '%.200s'", fields.op))
     return NULL;
   read_entries(r, &fields.inputs);
   if (!REQUIRE(s, op || r->entries.count == 0, "expected no inputs for a variable, got %zu", r->entries.count))
     return NULL;
   if (op) s->subject = scope_print(s, "%s (%s)", s->subject, op->name);
   if (op) op = specialized_op(s, op, r->settings.items, (int)r->settings.count);
-  return upgraded_node(s, r->provenance,
-                       &(StoredNode){op, fields.name, r->settings.items, (int)r->settings.count, r->entries.items,
-                                     (int)r->entries.count},
-                       &r->handovers);
+  StoredNode stored = {
+      op, fields.name, r->settings.items, (int)r->settings.count, r->entries.items, .num_in = (int)r->entries.count};
+  read_subgraphs(r, &fields.subgraphs, &stored);
+  return upgraded_node(s, r->provenance, &stored, &r->handovers);
 }
 
 static void read_nodes(Reader *r, Json *json) {
@@ -148,7 +179,7 @@ static Symbol *read_document(Reader *r, Json *json) {
       json_skip(json);
     scope_unwind(s, mark);
   }
-  if (json_peek(json)) json_unexpected(json, "the end of the text");
+  if (r->depth == 0 && json_peek(json)) json_unexpected(json, "the end of the text");
   if (!REQUIRE(s, nodes.at && heads.at, "expected the JSON of a Symbol, got JSON without \"%s\"",
                nodes.at ? "heads" : "nodes"))
     return NULL;
@@ -159,6 +190,21 @@ static Symbol *read_document(Reader *r, Json *json) {
   s->subject = subject;
   return new_symbol(s, r->entries.items, (int)r->entries.count);
 }
+
+static Symbol *read_graph(Json *json, Provenance provenance, int depth) {
+  Scope *s = json->scope;
+  if (!REQUIRE(s, depth <= MAX_SUBGRAPH_DEPTH, "expected subgraphs nested at most %d deep, got more",
+               MAX_SUBGRAPH_DEPTH))
+    return NULL;
+  Reader reader = {s, provenance, .depth = depth};
+  Symbol *symbol = read_document(&reader, json);
+  VECTOR_FREE(&reader.nodes);
+  VECTOR_FREE(&reader.settings);
+  VECTOR_FREE(&reader.entries);
+  return symbol;
+}
+
+/* NOLINTEND(misc-no-recursion) */
 
 static size_t mark_length(const char *text) {
   return strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? strlen(BYTE_ORDER_MARK) : 0;
@@ -183,10 +229,5 @@ Symbol *read_symbol(Source *source) {
   const char *text = read_text(source, source->size, "JSON");
   if (!text) return NULL;
   text += mark_length(text);
-  Reader reader = {.scope = s, .provenance.version = UNVERSIONED};
-  Symbol *symbol = read_document(&reader, &(Json){s, text, text});
-  VECTOR_FREE(&reader.nodes);
-  VECTOR_FREE(&reader.settings);
-  VECTOR_FREE(&reader.entries);
-  return scope_unwind_keeping(s, mark, symbol);
+  return scope_unwind_keeping(s, mark, read_graph(&(Json){s, text, text}, (Provenance){.version = UNVERSIONED}, 0));
 }

@@ -67,7 +67,7 @@ static Label *upgraded_label(Scope *s, Provenance provenance, const StoredNode *
   for (int i = 0; own && i < stored->num_settings; i++)
     if (!key_for_input(stored->settings[i].key) && !meant_no_axis(provenance, stored->op, stored->settings[i]))
       own[count++] = stored->settings[i];
-  return new_label(s, stored->op, stored->name, own, count);
+  return label_with_graphs(s, new_label(s, stored->op, stored->name, own, count), stored->graphs);
 }
 
 static SymbolNode *connect(Scope *s, Provenance provenance, const StoredNode *stored, Label *label) {

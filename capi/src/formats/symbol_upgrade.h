@@ -18,6 +18,7 @@ typedef struct {
   int num_settings;
   const SymbolEntry *in;
   int num_in;
+  Object *graphs; /* NULL, or its Subgraphs */
 } StoredNode;
 
 typedef struct {

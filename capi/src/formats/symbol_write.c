@@ -3,6 +3,7 @@
 #include "formats/json.h"
 #include "formats/save.h"
 #include "formats/symbol_json.h"
+#include "symbol/subgraphs.h"
 
 /* The third number counts the writes that the input has had, which MXNet sets for auxiliary states. */
 static void put_entry(Scope *s, Text *out, const SymbolGraph *graph, int position, int value, bool mutated) {
@@ -21,32 +22,52 @@ static void put_settings(Scope *s, Text *out, const Label *label) {
   if (label->count > 0) text_print(s, out, "}, ");
 }
 
+/* NOLINTBEGIN(misc-no-recursion): subgraphs nest at most MAX_SUBGRAPH_DEPTH deep */
+static void put_graph(Scope *s, Text *out, const SymbolGraph *graph);
+
 static void put_node(Scope *s, Text *out, const SymbolGraph *graph, const GraphNode *node) {
   text_print(s, out, "    {\"op\": \"%s\", \"name\": ", node->op ? node->op->name : "null");
   json_quote(s, out, node->name);
   text_print(s, out, ", ");
   put_settings(s, out, node->label);
   text_print(s, out, "\"inputs\": [");
-  for (int k = 0; k < node->num_in; k++)
-    put_entry(s, out, graph, k, node->in[k], has_position(node->op->effects.mutates, k));
+  const Subgraphs *subgraphs = subgraphs_of(node);
+  for (int k = 0; k < node->num_in; k++) {
+    bool mutated =
+        subgraphs ? graph_producer(graph, node->in[k])->is_auxiliary : has_position(node->op->effects.mutates, k);
+    put_entry(s, out, graph, k, node->in[k], mutated);
+  }
+  for (int k = 0; subgraphs && k < subgraphs->count && !label_get(node->label, GRAPH_AS_TEXT); k++) {
+    text_print(s, out, k ? ", {" : "], \"subgraphs\": [{");
+    put_graph(s, out, subgraphs->graphs[k]);
+    text_print(s, out, "}");
+  }
   text_print(s, out, "]}");
 }
+
+static void put_graph(Scope *s, Text *out, const SymbolGraph *graph) {
+  text_print(s, out, "\n  \"nodes\": [");
+  for (size_t i = 0; i < graph->nodes.count; i++) {
+    text_print(s, out, i ? ",\n" : "\n");
+    put_node(s, out, graph, &graph->nodes.items[i]);
+  }
+  text_print(s, out, "\n  ],\n  \"arg_nodes\": [");
+  for (size_t i = 0; i < graph->inputs.count; i++) text_print(s, out, i ? ", %d" : "%d", graph->inputs.items[i]);
+  text_print(s, out, "],\n  \"node_row_ptr\": [");
+  for (size_t i = 0; i < graph->nodes.count; i++) text_print(s, out, "%d, ", graph->nodes.items[i].first_out);
+  text_print(s, out, "%zu],\n  \"heads\": [", graph->producers.count);
+  for (size_t i = 0; i < graph->heads.count; i++) put_entry(s, out, graph, (int)i, graph->heads.items[i], false);
+  text_print(s, out, "]");
+}
+
+/* NOLINTEND(misc-no-recursion) */
 
 const char *symbol_json(Scope *s, const SymbolGraph *graph) {
   if (!graph) return "";
   Text out = {0};
-  text_print(s, &out, "{\n  \"nodes\": [");
-  for (size_t i = 0; i < graph->nodes.count; i++) {
-    text_print(s, &out, i ? ",\n" : "\n");
-    put_node(s, &out, graph, &graph->nodes.items[i]);
-  }
-  text_print(s, &out, "\n  ],\n  \"arg_nodes\": [");
-  for (size_t i = 0; i < graph->inputs.count; i++) text_print(s, &out, i ? ", %d" : "%d", graph->inputs.items[i]);
-  text_print(s, &out, "],\n  \"node_row_ptr\": [");
-  for (size_t i = 0; i < graph->nodes.count; i++) text_print(s, &out, "%d, ", graph->nodes.items[i].first_out);
-  text_print(s, &out, "%zu],\n  \"heads\": [", graph->producers.count);
-  for (size_t i = 0; i < graph->heads.count; i++) put_entry(s, &out, graph, (int)i, graph->heads.items[i], false);
-  text_print(s, &out, "],\n  \"attrs\": {%s\"mxnet_version\": [\"int\", %d]}\n}\n",
+  text_print(s, &out, "{");
+  put_graph(s, &out, graph);
+  text_print(s, &out, ",\n  \"attrs\": {%s\"mxnet_version\": [\"int\", %d]}\n}\n",
              s->mode.numpy_shapes ? "\"is_np_shape\": [\"int\", 1], " : "", MXNET_VERSION);
   return text_finish(s, &out);
 }

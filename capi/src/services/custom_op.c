@@ -213,7 +213,7 @@ static const Op *add_variant(Scope *s, Registration *registration, const CustomP
         (Attr){store_text(&room, given->keys[i]), ATTR_TEXT, (size_t)i * sizeof(char *), REQUIRED, .doc = ""};
   variant->type = &registration->type;
   variant->signature = store_text(&room, signature);
-  variant->table = (AttrTable){(size_t)given->count * sizeof(char *), given->count, variant->parameters};
+  variant->table = (AttrTable){(size_t)given->count * sizeof(char *), given->count, .attrs = variant->parameters};
   variant->op = (Op){op_custom.name,
                      .doc = op_custom.doc,
                      .attrs = &variant->table,

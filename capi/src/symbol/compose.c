@@ -1,6 +1,7 @@
 #include "symbol/compose.h"
 
 #include "base/text.h"
+#include "symbol/subgraphs.h"
 
 /* MXNet's initializers go by a variable's name unless its __init__ attribute says otherwise. */
 static const struct {
@@ -79,12 +80,31 @@ static void place_arguments(Scope *s, const Op *op, const void *attrs, const Com
   }
 }
 
-static Symbol *compose_atomic(Scope *s, const Symbol *symbol, SymbolNode *atomic, const Composition *c) {
+static bool check_single_outputs(Scope *s, const Composition *c) {
+  for (int i = 0; i < c->count && !s->failed; i++)
+    if (c->arguments[i]->count != 1)
+      fail(s, "args[%d]: expected a Symbol with one output, got one with %d", i, c->arguments[i]->count);
+  return !s->failed;
+}
+
+/* An operator that holds graphs, and has none yet, takes them off the front of its arguments. */
+static Label *take_graphs(Scope *s, const Op *op, Label *label, Composition *c) {
+  int count = label && op->attrs && !attrs_graphs(op->attrs, label_attrs(label)) ? op->attrs->num_graphs : 0;
+  if (count == 0) return label;
+  if (!REQUIRE(s, !c->keys && c->count >= count, "args: expected %d graphs and then the inputs, without keys", count))
+    return NULL;
+  Subgraphs *graphs = new_subgraphs(s, c->arguments, count);
+  c->arguments += count;
+  c->count -= count;
+  return graphs ? label_with_graphs(s, label, &graphs->object) : NULL;
+}
+
+static Symbol *compose_atomic(Scope *s, const Symbol *symbol, SymbolNode *atomic, Composition *c) {
   const Op *op = atomic->op;
   s->subject = op->name;
-  Label *label = label_with_count(s, op, node_label(s, atomic), c->count);
+  Label *label = take_graphs(s, op, label_with_count(s, op, node_label(s, atomic), c->count), c);
   if (*c->name) label = renamed_label(s, label, c->name);
-  if (!label) return NULL;
+  if (!label || !check_single_outputs(s, c)) return NULL;
   const void *attrs = label_attrs(label);
   int num_in = op_input_count(op, attrs);
   if (num_in == ANY_COUNT) num_in = c->count;
@@ -116,7 +136,7 @@ static SymbolEntry *new_entries(Scope *s, const SymbolGraph *graph) {
   return graph ? ZEROED_SCRATCH(s, SymbolEntry, graph->producers.count) : NULL;
 }
 
-static Symbol *symbol_of_heads(Scope *s, const SymbolGraph *graph, const SymbolEntry *entries) {
+Symbol *symbol_of_heads(Scope *s, const SymbolGraph *graph, const SymbolEntry *entries) {
   SymbolEntry *outputs = SCRATCH(s, SymbolEntry, graph->heads.count);
   for (size_t i = 0; outputs && i < graph->heads.count; i++) outputs[i] = entries[graph->heads.items[i]];
   return new_symbol(s, outputs, (int)graph->heads.count);
@@ -152,13 +172,11 @@ static Symbol *substitute(Scope *s, const Symbol *symbol, const Composition *c) 
 }
 
 Symbol *symbol_compose(Scope *s, const Symbol *symbol, const Composition *composition) {
-  for (int i = 0; i < composition->count && !s->failed; i++)
-    if (composition->arguments[i]->count != 1)
-      fail(s, "args[%d]: expected a Symbol with one output, got one with %d", i, composition->arguments[i]->count);
   if (s->failed) return NULL;
+  Composition c = *composition;
   SymbolNode *node = symbol_only_node(symbol);
-  return node && node->awaits_inputs ? compose_atomic(s, symbol, node, composition)
-                                     : substitute(s, symbol, composition);
+  if (node && node->awaits_inputs) return compose_atomic(s, symbol, node, &c);
+  return check_single_outputs(s, &c) ? substitute(s, symbol, &c) : NULL;
 }
 
 /* `dropped` lists operators whose outputs are replaced by their inputs. */

@@ -25,3 +25,6 @@ Symbol *symbol_without_amp_casts(Scope *s, const Symbol *symbol);
 /* One step of rebuilding a graph. `entries` has what stands for each value so far: this makes a node like `node` over
  * them, and enters its outputs. */
 void copy_graph_node(Scope *s, const GraphNode *node, Label *label, SymbolEntry *entries);
+
+/* The Symbol of those entries that stand for the graph's heads. */
+Symbol *symbol_of_heads(Scope *s, const SymbolGraph *graph, const SymbolEntry *entries);

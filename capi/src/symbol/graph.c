@@ -1,5 +1,7 @@
 #include "symbol/graph.h"
 
+#include "symbol/subgraphs.h"
+
 /* Of nodes' inputs, and of their outputs. */
 enum { MAX_GRAPH_VALUES = 1 << 24 };
 
@@ -101,17 +103,29 @@ static void list_producers(const Lister *lister) {
     for (int k = 0; k < graph->nodes.items[i].num_out; k++) graph->producers.items[graph->producers.count++] = i;
 }
 
+static void mark_auxiliaries(Scope *s, SymbolGraph *graph, const GraphNode *node) {
+  size_t mark = scope_mark(s);
+  const Subgraphs *subgraphs = subgraphs_of(node);
+  const GraphOp *op = (const GraphOp *)node->op;
+  const int *routes = subgraphs && op->routes ? op->routes(s, node->attrs, node->num_in) : NULL;
+  const bool *overwritten = routes ? inputs_overwritten_by(s, subgraphs, routes, node->num_in) : NULL;
+  for (int k = 0; k < node->num_in; k++) {
+    GraphNode *producer = &graph->nodes.items[graph->producers.items[node->in[k]]];
+    producer->is_auxiliary |=
+        !producer->op && (overwritten ? overwritten[k] : has_position(node->op->effects.mutates, k));
+  }
+  scope_unwind(s, mark);
+}
+
 /* Done last, because the edges move while they grow. */
-static void link_inputs(SymbolGraph *graph) {
+static void link_inputs(Scope *s, SymbolGraph *graph) {
   size_t first_edge = 0;
   for (size_t i = 0; i < graph->nodes.count; i++) {
     GraphNode *node = &graph->nodes.items[i];
-    if (node->num_in > 0) node->in = graph->edges.items + first_edge;
+    if (node->num_in == 0) continue;
+    node->in = graph->edges.items + first_edge;
     first_edge += (size_t)node->num_in;
-    for (int k = 0; k < node->num_in; k++) {
-      GraphNode *producer = &graph->nodes.items[graph->producers.items[node->in[k]]];
-      producer->is_auxiliary |= !producer->op && has_position(node->op->effects.mutates, k);
-    }
+    mark_auxiliaries(s, graph, node);
   }
 }
 
@@ -135,7 +149,7 @@ SymbolGraph *symbol_snapshot(Scope *s, const Symbol *symbol) {
   VECTOR_FREE(&lister.stack);
   pointer_map_free(&lister.first_values);
   if (s->failed) return NULL;
-  link_inputs(graph);
+  link_inputs(s, graph);
   list_variables(s, graph);
   return s->failed ? NULL : graph;
 }

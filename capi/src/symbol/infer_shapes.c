@@ -3,6 +3,7 @@
 #include "ops/primitive/range.h"
 #include "symbol/agenda.h"
 #include "symbol/infer.h"
+#include "symbol/subgraphs.h"
 
 typedef struct {
   Scope *scope;
@@ -111,8 +112,9 @@ static void run_forwards(Solver *solver, const GraphNode *node) {
     if (check_shape(s, &out[k])) learn(solver, node->first_out + k, out[k]);
 }
 
+/* A body that needs values, such as a mask's, cannot show its shapes: only its `infer` hook says anything of them. */
 static bool can_run(const Solver *solver, const GraphNode *node) {
-  if (node->op->effects.needs_values && !node->op->shape) return false; /* only its `infer` hook can tell */
+  if (!node->op->shape && !node_can_be_planned(node)) return false;
   for (int k = 0; k < node->num_in; k++)
     if (!shape_is_known(&solver->shapes[node->in[k]])) return false;
   return !has_open_shape(solver->scope, node) || shape_is_known(&solver->shapes[node->first_out]);

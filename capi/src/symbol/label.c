@@ -135,12 +135,18 @@ Label *renamed_label(Scope *s, const Label *label, const char *name) {
   return label ? seal(s, name, label->settings, label->count, label->parsed) : NULL;
 }
 
+Label *label_with_graphs(Scope *s, Label *label, Object *graphs) {
+  if (!label || !graphs) return label;
+  return seal(s, label->name, label->settings, label->count, attrs_with_graphs(s, label->parsed, graphs));
+}
+
 Label *label_with(Scope *s, const Op *op, const Label *label, const char *key, const char *value) {
   Setting *settings = label ? SCRATCH(s, Setting, label->count + 1) : NULL;
   if (!settings) return NULL;
   memcpy(settings, label->settings, (size_t)label->count * sizeof *settings);
   settings[label->count] = (Setting){key, value};
-  return new_label(s, op, label->name, settings, label->count + 1);
+  return label_with_graphs(s, new_label(s, op, label->name, settings, label->count + 1),
+                           op ? attrs_graphs(op->attrs, label_attrs(label)) : NULL);
 }
 
 Label *label_with_count(Scope *s, const Op *op, Label *label, int count) {
@@ -162,7 +168,8 @@ Label *label_from_attrs(Scope *s, const Op *op, const char *name, const void *at
     const char *value = attr_value_text(s, attr, attrs);
     if (value && !is_default(s, op, attr, value)) settings[count++] = (Setting){attr->name, value};
   }
-  return scope_unwind_keeping(s, mark, new_label(s, op, name, settings, count));
+  Label *label = label_with_graphs(s, new_label(s, op, name, settings, count), attrs_graphs(op->attrs, attrs));
+  return scope_unwind_keeping(s, mark, label);
 }
 
 const char *label_get(const Label *label, const char *key) {

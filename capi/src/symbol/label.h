@@ -30,6 +30,9 @@ Label *label_with(Scope *s, const Op *op, const Label *label, const char *key, c
 /* `label`, with `num_args` set to `count` if the operator has that parameter and the label leaves it out. */
 Label *label_with_count(Scope *s, const Op *op, Label *label, int count);
 
+/* `label` with the graphs that its operator holds: see AttrTable.num_graphs. With NULL it is `label` itself. */
+Label *label_with_graphs(Scope *s, Label *label, Object *graphs);
+
 /* The same settings under another name. */
 Label *renamed_label(Scope *s, const Label *label, const char *name);
 

@@ -3,6 +3,7 @@
 #include "base/index_map.h"
 #include "base/lock.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 enum { MAX_SYMBOL_OUTPUTS = 1 << 24 };
 
@@ -66,6 +67,14 @@ Label *node_label(Scope *s, SymbolNode *node) {
   Label *label = object_retain(node->label);
   unlock(lock);
   return scope_own(s, label);
+}
+
+const char *symbol_attr(Scope *s, const Symbol *symbol, const char *key) {
+  SymbolNode *node = symbol_only_node(symbol);
+  if (!node || strcmp(key, "_value_index") != 0) return node ? node_attr(s, node, key) : NULL;
+  Text text = {0};
+  for (int i = 0; i < symbol->count; i++) text_print(s, &text, i ? ", %d" : "%d", symbol->outputs[i].output);
+  return text_finish(s, &text);
 }
 
 const char *node_attr(Scope *s, SymbolNode *node, const char *key) {

@@ -56,6 +56,9 @@ SymbolNode *symbol_only_node(const Symbol *symbol);
 /* An attribute, the name for the key "name" or the operator's for "op_name"; NULL if there is none. */
 const char *node_attr(Scope *s, SymbolNode *node, const char *key);
 
+/* The same for a Symbol's only node, or for the key "_value_index" which of that node's outputs it has. */
+const char *symbol_attr(Scope *s, const Symbol *symbol, const char *key);
+
 /* Sets an attribute, or the name if `key` is "name". Every Symbol that shares the node sees it. */
 void node_set_attr(Scope *s, SymbolNode *node, const char *key, const char *value);
 /* The same for several: all or, on failure, none. */

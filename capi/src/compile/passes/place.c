@@ -162,6 +162,7 @@ static void finish_instructions(Scope *s, Plan *plan) {
         value_at(plan, inputs_of(plan, i)[0])->base == value_at(plan, outputs_of(plan, i)[0])->base)
       continue;
     if (i->op) i->attrs = attrs_copy(i->op->attrs, attributes, i->attrs);
+    if (i->op && attrs_graphs(i->op->attrs, i->attrs)) plan_retain(s, plan, attrs_graphs(i->op->attrs, i->attrs));
     attributes += attribute_bytes(i);
     for (int k = 0; i->phase == BACKWARD && k < i->num_in; k++)
       plan->read_in_backward.items[value_at(plan, inputs_of(plan, i)[k])->base] = true;
