@@ -96,6 +96,20 @@ def test_rows_come_in_chunks_when_each_needs_much_memory():
         np.testing.assert_allclose(transform(function)(x), np.diag((np.cos(x[:, None] * spread) * spread).mean(1)))
 
 
+@pytest.mark.parametrize("flip", [False, True])
+@pytest.mark.parametrize("transform", [jacfwd, jacrev])
+def test_products_at_either_end_take_each_chunks_own_rows(transform, flip):
+    first, last, copies = RNG.standard_normal((4, 9)), RNG.standard_normal((7, 4)), nd.ones((150_000, 1), dtype="float64")
+
+    def times(matrix, x):
+        if flip:
+            return nd.FullyConnected(x.reshape((1, -1)), array(matrix), array(matrix[:, 0]), num_hidden=len(matrix))
+        return nd.dot(array(matrix.T), x, transpose_a=True)
+
+    found = transform(lambda x: times(last, (times(first, x) * copies).mean(axis=0)))(np.ones(9))
+    np.testing.assert_allclose(found.reshape(7, 9), last @ first)
+
+
 @every_mode
 def test_an_array_with_no_room_for_another_axis_gets_its_rows_one_by_one(transform):
     assert_values(transform(lambda x: nd.sin(x.reshape((3,) + (1,) * 11)).reshape((3,)))(array(X)), np.diag(np.cos(X)))

@@ -9,7 +9,9 @@
 typedef struct {
   Interpreter interpreter;
   int64_t size;
-  bool *is_batched; /* per value of the graph */
+  /* Per value of the graph. */
+  bool *is_batched;
+  const int64_t **first_one; /* see Batch.in_first_one */
 } Batcher;
 
 Val item_like(Val x, bool is_batched) {
@@ -122,9 +124,14 @@ static void batch_node(const Interpreter *self, const GraphNode *node, const Cal
   const Batcher *batcher = (const Batcher *)self;
   bool *in_batched = SCRATCH(s, bool, c->num_in), *out_batched = batcher->is_batched + node->first_out;
   Val *items = SCRATCH(s, Val, c->num_in + c->num_out);
+  const int64_t **in_first_one = SCRATCH(s, const int64_t *, c->num_in);
   if (s->failed) return;
   s->subject = c->op->name;
-  for (int i = 0; i < c->num_in; i++) in_batched[i] = batcher->is_batched[node->in[i]];
+  for (int i = 0; i < c->num_in; i++) {
+    in_batched[i] = batcher->is_batched[node->in[i]];
+    in_first_one[i] = batcher->first_one[node->in[i]];
+  }
+  if (c->op->view == whole_view) batcher->first_one[node->first_out] = in_first_one[0];
   if (c->op == &op_detach) { /* applied as an operator, it would be recorded */
     c->out[0] = Detach(c->in[0]);
     out_batched[0] = in_batched[0];
@@ -135,7 +142,7 @@ static void batch_node(const Interpreter *self, const GraphNode *node, const Cal
     return;
   }
   Batch b = {s,         c->op,      c->attrs, batcher->size,     c->in,  in_batched,
-             c->num_in, c->num_out, items,    items + c->num_in, c->out, out_batched};
+             c->num_in, c->num_out, items,    items + c->num_in, c->out, out_batched, in_first_one};
   for (int i = 0; i < c->num_in; i++) items[i] = item_like(c->in[i], in_batched[i]);
   describe_outputs(&(Call){s, c->op, c->attrs, items, c->num_in, c->num_out, .out = items + c->num_in});
   if (s->failed) return;
@@ -149,14 +156,20 @@ static void batch_node(const Interpreter *self, const GraphNode *node, const Cal
   keep_inputs_behind(&b);
 }
 
-void batch_graph(Scope *s, const SymbolGraph *graph, int64_t size, const Val *in, const bool *in_batched, Val *out,
+void batch_graph_on_identity(Scope *s, const SymbolGraph *graph, int64_t size, const int64_t *first_one, const Val *in, const bool *in_batched, Val *out,
                  bool *out_batched) {
   Val *items = SCRATCH(s, Val, input_count(graph));
-  Batcher batcher = {{batch_node, items}, size, ZEROED_SCRATCH(s, bool, graph->producers.count)};
+  Batcher batcher = {{batch_node, items}, size, ZEROED_SCRATCH(s, bool, graph->producers.count), ZEROED_SCRATCH(s, const int64_t *, graph->producers.count)};
   for (int i = 0; i < input_count(graph) && !s->failed; i++) {
     items[i] = item_like(in[i], in_batched[i]);
     batcher.is_batched[input_node(graph, i)->first_out] = in_batched[i];
+    batcher.first_one[input_node(graph, i)->first_out] = in_batched[i] ? first_one : NULL;
   }
   interpret(s, graph, in, out, &batcher.interpreter);
   for (int k = 0; k < head_count(graph); k++) out_batched[k] = !s->failed && batcher.is_batched[graph->heads.items[k]];
+}
+
+void batch_graph(Scope *s, const SymbolGraph *graph, int64_t size, const Val *in, const bool *in_batched, Val *out,
+                 bool *out_batched) {
+  batch_graph_on_identity(s, graph, size, NULL, in, in_batched, out, out_batched);
 }

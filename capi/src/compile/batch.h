@@ -9,5 +9,9 @@
 void batch_graph(Scope *s, const SymbolGraph *graph, int64_t size, const Val *in, const bool *in_batched, Val *out,
                  bool *out_batched);
 
+/* The same, where each batched input holds rows of an identity matrix from row `*first_one` on, unless that is NULL. */
+void batch_graph_on_identity(Scope *s, const SymbolGraph *graph, int64_t size, const int64_t *first_one, const Val *in,
+                             const bool *in_batched, Val *out, bool *out_batched);
+
 /* A placeholder like one item of `x`. */
 Val item_like(Val x, bool is_batched);

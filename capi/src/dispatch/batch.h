@@ -22,6 +22,9 @@ typedef struct Batch {
   const Val *item_in, *item_out;
   Val *out; /* for the rule to set. Only the order of the elements matters: the caller gives them their shape. */
   bool *out_batched; /* all true, unless the rule says that the items share an output */
+  /* Per input: NULL, or for a Jacobian's seeds, where the first item has its only 1. Each next item has it one element
+   * later, and all other elements are 0. */
+  const int64_t *const *in_first_one;
 } Batch;
 
 /* For an operator that gives the elements of its first input another shape. */

@@ -87,7 +87,7 @@ static void run_batched(Scope *s, const LinearMap *map, int64_t first, int64_t c
   bool *in_batched = SCRATCH(s, bool, map->captured.num_inputs), *out_batched = SCRATCH(s, bool, map->num_targets);
   if (s->failed) return;
   for (int i = 0; i < map->captured.num_inputs; i++) in_batched[i] = map->captured.arguments[i] != NOT_FOUND;
-  batch_graph(s, map->captured.graph, count, in, in_batched, out, out_batched);
+  batch_graph_on_identity(s, map->captured.graph, count, &first, in, in_batched, out, out_batched);
   for (int k = 0; k < map->num_targets; k++) {
     shape = stacked_shape(s, count, shape_of(map->targets[k]));
     out[k] = BroadcastTo(out[k], &shape);
