@@ -99,7 +99,11 @@ def test_rows_come_in_chunks_when_each_needs_much_memory():
 @pytest.mark.parametrize("flip", [False, True])
 @pytest.mark.parametrize("transform", [jacfwd, jacrev])
 def test_products_at_either_end_take_each_chunks_own_rows(transform, flip):
-    first, last, copies = RNG.standard_normal((4, 9)), RNG.standard_normal((7, 4)), nd.ones((150_000, 1), dtype="float64")
+    first, last, copies = (
+        RNG.standard_normal((4, 9)),
+        RNG.standard_normal((7, 4)),
+        nd.ones((150_000, 1), dtype="float64"),
+    )
 
     def times(matrix, x):
         if flip:

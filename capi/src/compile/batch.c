@@ -141,8 +141,8 @@ static void batch_node(const Interpreter *self, const GraphNode *node, const Cal
     apply_all(s, c->op, c->attrs, c->in, c->num_in, c->out);
     return;
   }
-  Batch b = {s,         c->op,      c->attrs, batcher->size,     c->in,  in_batched,
-             c->num_in, c->num_out, items,    items + c->num_in, c->out, out_batched, in_first_one};
+  Batch b = {s,          c->op, c->attrs,          batcher->size, c->in,       in_batched,  c->num_in,
+             c->num_out, items, items + c->num_in, c->out,        out_batched, in_first_one};
   for (int i = 0; i < c->num_in; i++) items[i] = item_like(c->in[i], in_batched[i]);
   describe_outputs(&(Call){s, c->op, c->attrs, items, c->num_in, c->num_out, .out = items + c->num_in});
   if (s->failed) return;
@@ -156,10 +156,13 @@ static void batch_node(const Interpreter *self, const GraphNode *node, const Cal
   keep_inputs_behind(&b);
 }
 
-void batch_graph_on_identity(Scope *s, const SymbolGraph *graph, int64_t size, const int64_t *first_one, const Val *in, const bool *in_batched, Val *out,
-                 bool *out_batched) {
+void batch_graph_on_identity(Scope *s, const SymbolGraph *graph, int64_t size, const int64_t *first_one, const Val *in,
+                             const bool *in_batched, Val *out, bool *out_batched) {
   Val *items = SCRATCH(s, Val, input_count(graph));
-  Batcher batcher = {{batch_node, items}, size, ZEROED_SCRATCH(s, bool, graph->producers.count), ZEROED_SCRATCH(s, const int64_t *, graph->producers.count)};
+  Batcher batcher = {{batch_node, items},
+                     size,
+                     ZEROED_SCRATCH(s, bool, graph->producers.count),
+                     ZEROED_SCRATCH(s, const int64_t *, graph->producers.count)};
   for (int i = 0; i < input_count(graph) && !s->failed; i++) {
     items[i] = item_like(in[i], in_batched[i]);
     batcher.is_batched[input_node(graph, i)->first_out] = in_batched[i];

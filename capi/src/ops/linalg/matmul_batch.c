@@ -33,7 +33,8 @@ static Val tall_product(Factor x, Factor y) {
   x = untransposed_if_vector(x);
   int64_t size = dim_of(x.matrices, 0);
   int rows = ndim_of(y.matrices) - 2;
-  if (x.first_one && rows == 0 && !x.is_transposed && dim_of(x.matrices, 1) == 1) return chosen_rows(y, *x.first_one, size);
+  if (x.first_one && rows == 0 && !x.is_transposed && dim_of(x.matrices, 1) == 1)
+    return chosen_rows(y, *x.first_one, size);
   Val tall = Folded(x.matrices, rows + x.is_transposed);
   return Unfolded(BatchMatmul(tall, y.matrices, x.is_transposed, y.is_transposed), rows, size);
 }
@@ -73,7 +74,8 @@ bool fully_connected_batch(const Batch *b) {
   Factor x = as_factor(b, DATA, ndim_of(b->item_out[0]) - 1, false), weight = as_factor(b, WEIGHT, 1, true);
   bool is_one_layer = !weight.is_batched && !x.first_one, has_bias = b->num_in > BIAS;
   bool adds_bias = has_bias && is_one_layer && !b->in_batched[BIAS];
-  Val y = is_one_layer ? Linear(x.matrices, weight.matrices, adds_bias ? b->in[BIAS] : NO_VAL) : stacked_product(x, weight);
+  Val y =
+      is_one_layer ? Linear(x.matrices, weight.matrices, adds_bias ? b->in[BIAS] : NO_VAL) : stacked_product(x, weight);
   b->out[0] = has_bias && !adds_bias ? Add(y, Aligned(b, BIAS, 2)) : y;
   return true;
 }
