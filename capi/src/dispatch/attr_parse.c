@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -137,9 +136,10 @@ static bool take_field(Scope *s, const Attr *attr, Cursor *at, void *field) {
 static int64_t large_integer(Cursor at) {
   take_numpy_prefix(&at);
   char *end;
-  errno = 0;
-  int64_t value = strtoll(at, &end, 10);
-  bool is_integer = errno == 0 && *end != '.' && *end != 'e' && *end != 'E';
+  bool is_negative = *at == '-';
+  uint64_t size = strtoull(at + is_negative, &end, 10);
+  int64_t value = (int64_t)(is_negative ? 0 - size : size);
+  bool is_integer = size <= (uint64_t)INT64_MAX + is_negative && *end != '.' && *end != 'e' && *end != 'E';
   return is_integer && (value > MAX_ATTR_INT || value < -MAX_ATTR_INT) ? value : 0;
 }
 
