@@ -137,6 +137,24 @@ def test_the_gradient_of_a_vmap_and_forward_mode(program):
     assert_same([autograd.jacfwd(lambda v: program(mx, x[0], v))(w).reshape(w.shape)], [expected])
 
 
+@pytest.mark.parametrize("steps", [1, 2, 3, 7])
+def test_a_carry_gets_no_gradient_from_steps_that_do_not_reach_the_loss(steps):
+    """The last root is of 0, so a gradient of zeros for it would turn into NaN."""
+
+    def loss(flow, x, w):
+        def step(carry, row):
+            a, b, root = carry
+            return (a * b + w, nd.sin(b) + root, nd.sqrt(row * a * a)), a
+
+        return flow.scan(step, (w, w * w, w + 1), x)[0][0].sum()
+
+    x, w = nd.concat(abs(normal(7, 2))[: steps - 1], normal(1, 2) * 0, dim=0), normal(2)
+    expected = derivative(lambda x, w: loss(Plain, x, w), 1)(x, w)
+    assert all(np.isfinite(g.asnumpy()).all() for g in expected)
+    assert_same(derivative(lambda x, w: loss(mx, x, w), 1)(x, w), expected)
+    assert_same(mx.jit(derivative(lambda x, w: loss(mx, x, w), 1))(x, w), expected)
+
+
 def test_containers_keep_their_structure_whatever_the_order_of_their_keys():
     def step(carry, row):
         return {"b": carry["b"] * row[0], "a": carry["a"] + row[1]["k"]}, (None, [carry["a"]])

@@ -12,6 +12,8 @@ void fold_constants(Scope *s, Plan *plan);
 void merge_repeats(Scope *s, Plan *plan);
 /* Drops what no port or effect depends on. */
 void prune(Scope *s, Plan *plan);
+/* Has a loop keep its steps for its gradient, which would otherwise run it again. */
+void keep_steps(Scope *s, Plan *plan);
 /* Has backward compute large elementwise results again, where that costs less than storing them. */
 void recompute(Scope *s, Plan *plan);
 /* Has a kernel add to a sum, instead of giving a term that is then added. */

@@ -28,6 +28,7 @@ static const struct {
                 {PASS_PRUNE, prune},
                 {PASS_FOLD_CONSTANTS, fold_constants},
                 {PASS_MERGE_REPEATS, merge_repeats},
+                {PASS_RECOMPUTE, keep_steps},
                 {PASS_RECOMPUTE, recompute},
                 {PASS_ACCUMULATE, accumulate},
                 {PASS_FUSE, fuse},

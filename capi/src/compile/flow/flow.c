@@ -1,7 +1,6 @@
 #include "compile/flow/flow.h"
 
 #include "base/text.h"
-#include "compile/cached_op.h"
 #include "dispatch/node.h"
 #include "ops/array/joining.h"
 #include "ops/array/padding.h"
@@ -100,10 +99,16 @@ bool check_carry(int position, Val before, Val after) {
       shape_text(shape_of(after)).text);
 }
 
+CachedOp *compiled_subgraph(Scope *s, Subgraphs *subgraphs, int graph) {
+  CachedOp *op = shared_get(s, &subgraphs->compiled[graph]);
+  if (!op && (op = new_cached_op(s, graph_outputs(s, subgraphs->graphs[graph]))))
+    shared_set(&subgraphs->compiled[graph], op);
+  return op;
+}
+
 void call_subgraph(Scope *s, Subgraphs *subgraphs, int graph, const Val *in, Val *out) {
   const SymbolGraph *source = subgraphs->graphs[graph];
-  CachedOp *op = shared_get(s, &subgraphs->compiled[graph]);
-  if (!op && (op = new_cached_op(s, graph_outputs(s, source)))) shared_set(&subgraphs->compiled[graph], op);
+  CachedOp *op = compiled_subgraph(s, subgraphs, graph);
   if (!s->failed) call_cached_op(s, op, in, input_count(source), NULL, out);
   for (int i = 0; s->failed && i < head_count(source); i++) out[i] = poison(s);
 }

@@ -8,7 +8,7 @@
  * steps that did not run, then the last carries. */
 #pragma once
 
-#include "compile/replay.h"
+#include "compile/cached_op.h"
 #include "symbol/subgraphs.h"
 
 typedef struct {
@@ -68,7 +68,8 @@ void run_flow(Scope *s, const Flow *flow, const Val *operands, Val *out);
 /* The same as one operator, in any mode. */
 void ControlFlow(Scope *s, const Flow *flow, const Val *operands, Val *out);
 
-/* Calls one of the graphs, compiled once for all who share `subgraphs`. */
+/* One of the graphs, compiled once for all who share `subgraphs`; and a call of it. */
+CachedOp *compiled_subgraph(Scope *s, Subgraphs *subgraphs, int graph);
 void call_subgraph(Scope *s, Subgraphs *subgraphs, int graph, const Val *in, Val *out);
 
 /* `_CachedOp`, which calls its one graph on all its inputs. */

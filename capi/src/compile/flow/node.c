@@ -2,6 +2,7 @@
 
 #include "autograd/backward.h"
 #include "base/text.h"
+#include "compile/flow/schedule.h"
 #include "dispatch/batch.h"
 #include "dispatch/random_stream.h"
 #include "dispatch/registry.h"
@@ -58,7 +59,8 @@ static void read_levels(Scope *s, FlowNode *node, Numbers list) {
 }
 
 /* The attributes may come from a file, so this trusts none of them. */
-static FlowNode read_node(Scope *s, const FlowAttrs *a, int num_in, int num_out) {
+FlowNode read_flow_node(Scope *s, const void *attrs, int num_in, int num_out) {
+  const FlowAttrs *a = attrs;
   if (!REQUIRE(s, a->graphs && a->routes.count == subgraph_input_count(a->graphs),
                "expected subgraphs, and a route for each of their inputs") ||
       !REQUIRE(s, a->operands >= 0 && a->operands < num_in, "operands: expected 0 to %d, got %lld", num_in - 1,
@@ -77,6 +79,15 @@ static FlowNode read_node(Scope *s, const FlowAttrs *a, int num_in, int num_out)
   return node;
 }
 
+bool is_flow_below(const void *base, const void *derivative) {
+  FlowAttrs stripped = *(const FlowAttrs *)derivative;
+  const FlowAttrs *a = base;
+  stripped.levels = (Numbers){0};
+  stripped.dtypes = a->dtypes;
+  stripped.shapes = a->shapes;
+  return ((const FlowAttrs *)derivative)->levels.count > 0 && attrs_equal(&flow_attrs, a, &stripped);
+}
+
 static int count_outputs(const void *attrs) { return (int)MIN(((const FlowAttrs *)attrs)->dtypes.count, INT32_MAX); }
 
 static DType stated_dtype(const Op *op UNUSED, const void *attrs, DType input UNUSED, int output) {
@@ -87,7 +98,7 @@ static DType stated_dtype(const Op *op UNUSED, const void *attrs, DType input UN
 static void stated_shapes(const Call *c, Shape *out) {
   Scope *s = c->scope;
   Numbers list = ((const FlowAttrs *)c->attrs)->shapes;
-  read_node(s, c->attrs, c->num_in, c->num_out);
+  read_flow_node(s, c->attrs, c->num_in, c->num_out);
   for (int64_t i = 0; i < list.count && !s->failed; i++)
     if (!(list.items[i] >= 0 && list.items[i] <= (double)MAX_ELEMENTS))
       fail(s, "shapes: expected ranks and sizes, got %s", number_text(list.items[i]).text);
@@ -144,9 +155,11 @@ static void run_level(Scope *s, const FlowNode *node, int level, const Val *in, 
 
 static void flow_kernel(const Call *c) {
   Scope *s = c->scope;
-  FlowNode node = read_node(s, c->attrs, c->num_in, c->num_out);
+  FlowNode node = read_flow_node(s, c->attrs, c->num_in, c->num_out);
   Val *in = SCRATCH(s, Val, c->num_in), *results = ZEROED_SCRATCH(s, Val, c->num_out);
-  if (s->failed) return;
+  const Schedule *schedule = !s->failed && node.top == 1 ? new_schedule(s, &node, c->in) : NULL;
+  if (schedule) run_both_ways(s, schedule, c->in, c->out);
+  if (schedule || s->failed) return;
   for (int i = 0; i < c->num_in; i++) in[i] = alias_of(c->in[i]);
   Mode outer = s->mode;
   s->mode.recording = false;
@@ -176,7 +189,7 @@ static bool *differentiable_inputs(const Backward *b, const Flow *flow) {
 
 static void flow_vjp(const Backward *b) {
   Scope *s = b->scope;
-  FlowNode node = read_node(s, b->attrs, b->num_in, b->num_out);
+  FlowNode node = read_flow_node(s, b->attrs, b->num_in, b->num_out);
   Val *in = SCRATCH(s, Val, b->num_in + b->num_out), *gradients = SCRATCH(s, Val, b->num_in);
   Val *like = SCRATCH(s, Val, b->num_in);
   bool *has_head = SCRATCH(s, bool, b->num_out), *wanted = s->failed ? NULL : differentiable_inputs(b, &node.flow);
@@ -196,17 +209,17 @@ static void flow_vjp(const Backward *b) {
 }
 
 static bool flow_batch(const Batch *b) {
-  FlowNode node = read_node(b->scope, b->attrs, b->num_in, b->num_out);
+  FlowNode node = read_flow_node(b->scope, b->attrs, b->num_in, b->num_out);
   if (!b->scope->failed) batch_flow_node(b, &node);
   return true;
 }
 
-static const GraphOp op_flow = {.op = {"_control_flow", .attrs = &flow_attrs, .inputs = "data",
-                                       .arity = {.variadic = true, .count_outputs = count_outputs},
-                                       .dtypes = {ANY_DTYPE, .free_inputs = ALL_POSITIONS, .output = stated_dtype},
-                                       .shape = stated_shapes, .kernel = flow_kernel, .vjp = flow_vjp,
-                                       .batch = flow_batch, .saves = {.inputs = ALL_POSITIONS},
-                                       .doc = "A loop or a branch over its subgraphs, or a derivative of one."}};
+const GraphOp op_flow = {.op = {"_control_flow", .attrs = &flow_attrs, .inputs = "data",
+                                .arity = {.variadic = true, .count_outputs = count_outputs},
+                                .dtypes = {ANY_DTYPE, .free_inputs = ALL_POSITIONS, .output = stated_dtype},
+                                .shape = stated_shapes, .kernel = flow_kernel, .vjp = flow_vjp, .batch = flow_batch,
+                                .saves = {.inputs = ALL_POSITIONS},
+                                .doc = "A loop or a branch over its subgraphs, or a derivative of one."}};
 
 static Numbers as_numbers(Scope *s, const int *positions, int count) {
   double *items = SCRATCH(s, double, count);

@@ -32,6 +32,14 @@ static inline int count_true(const bool *flags, int count) {
 /* Level 0 of a flow. */
 FlowNode flow_node(Scope *s, const Flow *flow);
 
+extern const GraphOp op_flow;
+
+/* The node that the attributes of a `_control_flow` with so many inputs and outputs describe. */
+FlowNode read_flow_node(Scope *s, const void *attrs, int num_in, int num_out);
+
+/* Whether the first attributes are level 0 of the flow that the second are a derivative of. */
+bool is_flow_below(const void *base, const void *derivative);
+
 /* Applies the top level. `like` has an array with the shape and dtype of each output. */
 void apply_flow_node(Scope *s, const FlowNode *node, const Val *in, const Val *like, Val *out);
 
