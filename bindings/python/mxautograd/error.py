@@ -41,6 +41,10 @@ class MXNetAxisError(MXNetError, _AxisError):
         _AxisError.__init__(self, message)  # RuntimeError's would skip it, and NumPy's str() needs what it sets
 
 
+class MXNetLinAlgError(MXNetError, numpy.linalg.LinAlgError):
+    """A matrix has no such factor or inverse."""
+
+
 class MXNetOverflowError(MXNetError, builtins.OverflowError):
     """A Python integer does not fit the dtype of the `mx.np` array beside it."""
 
@@ -64,6 +68,7 @@ _KINDS: dict[str, type[MXNetError]] = {
     "ValueError": MXNetValueError,
     "TypeError": MXNetTypeError,
     "AxisError": MXNetAxisError,
+    "LinAlgError": MXNetLinAlgError,
     "OverflowError": MXNetOverflowError,
     "NotImplementedError": MXNetNotImplementedError,
 }

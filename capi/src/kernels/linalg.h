@@ -3,7 +3,7 @@
 
 #include "kernels/gemm.h"
 
-enum { MATRIX_OPERANDS = 2, FACTOR_BLOCK = 32 };
+enum { MATRIX_OPERANDS = 3, FACTOR_BLOCK = 32 };
 
 /* One matrix of a batch, with scratch. The last input is `rows` by `columns`. */
 typedef struct {
@@ -30,6 +30,9 @@ typedef struct {
 typedef struct {
   MatrixKernel lq;    /* Q, L */
   MatrixKernel eigen; /* eigenvectors as rows, ascending eigenvalues; NaN unless the matrix is finite */
+  /* For no more rows than columns: the left singular vectors as rows, the descending values, and the right vectors as
+   * rows. NaN unless the matrix is finite. */
+  MatrixKernel svd;
 } OrthogonalKernels;
 
 DECLARE_KERNELS(EliminationKernels, elimination);

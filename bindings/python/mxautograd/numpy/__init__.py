@@ -5,6 +5,7 @@ It is a namespace of the array API standard. Its arrays and `mx.nd`'s convert wi
 
 import numpy as _numpy
 
+from . import linalg as linalg
 from . import special as special
 from ._array import API_VERSIONS as _API_VERSIONS
 from ._array import ndarray as ndarray
@@ -13,6 +14,7 @@ from ._data_types import *  # noqa: F403
 from ._differences import *  # noqa: F403
 from ._elementwise import *  # noqa: F403
 from ._joining import *  # noqa: F403
+from ._products import *  # noqa: F403
 from ._reductions import *  # noqa: F403
 from ._selecting import *  # noqa: F403
 from ._shapes import *  # noqa: F403

@@ -188,4 +188,142 @@ static bool eigen(const MatrixJob *job) {
   return true;
 }
 
-const OrthogonalKernels KERNELS(orthogonal) = {lq, eigen};
+/* The matrix is left^T B right, where B has `diagonal`, and beside[i] below diagonal[i]. `left` is square. */
+typedef struct {
+  int64_t size, columns;
+  double *diagonal, *beside;
+  real *left, *right;
+} Bidiagonal;
+
+/* Reflects each column of `count` rows. `w` is scratch for one row. */
+static void reflect_columns(real *rows, int64_t count, int64_t stride, int64_t width, const real *v, double weight,
+                            real *w) {
+  fill_row(w, 0, width);
+  for (int64_t i = 0; i < count; i++) add_multiple(w, v[i], rows + i * stride, width);
+  for (int64_t i = 0; i < count; i++) add_multiple(rows + i * stride, (real)-weight * v[i], w, width);
+}
+
+/* Until the outputs are due, the values hold one column and the right vectors are scratch. */
+static Bidiagonal bidiagonalize(const MatrixJob *job) {
+  int64_t m = job->rows, n = job->columns;
+  real *a = job->work, *column = job->out[1];
+  Reflection *reflections = job->panel;
+  double *numbers = (double *)(reflections + m);
+  Bidiagonal b = {m, n, numbers, numbers + m, job->out[0], job->out[2]};
+  set_identity(b.left, m, m);
+  for (int64_t i = 0; i < m; i++) {
+    real *v = a + i * n + i;
+    int64_t below = m - i - 1;
+    reflections[i] = make_reflection(v, n - i);
+    b.diagonal[i] = reflections[i].image;
+    if (below == 0) break;
+    reflect_rows(v + n, below, n, v, n - i, reflections[i].weight);
+    for (int64_t k = 0; k < below; k++) column[k] = v[(k + 1) * n];
+    Reflection down = make_reflection(column, below);
+    b.beside[i] = down.image;
+    reflect_columns(v + n + 1, below, n, n - i - 1, column, down.weight, b.right);
+    reflect_columns(b.left + (i + 1) * m, below, m, m, column, down.weight, b.right);
+  }
+  MatrixJob right = *job;
+  right.out[0] = b.right;
+  multiply_reflections(&right, reflections, 0);
+  return b;
+}
+
+/* Takes (kept, removed) to (length, 0). */
+typedef struct {
+  double cosine, sine, length;
+} Rotation;
+
+/* Makes that rotation, and applies it to rows `i` and `j` of `vectors`. */
+static Rotation rotate_away(double kept, double removed, real *vectors, int64_t width, int64_t i, int64_t j) {
+  double length = hypot(kept, removed);
+  Rotation r = {length > 0 ? kept / length : 1, length > 0 ? removed / length : 0, length};
+  rotate_rows(vectors + i * width, vectors + j * width, (real)r.cosine, (real)r.sine, width);
+  return r;
+}
+
+/* One step of Golub and Kahan's (1965): an implicit QR step on B B^T, with Wilkinson's shift. */
+static void golub_kahan_step(const Bidiagonal *b, int64_t first, int64_t last) {
+  double *d = b->diagonal, *e = b->beside, above = last - 1 > first ? e[last - 2] : 0;
+  double corner = d[last] * d[last] + e[last - 1] * e[last - 1], joint = d[last - 1] * e[last - 1];
+  double half_gap = (d[last - 1] * d[last - 1] + above * above - corner) / 2;
+  double shift = corner - joint * joint / (half_gap + copysign(hypot(half_gap, joint), half_gap));
+  double kept = d[first] * d[first] - shift, bulge = d[first] * e[first];
+  for (int64_t k = first; k < last; k++) {
+    Rotation l = rotate_away(kept, bulge, b->left, b->size, k, k + 1);
+    if (k > first) e[k - 1] = l.length;
+    double beside = l.cosine * e[k] - l.sine * d[k], next = l.cosine * d[k + 1];
+    Rotation r = rotate_away(l.cosine * d[k] + l.sine * e[k], l.sine * d[k + 1], b->right, b->columns, k, k + 1);
+    d[k] = r.length;
+    d[k + 1] = r.cosine * next - r.sine * beside;
+    kept = e[k] = r.cosine * beside + r.sine * next;
+    if (k + 1 == last) break;
+    bulge = r.sine * e[k + 1];
+    e[k + 1] *= r.cosine;
+  }
+}
+
+/* A zero on the diagonal would stall those steps. Rotating its neighbour away splits the matrix there. */
+static void split_at_zero(const Bidiagonal *b, int64_t zero, int64_t last) {
+  double bulge = b->beside[zero];
+  b->diagonal[zero] = b->beside[zero] = 0;
+  for (int64_t k = zero + 1; k <= last; k++) {
+    Rotation r = rotate_away(b->diagonal[k], bulge, b->right, b->columns, k, zero);
+    b->diagonal[k] = r.length;
+    if (k == last) break;
+    bulge = -r.sine * b->beside[k];
+    b->beside[k] *= r.cosine;
+  }
+}
+
+/* The matrix was scaled so that its largest entry is 1, so an entry below DBL_EPSILON is rounding error. */
+static bool diagonalize_bidiagonal(const Bidiagonal *b) {
+  const Tridiagonal entries = {b->size, b->diagonal, b->beside, NULL};
+  int64_t steps_left = MAX_STEPS_PER_EIGENVALUE * b->size;
+  for (int64_t last = b->size - 1; last > 0 && steps_left > 0; steps_left--) {
+    int64_t first = last;
+    while (first > 0 && !is_negligible(&entries, first - 1)) first--;
+    if (first > 0) b->beside[first - 1] = 0;
+    int64_t zero = first;
+    while (zero < last && fabs(b->diagonal[zero]) > DBL_EPSILON) zero++;
+    if (first == last)
+      last--;
+    else if (zero < last)
+      split_at_zero(b, zero, last);
+    else
+      golub_kahan_step(b, first, last);
+  }
+  return steps_left > 0;
+}
+
+static bool svd(const MatrixJob *job) {
+  int64_t m = job->rows, n = job->columns;
+  real *values = job->out[1], scale = largest_magnitude(job->in[0], m * n);
+  if (!isfinite(scale)) {
+    fill_row(job->out[0], (real)NAN, m * m);
+    fill_row(values, (real)NAN, m);
+    fill_row(job->out[2], (real)NAN, m * n);
+    return true;
+  }
+  memcpy(job->work, job->in[0], (size_t)(m * n) * sizeof(real));
+  if (scale > 0) divide_row(job->work, scale, m * n);
+  Bidiagonal b = bidiagonalize(job);
+  if (!diagonalize_bidiagonal(&b)) return false;
+  for (int64_t i = 0; i < m; i++) {
+    int64_t most = i;
+    for (int64_t j = i + 1; j < m; j++)
+      if (fabs(b.diagonal[j]) > fabs(b.diagonal[most])) most = j;
+    real *left = b.left + i * m, *right = b.right + i * n;
+    swap_rows(left, b.left + most * m, m);
+    swap_rows(right, b.right + most * n, n);
+    bool flips = left[position_of_largest(left, m, 1)] < 0;
+    if (flips) scale_row(left, -1, m);
+    if (flips != (b.diagonal[most] < 0)) scale_row(right, -1, n);
+    values[i] = (real)(fabs(b.diagonal[most]) * scale);
+    b.diagonal[most] = b.diagonal[i];
+  }
+  return true;
+}
+
+const OrthogonalKernels KERNELS(orthogonal) = {lq, eigen, svd};

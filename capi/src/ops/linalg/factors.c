@@ -1,4 +1,6 @@
 /* Factorisations, inverses and determinants. The gradient of a symmetric input is symmetric. */
+#include "ops/linalg/factors.h"
+
 #include "dispatch/registry.h"
 #include "kernels/cofactors.h"
 #include "ops/array/reshape.h"
@@ -253,6 +255,24 @@ static const Op op_syevd = {LINALG_NAMES("syevd"),
                             .vjp = syevd_vjp,
                             .batch = batch_leading_axes,
                             .saves = {.outputs = ALL_POSITIONS}};
+
+Val Cholesky(Val a, bool lower) { return APPLY(&op_potrf, &(TriangularAttrs){.lower = lower}, a); }
+Val Inverse(Val a) { return APPLY(&op_inverse, NULL, a); }
+Val InverseOrNan(Val a) { return APPLY(&op_inverse_or_nan, NULL, a); }
+Val Determinant(Val a) { return APPLY(&op_det, NULL, a); }
+void LogDeterminant(Val a, Val out[2]) { apply_all(a.scope, &op_slogdet, NULL, &a, 1, out); }
+
+Lq FactorLq(Val a) {
+  Val out[2];
+  apply_all(a.scope, &op_gelqf, NULL, &a, 1, out);
+  return (Lq){.q = out[0], .l = out[1]};
+}
+
+Eigen SymmetricEigen(Val a) {
+  Val out[2];
+  apply_all(a.scope, &op_syevd, NULL, &a, 1, out);
+  return (Eigen){.vectors = out[0], .values = out[1]};
+}
 
 OPERATORS(matrix_factors, &op_potrf, &op_potri, &op_inverse, &op_inverse_or_nan, &op_cofactors, &op_cofactors_grad,
           &op_det, &op_slogdet, &op_gelqf, &op_syevd);

@@ -84,8 +84,10 @@ void run_on_matrices(const Call *c, MatrixKernel kernel, MatrixJob job, const ch
   if (s->failed) return;
   parallel_for(workers, items, run_items, &batch);
   for (int64_t item = 0; expected && item < items; item++)
-    if (!REQUIRE(s, batch.accepted[item], "A: expected %s, but matrix %lld of %lld is not", expected,
-                 (long long)item + 1, (long long)items))
+    if (!batch.accepted[item]) {
+      fail_as(s, "LinAlgError", "A: expected %s, but matrix %lld of %lld is not", expected, (long long)item + 1,
+              (long long)items);
       return;
+    }
   for (int k = 0; keeps_old_values && k < c->num_out; k++) copy_values(c->out[k], batch.out[k]);
 }

@@ -24,8 +24,8 @@ Shape batch_shape(Val x, int dropped);
 Val PerMatrix(Val x, Val matrices);
 static inline Axes matrix_axes(Val x) { return axis_range(ndim_of(x) - 2, ndim_of(x)); }
 
-/* For kernels: runs `kernel` on each matrix. If it refuses one, fails with "A: expected <expected>", unless that is
- * NULL. */
+/* For kernels: runs `kernel` on each matrix. If it refuses one, fails with the LinAlgError "A: expected
+ * <expected>", unless that is NULL. */
 void run_on_matrices(const Call *c, MatrixKernel kernel, MatrixJob job, const char *expected);
 
 Val Transposed(Val x);
