@@ -23,13 +23,15 @@ def assert_same(ours, expected, tolerance=1e-11):
     np.testing.assert_allclose(ours.asnumpy(), expected, rtol=tolerance, atol=tolerance)
 
 
+def gradient(function, x):
+    return np.asarray(mx.autograd.grad(function)(mx.np.array(x))[0])
+
+
 def assert_gradient(function, x):
     """Along one direction, against NumPy's finite differences."""
     direction = np.cos(np.arange(x.size) ** 2).reshape(x.shape)
     slope = (function(x + 1e-6 * direction) - function(x - 1e-6 * direction)) / 2e-6
-    np.testing.assert_allclose(
-        (np.asarray(mx.autograd.grad(function)(x)) * direction).sum(), slope, rtol=1e-6, atol=1e-8
-    )
+    np.testing.assert_allclose((gradient(function, x) * direction).sum(), slope, rtol=1e-6, atol=1e-8)
 
 
 SQUARE, TALL, WIDE, BATCH = normal(3, 3), normal(5, 3), normal(2, 4), normal(2, 3, 3)
@@ -84,7 +86,7 @@ def test_vector_norms(order):
     x = np.array([[0, 3, -4], [0, 0, 0], [1, 2, -2.5]])
     with np.errstate(divide="ignore"):
         assert_same(la.norm(x, order, 1), np.linalg.norm(x, order, 1))
-    assert np.isfinite(np.asarray(mx.autograd.grad(lambda x: la.norm(x, order, 1).sum() + x.sum())(x))).all()
+    assert np.isfinite(gradient(lambda x: la.norm(x, order, 1).sum() + x.sum(), x)).all()
 
 
 def test_random_einsums():
@@ -216,3 +218,8 @@ def test_jit_gives_the_same_values():
         return np.linalg.lstsq(a, b)[0] @ np.linalg.matrix_power(np.einsum("ij,ik", a, a), -2) / np.linalg.cond(a)
 
     assert_same(mx.jit(function)(mx.np.array(TALL), normal(5)), function(TALL, normal(5)))
+
+
+@pytest.mark.parametrize("function", [la.svdvals, la.pinv, la.det, la.cond, lambda a: la.solve(a, SQUARE)])
+def test_vmap_is_a_leading_axis(function):
+    assert_same(mx.vmap(function)(mx.np.array(BATCH)), function(BATCH))

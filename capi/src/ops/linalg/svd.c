@@ -7,6 +7,7 @@
 #include "ops/elementwise/comparison.h"
 #include "ops/elementwise/where.h"
 #include "ops/linalg/matmul.h"
+#include "ops/primitive/batching.h"
 
 static Val times(Val a, Val b) { return BatchMatmul(a, b, false, false); }
 
@@ -62,6 +63,7 @@ static const Op op_svd = {"_svd",
                           .shape = svd_shape,
                           .kernel = svd_kernel,
                           .vjp = svd_vjp,
+                          .batch = batch_leading_axes,
                           .saves = {.outputs = ALL_POSITIONS}};
 
 Svd FactorSvd(Val a) {
