@@ -70,3 +70,11 @@ def test_a_recorded_gradient_becomes_a_symbol_that_survives_json(sample):
         text = mx.autograd.get_symbol(gradients[0] + variables[0]).tojson(remove_amp_cast=False)
     assert mx.sym.load_json(text).tojson(remove_amp_cast=False) == text
     assert "_tie" not in [node["op"] for node in json.loads(text)["nodes"]]
+
+
+def test_numpys_operators_infer_the_sizes_that_gluon_defers():
+    ops, x, w = mx.sym._internal, mx.sym.var("x"), mx.sym.var("w")
+    product = ops._np_dot(x, ops._np_transpose(w))
+    assert product.infer_shape(x=(2, 3), w=(5, 0))[:2] == ([(2, 3), (5, 3)], [(2, 5)])
+    joined = ops._npi_concatenate(ops._np_reshape(w, newshape=-1), x)
+    assert mx.sym.elemwise_add(joined, mx.sym.var("all")).infer_shape(w=(5, 0), x=(2,), all=(22,))[0][0] == (5, 4)

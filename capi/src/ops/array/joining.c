@@ -98,6 +98,11 @@ static void infer_lengths(const Inference *i, bool pair) {
 
 static void concat_infer(const Inference *i) { infer_lengths(i, false); }
 
+void infer_joined(Inference i, int64_t axis) {
+  i.attrs = &(JoinAttrs){i.num_in, axis};
+  concat_infer(&i);
+}
+
 /* A recurrent layer's input weights wait for the size of the data: one array per direction. */
 static void rnn_concat_infer(const Inference *i) { infer_lengths(i, true); }
 

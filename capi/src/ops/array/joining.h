@@ -13,3 +13,6 @@ void Split(Val x, int axis, int count, Val *parts);
 void SplitAt(Val x, int axis, Numbers starts, Val *parts);
 /* Sets one part per position of the axis, without that axis. */
 void Unstack(Val x, int axis, Val *parts);
+
+/* For the `infer` hook of an operator that is Concat() of its inputs. */
+void infer_joined(Inference i, int64_t axis);

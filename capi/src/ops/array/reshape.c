@@ -100,8 +100,7 @@ static void reshape_shape(const Call *c, Shape *out) {
   require_same_size(c, &out[0]);
 }
 
-/* A single unknown size follows from the number of elements. */
-static void infer_from_size(Shape *shape, const Shape *other) {
+void infer_from_size(Shape *shape, const Shape *other) {
   if (!shape_is_known(other)) return;
   for (int axis = 0; axis < shape->ndim; axis++) {
     Shape rest = *shape;

@@ -30,7 +30,7 @@ static Window transpose_window(const Val *in, const void *attrs) {
   return window;
 }
 
-static void infer_permuted(const Inference *i, const Shape *axes) {
+void infer_permuted(const Inference *i, const Shape *axes) {
   int order[MAX_DIMS], ndim = MAX(i->in[0].ndim, i->out[0].ndim);
   if (ndim == UNKNOWN || !read_order(i->scope, axes, ndim, order)) return;
   if (!unify_rank(i->scope, "data", &i->in[0], ndim) || !unify_rank(i->scope, "output", &i->out[0], ndim)) return;

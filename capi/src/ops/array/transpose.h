@@ -9,3 +9,6 @@ Val SwapAxes(Val x, int a, int b);
 /* Axis `from` becomes axis `to`; the others keep their order. */
 Val MoveAxis(Val x, int from, int to);
 Val Flip(Val x, int axis);
+
+/* For the `infer` hook of an operator that is Transpose() of its input. */
+void infer_permuted(const Inference *i, const Shape *axes);

@@ -61,6 +61,11 @@ static Val concatenate(const Call *c) {
   return axis == NONE ? join(c, Ravel, 0) : join(c, as_is, axis);
 }
 
+static void concatenate_infer(const Inference *i) {
+  int64_t axis = ((const JoinAttrs *)i->attrs)->axis;
+  if (axis != NONE) infer_joined(*i, axis);
+}
+
 static Val hstack(const Call *c) { return join(c, as_vector, ndim_of(c->in[0]) > 1); }
 static Val vstack(const Call *c) { return join(c, as_row, 0); }
 static Val dstack(const Call *c) { return join(c, as_layer, 2); }
@@ -130,12 +135,14 @@ static Val hsplit(const Call *c) { return split_along(c, ndim_of(c->in[0]) > 1);
 
 /* clang-format off */
 OPERATORS(numpy_joining, &op_at_least_1, &op_at_least_2, &op_at_least_3,
-  JOINS(concatenate, &concatenate_attrs, "Joins arrays along an axis that they have."),
+  TWINS(concatenate, "_npi_concatenate", "data", &concatenate_attrs, concatenate, ANY_TYPE, .op.arity.variadic = true,
+        .op.infer = concatenate_infer, DOC("Joins arrays along an axis that they have.")),
   JOINS(stack, &stack_attrs, "Joins arrays of one shape along a new axis."),
   JOINS(hstack, &list_attrs, "Joins arrays along their second axis, or vectors along their only one."),
   JOINS(vstack, &list_attrs, "Joins arrays along their first axis. A vector is one row."),
   JOINS(dstack, &list_attrs, "Joins arrays along their third axis. A matrix is one layer."),
   JOINS(column_stack, &list_attrs, "Joins arrays along their second axis. A vector is one column."),
   TWINS(split, ALIASED("_npi_split", "_npi_dsplit"), SPLITS(split), DOC("Cuts an array into parts along an axis.")),
-  MXNET_ONLY("_npi_hsplit", SPLITS(hsplit), DOC("Cuts an array along its second axis, or a vector along its only one.")));
+  MXNET_ONLY("_npi_hsplit", SPLITS(hsplit),
+        DOC("Cuts an array along its second axis, or a vector along its only one.")));
 /* clang-format on */

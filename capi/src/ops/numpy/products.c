@@ -82,6 +82,12 @@ static Val Dot(Val a, Val b) {
 
 static Val dot(const Call *c) { return Dot(c->in[0], c->in[1]); }
 
+/* Gluon defers a weight whose summed size is unknown. */
+static void dot_infer(const Inference *i) {
+  Shape *a = &i->in[0], *b = &i->in[1];
+  if (a->ndim > 0 && b->ndim > 0) unify_sizes(i->scope, "b", &b->dim[MAX(b->ndim - 2, 0)], &a->dim[a->ndim - 1]);
+}
+
 /* The axes of both but their last `core`, broadcast together. */
 static Shape common_batch(Val a, Val b, int core) {
   Shape first = *shape_of(a), second = *shape_of(b), both;
@@ -162,7 +168,7 @@ static Val cross(const Call *c) {
 
 /* clang-format off */
 OPERATORS(numpy_products,
-  TWINS(dot, "_np_dot", "a,b", NULL, dot, ANY_TYPE,
+  TWINS(dot, "_np_dot", "a,b", NULL, dot, ANY_TYPE, .op.infer = dot_infer,
         DOC("Sums products over the last axis of a and the last but one of b, or its only one.")),
   TWINS(matmul, "_npi_matmul", "a,b", NULL, matmul, ANY_TYPE,
         DOC("The matrix product over the last two axes. The others broadcast.")),

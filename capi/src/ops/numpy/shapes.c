@@ -60,6 +60,14 @@ static Val reshape_to(const Call *c, Shape shape) {
 
 static Val reshape(const Call *c) { return reshape_to(c, ((const ReshapeAttrs *)c->attrs)->newshape); }
 
+/* A recurrent layer flattens weights whose sizes follow only from the total that they are joined to. */
+static void reshape_infer(const Inference *i) {
+  Shape shape = ((const ReshapeAttrs *)i->attrs)->newshape;
+  for (int axis = 0; axis < shape.ndim; axis++)
+    if (shape.dim[axis] < WHAT_IS_LEFT) return;
+  if (unify_shapes(i->scope, "output", &i->out[0], &shape)) infer_from_size(&i->in[0], &i->out[0]);
+}
+
 /* A code that cannot be followed stays in the result, which is then refused. */
 static Shape follow_codes(Scope *s, const Shape *from, const Shape *codes) {
   Shape to = SCALAR_SHAPE;
@@ -150,6 +158,8 @@ static Val transpose(const Call *c) {
     numpy_axes(c->scope, axes, ndim_of(x));
   return Transpose(x, axes->ndim == UNKNOWN ? &SCALAR_SHAPE : axes);
 }
+
+static void transpose_infer(const Inference *i) { infer_permuted(i, &((const AxesAttrs *)i->attrs)->axis); }
 
 static Val swapaxes(const Call *c) {
   const SwapAttrs *a = c->attrs;
@@ -244,12 +254,15 @@ static Val repeat(const Call *c) {
 
 /* clang-format off */
 OPERATORS(numpy_shapes,
-  TWINS(reshape, "_np_reshape", "a", &reshape_attrs, reshape, ANY_TYPE, DOC("The same elements in another shape.")),
+  TWINS(reshape, "_np_reshape", "a", &reshape_attrs, reshape, ANY_TYPE, .op.infer = reshape_infer,
+        DOC("The same elements in another shape.")),
   MXNET_ONLY(ALIASED("_npx_reshape", "_npi_reshape"), "a", &coded_reshape_attrs, reshape_by_codes, ANY_TYPE,
+             .op.infer = reshape_infer,
              DOC("The same elements in another shape, whose entries may refer to the input's.")),
   TWINS(squeeze, "_np_squeeze", "a", &axis_attrs, squeeze, ANY_TYPE, DOC("Removes axes of size 1.")),
   NUMPY_ONLY(expand_dims, "a", &new_axis_attrs, expand_dims, ANY_TYPE, DOC("Adds axes of size 1.")),
-  TWINS(transpose, "_np_transpose", "a", &transpose_attrs, transpose, ANY_TYPE, DOC("Puts the axes in another order.")),
+  TWINS(transpose, "_np_transpose", "a", &transpose_attrs, transpose, ANY_TYPE, .op.infer = transpose_infer,
+        DOC("Puts the axes in another order.")),
   NUMPY_ONLY(swapaxes, "a", &swap_attrs, swapaxes, ANY_TYPE, DOC("Exchanges two axes.")),
   TWINS(moveaxis, "_np_moveaxis", "a", &moveaxis_attrs, moveaxis, ANY_TYPE,
         DOC("Moves some axes; the others keep their order.")),
