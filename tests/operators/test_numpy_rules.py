@@ -145,3 +145,9 @@ def test_numbers_are_exact_beside_int64(number):
     start = number - 5 * int(np.sign(number))
     got = call("_numpy_arange", start=start, stop=number, step=2 * int(np.sign(number)), dtype="int64")
     assert got.asnumpy().tolist() == list(range(start, number, 2 * int(np.sign(number))))
+
+
+@pytest.mark.parametrize(("params", "kept"), [({"int_ind": -2}, [0, 1, 3]), ({"step": -2}, [0, 2]), ({"step": 1}, [])])
+def test_deleting_fixed_places_can_be_captured(params, kept):
+    delete = mx.jit(lambda x: operator_function(mx.nd, "_numpy_delete")(x, **params))
+    assert delete(array(np.arange(4))).asnumpy().tolist() == kept

@@ -5,6 +5,7 @@
 #include "ops/array/indexing.h"
 #include "ops/array/joining.h"
 #include "ops/array/padding.h"
+#include "ops/array/slicing.h"
 #include "ops/array/sorting.h"
 #include "ops/array/transpose.h"
 #include "ops/elementwise/arithmetic.h"
@@ -94,7 +95,10 @@ static Val delete_slices(const Call *c) {
   }
   Val places = SelectedPositions(s, size, item);
   Lookup lookup = slice_lookup(s, &SHAPE(size), 0, shape_of(places), INDEX_CLIP);
-  return ItemAtAxis(x, axis, array_item(Cast(Not(ScatterAdd(OnesLike(places), places, &lookup)), BOOL)));
+  Val hits = ScatterAdd(OnesLike(places), places, &lookup);
+  if (item.kind == KEY_ARRAY && size_of(places) > 1) return ItemAtAxis(x, axis, array_item(Cast(Not(hits), BOOL)));
+  /* These places cannot repeat, so the result's size is known without their values, and a capture can take the call. */
+  return Take(x, SliceAxis(Order(hits, 0, 0, true), 0, 0, size - size_of(places)), axis);
 }
 
 /* ---- pad ---- */
