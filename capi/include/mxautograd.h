@@ -256,7 +256,7 @@ struct MXAGIndexItem {
  *                                                              and is not one element that only integers select
  *   Floats as positions     are truncated; a comparison's      are an IndexError
  *                           result gets a warning
- *   A `number` outside an   gets a warning                     is a ValueError
+ *   A `number` outside an   gets a warning                     is an OverflowError; NaN is a ValueError
  *   integer dtype's range
  *
  * Any selection that is not a view is a copy, so writing to it leaves the array alone. */

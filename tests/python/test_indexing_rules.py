@@ -180,8 +180,8 @@ def test_floats_are_no_positions_and_numbers_must_fit():
     x = nd.zeros(2, dtype="uint8")
     with pytest.raises(IndexError, match="integers or bools, got float32"):
         get_item(x, nd.array([0]), NUMPY_RULES)
-    for number in (256, -1, np.nan):
-        with pytest.raises(ValueError, match="uint8 can hold"):
+    for number, error in ((256, OverflowError), (-1, OverflowError), (np.nan, ValueError)):
+        with pytest.raises(error, match="uint8 can hold"):
             set_item(x, 0, number, NUMPY_RULES)
     assert_values(x, [0, 0])
     with pytest.warns(mx.MXNetWarning, match="uint8 cannot hold 300, which becomes 44"):

@@ -21,8 +21,9 @@ subtest rules => sub {
     gives(np->greater($whole, 2),            [[0, 0], [1, 1]],             'bool',    'a comparison');
     gives(np->sum($whole),                   10,                           'int64',   'a full reduction has no axis');
     gives(np->mean($whole, axis => 0),       [2, 3],                       'float64', 'a named parameter');
-    gives(np->concatenate($whole, $whole->rows(0, 1)), [[1, 2], [3, 4], [1, 2]], 'int8',    'a list of inputs');
-    gives(np->zeros([2]),                              [0, 0],                   'float64', 'no inputs');
+    gives(np->concatenate($whole, $whole->rows(0, 1)),          [[1, 2], [3, 4], [1, 2]], 'int8', 'a list of inputs');
+    gives(np->einsum($whole, $whole, subscripts => 'ij,ji->i'), [7, 22], 'int8',    'inputs that must be counted');
+    gives(np->zeros([2]),                                       [0, 0],  'float64', 'no inputs');
     is q{} . np->argmax($whole), '3 <scalar int64>', 'printing without axes';
     fails(sub { np->add($whole, 1000) }, qr/OverflowError.*int8.* at t.numpy/);
 };

@@ -29,8 +29,8 @@ void check_assigned_number(Val x, double number, IndexRules rules) {
   double stored = read_element(&element, dtype, 0);
   if (stored == trunc(number)) return;
   if (rules == NUMPY_RULES)
-    fail_as(x.scope, "ValueError", "value: expected a number that %s can hold, got %s", dtype_name(dtype),
-            number_text(number).text);
+    fail_as(x.scope, isnan(number) ? "ValueError" : "OverflowError",
+            "value: expected a number that %s can hold, got %s", dtype_name(dtype), number_text(number).text);
   else
     warn(x.scope, "value: %s cannot hold %s, which becomes %s. Cast the array to a wider dtype first",
          dtype_name(dtype), number_text(number).text, number_text(stored).text);

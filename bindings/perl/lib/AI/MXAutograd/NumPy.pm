@@ -33,16 +33,27 @@ sub _with_number ($operator, $operand, $number) {
     return SYMBOL->$operator($operand, scalar => $number, is_int => is_integer($number) ? 1 : 0);
 }
 
+# An operator such as einsum must be told how many arrays there are. Named parameters may end in a hash.
+sub _with_count ($parameter, @arguments) {
+    my $count = 0;
+    $count++ while is_a(NDARRAY, $arguments[$count]);
+    splice @arguments, @arguments - (ref $arguments[-1] eq 'HASH'), 0, $parameter => $count;
+    return @arguments;
+}
+
 sub _function ($name) {
     my $operator  = $OPERATOR{$name};
     my $on_arrays = method_for($operator);
     my ($number_second, $number_first) = map { $OPERATOR{"${_}_scalar"} } $name, "r$name";
+    my $counter;
     return sub ($class, @arguments) {
         if ($number_first && @arguments == 2) {
             return _with_number($number_second, @arguments)         if ref $arguments[0] && _is_number($arguments[1]);
             return _with_number($number_first,  reverse @arguments) if ref $arguments[1] && _is_number($arguments[0]);
         }
-        return is_a(SYMBOL, $arguments[0]) ? SYMBOL->$operator(@arguments) : $on_arrays->($class, @arguments);
+        return SYMBOL->$operator(@arguments) if is_a(SYMBOL, $arguments[0]);
+        $counter //= AI::MXAutograd::Operator->named($operator)->{count_parameter};
+        return $on_arrays->($class, $counter ? _with_count($counter, @arguments) : @arguments);
     };
 }
 
@@ -76,8 +87,9 @@ AI::MXAutograd::NumPy - the operators that follow NumPy's rules
 
 =head1 DESCRIPTION
 
-Each of the library's NumPy operators is a class method under NumPy's name. They take and give ordinary arrays, or
-Symbols, and have gradients. Unlike the methods of L<AI::MXAutograd::NDArray>, they promote mixed dtypes, give C<bool>
+Each of the library's NumPy operators is a class method under NumPy's name, without C<linalg.> or C<random.>. They take
+and give ordinary arrays, or Symbols, and have gradients.
+Unlike the methods of L<AI::MXAutograd::NDArray>, they promote mixed dtypes, give C<bool>
 for a comparison and C<int64> for a position, make C<float64> by default, and leave no axis after a full reduction.
 
 Arguments are as for any operator: arrays, then parameters in order, then C<< name => value >> pairs. A function of two
