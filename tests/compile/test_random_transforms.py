@@ -71,7 +71,7 @@ LIBRARY = SimpleNamespace(
     jvp=autograd.jvp,
     jacfwd=autograd.jacfwd,
     jacrev=autograd.jacrev,
-    scan=getattr(mx, "scan", looped_scan),
+    scan=mx.scan,
     jit=mx.jit,
     checkpoint=autograd.checkpoint,
 )
