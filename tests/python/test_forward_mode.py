@@ -21,6 +21,10 @@ def plainly(function):
     return function
 
 
+def in_a_loop(function):
+    return lambda x: mx.scan(lambda carry, row: (carry, function(row)), x, x.reshape((1, -1)))[1][0]
+
+
 def layer(x):
     return nd.tanh(array(W) @ x)
 
@@ -64,7 +68,7 @@ def test_a_function_may_read_values_and_branch(transform):
 
 
 @every_mode
-@pytest.mark.parametrize("inner", [plainly, mx.jit, autograd.checkpoint])
+@pytest.mark.parametrize("inner", [plainly, mx.jit, autograd.checkpoint, in_a_loop])
 def test_all_rows_see_the_same_random_draws(transform, inner):
     def function(x):
         y = inner(lambda x: nd.Dropout(x, p=0.5))(x)
@@ -190,7 +194,7 @@ def test_a_wrong_jvp_is_reported(rule, error, message):
         gradcheck(tall(Wrong), X)
 
 
-@pytest.mark.parametrize("inner", [plainly, mx.jit, autograd.checkpoint])
+@pytest.mark.parametrize("inner", [plainly, mx.jit, autograd.checkpoint, in_a_loop])
 def test_jacobian_keeps_to_reverse_mode_behind_a_loss_head(inner):
     @inner
     def function(x):
@@ -199,3 +203,5 @@ def test_jacobian_keeps_to_reverse_mode_behind_a_loss_head(inner):
     np.testing.assert_allclose(jacobian(function)(X), np.tile(W.sum(0), (5, 1)))
     with pytest.raises(mx.MXNetError, match="cannot pass through make_loss"):
         jacfwd(function)(X)
+    with pytest.raises(mx.MXNetError, match="cannot pass through make_loss"):
+        jvp(function, (X,), (V,))

@@ -105,12 +105,17 @@ def test_closed_over_arrays_get_their_gradients_and_detached_ones_are_not_reache
     assert_values(x.grad, np.repeat(W.sum(1)[None], 4, 0))
 
 
+def scan_map(function):
+    return lambda rows: mx.scan(lambda carry, row: (carry, function(row)), nd.zeros(1), rows)[1]
+
+
 @pytest.mark.parametrize("wrap", [plainly, mx.jit])
-def test_a_gradient_whose_path_leaves_the_function_is_refused(wrap):
+@pytest.mark.parametrize("over_rows", [vmap, scan_map])
+def test_a_gradient_whose_path_leaves_the_function_is_refused(wrap, over_rows):
     def gradients(w, rows_from, factor_from):
         with autograd.record():
             rows, factor = rows_from(w), factor_from(w)
-            return vmap(lambda row: autograd.grad((row * w * factor).sum(), w)[0])(rows)
+            return over_rows(lambda row: autograd.grad((row * w * factor).sum(), w)[0])(rows)
 
     w = variable(W)
     assert_values(wrap(gradients)(w, nd.NDArray.detach, lambda w: 2), np.repeat(W[:, None], 3, 1) * 2)

@@ -77,13 +77,16 @@ void transpose_rule(const Forward *f, void (*vjp)(const Backward *b)) {
 
 static void transposed_vjp(const Forward *f) { transpose_rule(f, f->op->vjp); }
 
+void refuse_loss_head(Scope *s, const Op *op) {
+  fail(s,
+       "forward mode cannot pass through %s, whose gradient is a convention and not its derivative; use reverse mode",
+       op->name);
+}
+
 static void run_rule(const Forward *f) {
   const Op *op = f->op;
-  if (REQUIRE(f->scope, !is_loss_head(op, f->attrs),
-              "forward mode cannot pass through %s, whose gradient is a convention and not its derivative; use reverse "
-              "mode",
-              op->name))
-    (op->jvp ? op->jvp : op->element ? elementwise_jvp : transposed_vjp)(f);
+  if (is_loss_head(op, f->attrs)) refuse_loss_head(f->scope, op);
+  if (!f->scope->failed) (op->jvp ? op->jvp : op->element ? elementwise_jvp : transposed_vjp)(f);
 }
 
 /* ---- The sweep ---- */

@@ -15,6 +15,9 @@ void push_forward(Scope *s, const GraphPart *part, const Val *in_tangents, Val *
  * so differentiating by that transposes it. */
 void transpose_rule(const Forward *f, void (*vjp)(const Backward *b));
 
+/* Fails, saying that forward mode cannot pass through this operator. */
+void refuse_loss_head(Scope *s, const Op *op);
+
 /* Lists the part's nodes, without going behind its inputs or any older node. The caller closes the walk. */
 Walk walk_part(Scope *s, const GraphPart *part);
 

@@ -65,6 +65,7 @@ CapturedGraph capture_segment(Scope *s, Segment *segment, const Val *arguments, 
   if (!begin_capture(s, arguments, count, stand_ins)) return (CapturedGraph){0};
   int num_outputs;
   const Val *results = segment->run(segment, s, stand_ins, count, &num_outputs);
+  check_gradients_are_whole(s, arguments);
   CapturedGraph captured = captured_graph(s, results, num_outputs);
   leave_capture(&s->mode);
   if (outputs) *outputs = results;

@@ -184,6 +184,7 @@ Val *jacobian(Scope *s, const GraphPart *part, JacobianMode mode) {
   bool is_forward = mode == CHEAPER_MODE ? !survey.needs_reverse_mode &&
                                                total_size(part->in, part->num_in) < total_size(part->out, part->num_out)
                                          : mode == FORWARD_MODE;
+  if (is_forward && survey.hidden_loss_head) refuse_loss_head(s, survey.hidden_loss_head);
   LinearMap map = {.part = part,
                    .is_forward = is_forward,
                    .num_targets = is_forward ? part->num_out : part->num_in,

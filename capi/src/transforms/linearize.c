@@ -4,7 +4,7 @@
 #include "autograd/forward.h"
 #include "dispatch/intrinsics.h"
 #include "dispatch/trace.h"
-#include "symbol/graph.h"
+#include "symbol/subgraphs.h"
 
 /* Inside a recording, the variable keeps the history that the argument has. */
 static Val own_variable(Val x, int position) {
@@ -62,6 +62,8 @@ Pushed jvp(Scope *s, Segment *function, const Val *in, const Val *tangents, int 
     if (present(tangents[i])) check_tangent(tangents[i], in[i], i);
   GraphPart part = linearize(s, function, in, num_in);
   Pushed pushed = {part.num_out, SCRATCH(s, Val, part.num_out), SCRATCH(s, Val, part.num_out)};
+  const Op *hidden = survey_part(s, &part).hidden_loss_head;
+  if (hidden) refuse_loss_head(s, hidden);
   if (s->failed) return (Pushed){0};
   push_forward(s, &part, tangents, pushed.tangents);
   for (int k = 0; k < part.num_out; k++) {
@@ -71,21 +73,34 @@ Pushed jvp(Scope *s, Segment *function, const Val *in, const Val *tangents, int 
   return s->failed ? (Pushed){0} : pushed;
 }
 
-static bool holds_loss_head(const SymbolGraph *graph) {
-  for (const GraphNode *node = graph->nodes.items; node < graph->nodes.items + graph->nodes.count; node++)
-    if (node->op && is_loss_head(node->op, node->attrs)) return true;
-  return false;
+static const Op *loss_head_inside(const Op *op, const void *attrs);
+
+/* These two give a loss head or NULL. NOLINTNEXTLINE(misc-no-recursion): once for each loop in a loop */
+static const Op *loss_head_of(const SymbolGraph *graph) {
+  const Op *found = NULL;
+  for (const GraphNode *node = graph->nodes.items; !found && node < graph->nodes.items + graph->nodes.count; node++)
+    if (node->op) found = is_loss_head(node->op, node->attrs) ? node->op : loss_head_inside(node->op, node->attrs);
+  return found;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static const Op *loss_head_inside(const Op *op, const void *attrs) {
+  const Subgraphs *subgraphs = (const Subgraphs *)attrs_graphs(op->attrs, attrs);
+  const Op *found = NULL;
+  for (int k = 0; !found && subgraphs && k < subgraphs->count; k++) found = loss_head_of(subgraphs->graphs[k]);
+  return found;
 }
 
 /* On a tape, a node with a state and no inner graph is a custom function, or a checkpoint that may hide one. */
 static void survey_node(Survey *survey, const Node *node) {
   const Op *op = node->op;
   const SymbolGraph *inner = op->gradient.inner_graph ? op->gradient.inner_graph(node->state) : NULL;
+  const Op *hidden = inner ? loss_head_of(inner) : loss_head_inside(op, node_attrs(node));
   bool has_jvp = custom_function_has_jvp(node), calls_client = !node->traced && node->state && !inner && op->vjp;
+  if (hidden) survey->hidden_loss_head = hidden;
   survey->has_clients_jvp |= has_jvp;
   survey->calls_client |= calls_client;
-  survey->needs_reverse_mode |=
-      (calls_client && !has_jvp) || (inner ? holds_loss_head(inner) : is_loss_head(op, node_attrs(node)));
+  survey->needs_reverse_mode |= (calls_client && !has_jvp) || hidden || is_loss_head(op, node_attrs(node));
 }
 
 Survey survey_part(Scope *s, const GraphPart *part) {

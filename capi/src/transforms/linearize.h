@@ -22,9 +22,10 @@ Pushed jvp(Scope *s, Segment *function, const Val *in, const Val *tangents, int 
 
 /* What lies between a part's inputs and outputs, as far as it limits how they can be differentiated. */
 typedef struct {
-  bool needs_reverse_mode; /* an operator's gradient has no transpose that can be relied on */
-  bool calls_client;       /* a rule runs a client's code on values, so a sweep cannot be captured */
-  bool has_clients_jvp;    /* a custom function supplies a forward rule */
+  bool needs_reverse_mode;    /* an operator's gradient has no transpose that can be relied on */
+  bool calls_client;          /* a rule runs a client's code on values, so a sweep cannot be captured */
+  bool has_clients_jvp;       /* a custom function supplies a forward rule */
+  const Op *hidden_loss_head; /* one inside a loop or a compiled graph, where the forward sweep may not see it */
 } Survey;
 Survey survey_part(Scope *s, const GraphPart *part);
 

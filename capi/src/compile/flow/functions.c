@@ -22,7 +22,9 @@ static int operand_for(Scope *s, Flow *flow, Val *operands, PointerMap *known, V
 
 /* Gives the flow its graphs and routes. Returns its operands: the arguments, then what the functions closed over. */
 static Val *capture_parts(Scope *s, Flow *flow, const Part *parts, int count, const Val *arguments) {
-  const Val *seen = as_a_step_sees(s, flow, arguments);
+  Val *seen = as_a_step_sees(s, flow, arguments);
+  for (int i = 0; i < flow->num_sequences && !s->failed; i++) /* see check_gradients_are_whole() */
+    seen[flow->sequences[i]] = with_history_of(seen[flow->sequences[i]], arguments[flow->sequences[i]]);
   CapturedGraph captured[MAX_SUBGRAPHS];
   Symbol *symbols[MAX_SUBGRAPHS];
   int inputs = 0;
