@@ -26,7 +26,7 @@ def solution(layers: Layers, x: nd.NDArray) -> nd.NDArray:
 
 def residual(layers: Layers, x: nd.NDArray) -> nd.NDArray:
     slope = grad(lambda x: solution(layers, x))
-    (curvature,) = grad(lambda x: slope(x)[0])(x)
+    curvature: nd.NDArray = grad(lambda x: slope(x)[0])(x)[0]
     return ((curvature + math.pi**2 * (math.pi * x).sin()) ** 2).mean()
 
 

@@ -53,7 +53,7 @@ def test_blocks_of_several_inputs_and_outputs(transform):
     np.testing.assert_allclose(blocks["outer"][0]["b"], X[:, None, None] * np.eye(2))
     assert blocks["outer"][1].shape == (3, 2, 0, 2)
     np.testing.assert_array_equal(blocks["constant"][0]["a"], np.zeros((2, 3)), strict=True)
-    np.testing.assert_array_equal(blocks["index"][0]["b"], np.zeros((1, 2)), strict=True)
+    np.testing.assert_array_equal(blocks["index"][0]["b"], np.zeros(2), strict=True)
 
 
 @every_mode

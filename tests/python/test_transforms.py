@@ -40,7 +40,7 @@ def test_containers_argnums_and_aux():
         return (p["w"] * data).sum() * scale + p["b"][0] ** 2, {"mean": data.mean()}
 
     (value, aux), (by_p, by_scale) = value_and_grad(function, (0, -1), has_aux=True)({"w": X, "b": [3]}, V, 2.0)
-    assert (value, by_scale, by_p["b"][0], aux["mean"][0]) == pytest.approx((2 * X @ V + 9, X @ V, 6, V.mean()))
+    assert (value, by_scale, by_p["b"][0], aux["mean"]) == pytest.approx((2 * X @ V + 9, X @ V, 6, V.mean()))
     np.testing.assert_allclose(by_p["w"], 2 * V)
     blocks = hessian(lambda a, b: (a * a).sum() * b, (0, 1))(X, 2.0)
     np.testing.assert_allclose(blocks[0][0], 4 * np.eye(3))

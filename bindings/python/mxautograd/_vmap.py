@@ -9,12 +9,11 @@ import numpy as np
 
 from ._handles import Array
 from ._native import ffi, lib
+from ._numpy_arguments import exported, imported, imported_data
 from ._outline import filled, map_leaves, outline_of
-from .autograd._linearize import data_to_array, export
 from .autograd._transformed import Transformed, wrapped_like
 from .error import MXNetTypeError, MXNetValueError
 from .ndarray._backward import finish
-from .ndarray.ndarray import from_numpy
 
 LARGEST_AXIS = 1 << 30
 
@@ -22,7 +21,7 @@ LARGEST_AXIS = 1 << 30
 def _checked_axis(axis: Any, argument: str) -> int | None:
     if axis is None:
         return None
-    if isinstance(axis, bool) or not isinstance(axis, int | np.integer) or abs(axis) > LARGEST_AXIS:
+    if isinstance(axis, bool) or not isinstance(axis, int | np.integer) or abs(int(axis)) > LARGEST_AXIS:
         raise MXNetTypeError(f"{argument}: expected axes or None, alone or in lists, tuples and dicts, got {axis!r}")
     return operator.index(axis)
 
@@ -88,8 +87,8 @@ def vmap(fun: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callab
     def mapped(*args: Any, **kwargs: Any) -> Any:
         leaves = [*_leaves(args, in_axes, "args", "in_axes"), *_leaves(kwargs, 0, "kwargs", "in_axes")]
         chosen = {position: leaf for position, leaf in enumerate(leaves) if _is_mapped(*leaf, "in_axes")}
-        values = [leaf if position in chosen else data_to_array(leaf) for position, (_, leaf, _) in enumerate(leaves)]
-        arrays = [leaf if isinstance(leaf, Array) else from_numpy(leaf, None) for _, leaf, _ in chosen.values()]
+        values = [leaf if position in chosen else imported_data(leaf) for position, (_, leaf, _) in enumerate(leaves)]
+        arrays = [imported(leaf) for _, leaf, _ in chosen.values()]
         inputs_lie, outputs_lie = _Axes(), _Axes()
         inputs_lie.fill(list(chosen.values()))
         outputs: list[Array] = []
@@ -100,7 +99,7 @@ def vmap(fun: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callab
             for position, item in zip(chosen, items, strict=True):
                 values[position] = item
             item_args, item_kwargs = _with_leaves((args, kwargs), values)
-            result = map_leaves(_constant_to_array, fun(*item_args, **item_kwargs))
+            result = map_leaves(imported, fun(*item_args, **item_kwargs))
             results = list(_leaves(result, out_axes, "result", "out_axes"))
             outputs_lie.fill([leaf for leaf in results if _is_mapped(*leaf, "out_axes") or isinstance(leaf[1], Array)])
             outline = outline_of(result, outputs)
@@ -114,11 +113,7 @@ def vmap(fun: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callab
         )
         stacks = wrapped_like(outputs, handles[0])
         if not any(isinstance(leaf, Array) for _, leaf, _ in leaves):
-            stacks = [export(stack, as_numpy=True) for stack in stacks]
+            stacks = [exported(stack, as_numpy=True) for stack in stacks]
         return filled(outline, iter(stacks))
 
     return mapped
-
-
-def _constant_to_array(leaf: Any) -> Any:
-    return from_numpy(leaf, None) if isinstance(leaf, np.ndarray) else leaf

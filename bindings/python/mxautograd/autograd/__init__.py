@@ -4,7 +4,7 @@ from ..ndarray._backward import mark_variables
 from .checking import detect_anomaly, gradcheck
 from .checkpointing import checkpoint
 from .function import Function
-from .gradients import backward, compute_gradient, grad, grad_and_loss
+from .gradients import backward, compute_gradient, grad_and_loss
 from .modes import (
     TrainingStateScope,
     is_recording,
@@ -20,7 +20,7 @@ from .modes import (
     train_section,
 )
 from .recording import get_symbol
-from .transforms import hessian, hvp, jacfwd, jacobian, jacrev, jvp, value_and_grad, vjp
+from .transforms import grad, hessian, hvp, jacfwd, jacobian, jacrev, jvp, value_and_grad, vjp
 
 __all__ = [
     "Function",

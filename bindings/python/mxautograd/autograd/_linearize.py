@@ -5,12 +5,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._handles import NUMBER_TYPES
+from .._handles import follows_numpy
 from .._native import lib
+from .._numpy_arguments import exported, has_numpy, imported_data, imported_primal, with_classic_habits
 from .._outline import Outline, filled, map_leaves, outline_of
 from ..error import MXNetTypeError, MXNetValueError
 from ..ndarray._backward import differentiate, flags, is_in_graph
-from ..ndarray.ndarray import NDArray, from_numpy
+from ..ndarray.ndarray import NDArray
 from .gradients import as_variable, chosen_positions
 from .modes import is_recording, is_training, record
 
@@ -22,22 +23,6 @@ def arrays_in(tree: Any) -> list[NDArray]:
     arrays: list[NDArray] = []
     outline_of(tree, arrays)
     return arrays
-
-
-def to_array(leaf: Any) -> NDArray:
-    """Something to differentiate by, as an NDArray. Numbers and NumPy's integers become float64."""
-    if isinstance(leaf, (np.ndarray, *NUMBER_TYPES)):
-        values = np.atleast_1d(leaf)
-        return from_numpy(values.astype(np.float64) if values.dtype.kind in "biu" else values, None)
-    if not isinstance(leaf, NDArray) or not np.issubdtype(leaf.dtype, np.floating):
-        found = f"an NDArray of {np.dtype(leaf.dtype)}" if isinstance(leaf, NDArray) else type(leaf).__name__
-        raise MXNetTypeError(f"expected arrays of floats or numbers to differentiate by, got {found}")
-    return leaf
-
-
-def data_to_array(leaf: Any) -> Any:
-    """An argument that is only passed on: NumPy's floats become an NDArray, so that they mix with the others."""
-    return to_array(leaf) if isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f" else leaf
 
 
 def gradients(
@@ -63,36 +48,42 @@ def matching(tree: Any, model: Any, name: str) -> list[NDArray]:
         return [array for i, item in enumerate(model) for array in matching(tree[i], item, f"{name}[{i}]")]
     if not isinstance(model, NDArray):
         return []
-    array = to_array(tree)
+    array = imported_primal(tree)
+    if {array.shape, model.shape} == {(), (1,)}:  # one number, under NumPy's rules and under the classic ones
+        array = array.as_np_ndarray().reshape(model.shape)
     if array.shape != model.shape:
         raise MXNetValueError(f"{name}: expected shape {model.shape}, got {array.shape}")
     return [array.astype(model.dtype, copy=False)]
 
 
-def export(leaf: Any, as_numpy: bool, shape: tuple[int, ...] | None = None) -> Any:
-    """NumPy for a caller who gave NumPy, unless that would cut an enclosing derivative or capture."""
-    if not isinstance(leaf, NDArray) or is_recording():
-        return leaf
-    if as_numpy and not lib.MXAGIsCapturing():
-        return leaf.asnumpy().reshape(leaf.shape if shape is None else shape)[()]
-    return leaf.detach()
+def as_argument(variable: Any) -> Any:
+    """What the function gets. It may write to an `mx.np` array, and the derivative is still by the first values."""
+    return variable._as_argument() if follows_numpy(variable) else variable
 
 
 class FlatCall:
     """A call of a function, seen as a map from the arrays of its chosen arguments to those of its result."""
 
     def __init__(
-        self, function: Callable[..., Any], args: Sequence[Any], kwargs: Any, argnums: ArgNums, has_aux: bool = False
+        self,
+        function: Callable[..., Any],
+        args: Sequence[Any],
+        kwargs: Any,
+        argnums: ArgNums,
+        has_aux: bool = False,
+        classic_habits: bool = True,
     ) -> None:
         positions = [position % len(args) for position in chosen_positions(argnums, len(args))]
         if len(set(positions)) < len(positions):
             raise MXNetValueError(f"argnums: expected each position once, got {argnums}")
+        self._given_numpy = not arrays_in([args[position] for position in positions])
+        if classic_habits and (self._given_numpy or has_numpy(args)):
+            function = with_classic_habits(function)
         self._function, self._kwargs, self._has_aux = function, kwargs, has_aux
         self._positions, self._is_one_argument = positions, isinstance(argnums, int)
-        self._given_numpy = not arrays_in([args[position] for position in positions])
         self.input_shapes: list[tuple[int, ...]] = []
         self._arguments = [
-            None if position in positions else map_leaves(data_to_array, argument)
+            None if position in positions else map_leaves(imported_data, argument)
             for position, argument in enumerate(args)
         ]
         chosen = tuple(map_leaves(self._primal, args[position]) for position in positions)
@@ -107,13 +98,13 @@ class FlatCall:
         self._output_outline: Outline = None
 
     def _primal(self, leaf: Any) -> NDArray:
-        array = to_array(leaf)
+        array: NDArray = imported_primal(leaf)
         self.input_shapes.append(np.shape(leaf))
         return array
 
     def evaluate(self, variables: Sequence[NDArray]) -> list[NDArray]:
         """Calls the function with these in the place of `primals`, keeps its result, and returns that one's arrays."""
-        chosen, arguments = self.in_input_structure(variables), list(self._arguments)
+        chosen, arguments = self.in_input_structure(list(map(as_argument, variables))), list(self._arguments)
         for position, argument in zip(self._positions, [chosen] if self._is_one_argument else chosen, strict=True):
             arguments[position] = argument
         result = self._function(*arguments, **self._kwargs)
@@ -133,7 +124,7 @@ class FlatCall:
         return self.result
 
     def export(self, leaf: Any, shape: tuple[int, ...] | None = None) -> Any:
-        return export(leaf, self._given_numpy, shape)
+        return exported(leaf, self._given_numpy, shape)
 
     def exported(self, tree: Any) -> Any:
         return map_leaves(self.export, tree)
@@ -154,9 +145,15 @@ class Linearization(FlatCall):
     """Records the call on variables of its own, so that no enclosing derivative is confused with this one."""
 
     def __init__(
-        self, function: Callable[..., Any], args: Sequence[Any], kwargs: Any, argnums: ArgNums, has_aux: bool = False
+        self,
+        function: Callable[..., Any],
+        args: Sequence[Any],
+        kwargs: Any,
+        argnums: ArgNums,
+        has_aux: bool = False,
+        classic_habits: bool = True,
     ) -> None:
-        super().__init__(function, args, kwargs, argnums, has_aux)
+        super().__init__(function, args, kwargs, argnums, has_aux, classic_habits)
         nested = is_recording()
         self.inputs = [as_variable(primal, nested) for primal in self.primals]
         with record(is_training()):

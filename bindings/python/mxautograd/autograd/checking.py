@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._native import lib
+from .._numpy_arguments import imported_primal, with_classic_habits
 from .._outline import filled, map_leaves, outline_of
 from ..ndarray._backward import finish
-from ._linearize import arrays_in, to_array
+from ._linearize import arrays_in, as_argument
 from ._transformed import Transformed
 
 
@@ -29,8 +30,9 @@ def gradcheck(
     It tries a fixed random direction for each array. It returns True, or raises an AssertionError that names the order
     and the array. `args` may also be one array. A custom function's `jvp` is checked too.
     """
+    fun = fun if arrays_in(args) else with_classic_habits(fun)
     point: list[Any] = []
-    outline = outline_of(map_leaves(to_array, args if isinstance(args, list | tuple) else (args,)), point)
-    function = Transformed(lambda arrays: arrays_in(fun(*filled(outline, iter(arrays)))), point)
+    outline = outline_of(map_leaves(imported_primal, args if isinstance(args, list | tuple) else (args,)), point)
+    function = Transformed(lambda arrays: arrays_in(fun(*filled(outline, map(as_argument, arrays)))), point)
     finish(lib.MXAGGradCheck(*function.inputs, *function.callback, order, eps, atol, rtol))
     return True

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, overload
+from typing import Any, TypeAlias
 
 from .._native import lib
 from ..error import MXNetTypeError, MXNetValueError
@@ -34,7 +34,7 @@ def compute_gradient(outputs: Arrays) -> None:
     backward(outputs)
 
 
-def _gradients_of_arrays(
+def gradients_of_arrays(
     heads: Arrays,
     variables: Arrays,
     head_grads: HeadGradients = None,
@@ -42,6 +42,7 @@ def _gradients_of_arrays(
     create_graph: bool = False,
     train_mode: bool = True,
 ) -> list[NDArray]:
+    """`grad` of recorded arrays."""
     if isinstance(variables, list | tuple) and not variables:
         raise MXNetValueError("variables: expected at least one array, got none")
     return differentiate(heads, head_grads, variables, flags(retain_graph, create_graph, train_mode))
@@ -82,37 +83,3 @@ def grad_and_loss(func: Callable[..., Any], argnum: ArgNum = None) -> Callable[.
         return differentiate(result, None, [arguments[position] for position in positions], options), result
 
     return wrapped
-
-
-def _gradient_function(func: Callable[..., Any], argnum: ArgNum = None) -> Callable[..., list[NDArray]]:
-    with_loss = grad_and_loss(func, argnum)
-
-    @functools.wraps(func)
-    def wrapped(*args: Any, **kwargs: Any) -> list[NDArray]:
-        return with_loss(*args, **kwargs)[0]
-
-    return wrapped
-
-
-@overload
-def grad(
-    heads: Arrays,
-    variables: Arrays,
-    head_grads: HeadGradients = None,
-    retain_graph: bool | None = None,
-    create_graph: bool = False,
-    train_mode: bool = True,
-) -> list[NDArray]: ...
-@overload
-def grad(func: Callable[..., Any], argnum: ArgNum = None) -> Callable[..., list[NDArray]]: ...
-def grad(*args: Any, **kwargs: Any) -> Any:
-    """The gradients of recorded arrays, or the gradient of a function.
-
-    `grad(heads, variables, head_grads=None, retain_graph=None, create_graph=False, train_mode=True)` returns a list,
-    even for one variable, and leaves every `.grad` alone. A variable is any recorded array that the heads reach. The
-    other arguments are those of `backward`.
-
-    `grad(func, argnum=None)` is `grad_and_loss` without the loss.
-    """
-    of_function = callable(args[0]) if args else "func" in kwargs
-    return _gradient_function(*args, **kwargs) if of_function else _gradients_of_arrays(*args, **kwargs)

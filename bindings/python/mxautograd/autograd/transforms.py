@@ -1,19 +1,22 @@
 """Derivatives as functions.
 
-An argument is an array, a number, or nested lists, tuples and dicts of them. The function always sees NDArrays, and
-runs in the caller's training mode. If the chosen arguments hold no NDArray, the results are NumPy's.
+An argument is an array, a number, or nested lists, tuples and dicts of them. The function gets `mx.np` arrays for
+NumPy's, and runs in the caller's training mode. If the chosen arguments hold no array of ours, the results are NumPy's.
 """
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, overload
 
-from .._handles import handles_of
+from .._handles import follows_numpy, handles_of
 from .._native import CData, ffi, lib
+from .._numpy_arguments import allows_classic_habits
 from ..error import MXNetTypeError
-from ..ndarray._backward import finish
+from ..ndarray._backward import Arrays, HeadGradients, finish
+from ..ndarray.ndarray import NDArray
 from ._linearize import ArgNums, FlatCall, Linearization, gradients, matching
 from ._transformed import Transformed, wrapped_like
+from .gradients import ArgNum, chosen_positions, grad_and_loss, gradients_of_arrays
 from .modes import is_training, record
 
 AnyFunction = Callable[..., Any]
@@ -33,6 +36,54 @@ def value_and_grad(fun: AnyFunction, argnums: ArgNums = 0, has_aux: bool = False
         return (value, call.exported(call.aux)) if has_aux else value, gradient
 
     return wrapped
+
+
+def _is_classic(argument: Any) -> bool:
+    return isinstance(argument, NDArray) and (not follows_numpy(argument) or allows_classic_habits())
+
+
+def _gradient_function(
+    func: AnyFunction, argnum: ArgNum = None, *, argnums: ArgNums | None = None, has_aux: bool = False
+) -> AnyFunction:
+    with_loss = grad_and_loss(func, argnum)
+    chosen = argnums if argnums is not None else 0 if argnum is None else argnum
+
+    @functools.wraps(func)
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        if argnums is None and not has_aux and all(_is_classic(args[i]) for i in chosen_positions(argnum, len(args))):
+            return with_loss(*args, **kwargs)[0]
+        call = Linearization(func, args, kwargs, chosen, has_aux, classic_habits=False)
+        gradient = call.like_inputs(call.gradient(keep=False))
+        return (gradient, call.exported(call.aux)) if has_aux else gradient
+
+    return wrapped
+
+
+@overload
+def grad(
+    heads: Arrays,
+    variables: Arrays,
+    head_grads: HeadGradients = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    train_mode: bool = True,
+) -> list[NDArray]: ...
+@overload
+def grad(
+    func: AnyFunction, argnum: ArgNum = None, *, argnums: ArgNums | None = None, has_aux: bool = False
+) -> AnyFunction: ...
+def grad(*args: Any, **kwargs: Any) -> Any:
+    """The gradients of recorded arrays, or the gradient of a function.
+
+    `grad(heads, variables, head_grads=None, retain_graph=None, create_graph=False, train_mode=True)` returns a list,
+    even for one variable, and leaves every `.grad` alone. A variable is any recorded array that the heads reach. The
+    other arguments are those of `backward`.
+
+    `grad(func, argnums=0, has_aux=False)` is `value_and_grad` without the value. But without those keywords, and
+    called with `mx.nd` arrays alone, `grad(func, argnum=None)` is MXNet's: `grad_and_loss` without the loss, a list.
+    """
+    of_function = callable(args[0]) if args else "func" in kwargs
+    return _gradient_function(*args, **kwargs) if of_function else gradients_of_arrays(*args, **kwargs)
 
 
 def vjp(fun: AnyFunction, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._handles import Array
+from .._handles import Array, shape_tuple
 from .._lazy_numpy import mx_np
 from .._native import lib
 from .._numpy_arguments import allows_classic_habits
@@ -24,7 +24,7 @@ API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
 
 def _method(name: str) -> Callable[..., ndarray]:
-    """The function of that name as a method. Arguments that only NDArray's method knows, like `exclude`, go to it."""
+    """The function of that name as a method. As a classic habit, arguments such as `exclude` go to NDArray's."""
     function: Any = None
 
     def method(self: ndarray, *args: Any, **kwargs: Any) -> Any:
@@ -33,6 +33,8 @@ def _method(name: str) -> Callable[..., ndarray]:
         try:
             return function(self, *args, **kwargs)
         except TypeError as error:
+            if not allows_classic_habits():
+                raise
             try:
                 return getattr(NDArray, name)(self, *args, **kwargs)
             except (AttributeError, TypeError, MXNetError):
@@ -229,12 +231,14 @@ class ndarray(NDArray):
         return result
 
     def reshape(self, *sizes: Any, **options: Any) -> ndarray:
-        """The same elements in another shape. Where NumPy would refuse, NDArray's codes apply: 0 keeps a size."""
+        """The same elements in another shape. As a classic habit, NDArray's codes apply: 0 keeps a size."""
         shape = options.pop("shape") if not sizes and "shape" in options else sizes[0] if len(sizes) == 1 else sizes
-        has_codes = np.iterable(shape) and any(size < -1 or (size == 0 and self.size) for size in shape)
-        if has_codes or "reverse" in options:
+        if allows_classic_habits() and ("reverse" in options or self._has_codes(shape_tuple(shape))):
             return mx_np().asarray(super().reshape(shape, **options))  # type: ignore[no-any-return]
         return self._reshaped(shape, **options)
+
+    def _has_codes(self, shape: tuple[int, ...]) -> bool:
+        return any(size < -1 or (size == 0 and self.size > 0) for size in shape)
 
     _reshaped = _method("reshape")
 
