@@ -1483,8 +1483,27 @@ int MXKVStoreIsSchedulerNode(int *ret);
 /** Gives an empty list. */
 int MXListFunctions(uint32_t *out_size, void ***out_array);
 
-/** Gives an empty list. */
+typedef void *MXNetFunctionHandle;
+typedef void *MXNetObjectHandle;
+
+/** Gives the names of the packed functions, through which MXNet's frontend calls np.zeros and np.tensordot:
+ * `_npi.zeros` (shape, dtype, context), `_npi.tensordot` (a, b, axes), `_Integer` (an integer) and `_ADT` (objects).
+ * The last two make the objects that stand for integers and tuples. */
 int MXNetFuncListGlobalNames(int *out_size, const char ***out_array);
+
+/** Gives the packed function of that name, or NULL if there is none. It lasts as long as the process. */
+int MXNetFuncGetGlobal(const char *name, MXNetFunctionHandle *out);
+
+/** Calls a packed function. Each argument, and the result, takes 8 bytes and has a type code: 0 for an int64_t, 4 for
+ * None, 8 for an MXNetObjectHandle, 11 for a string and 14 for an NDArrayHandle. The caller frees the result. */
+int MXNetFuncCall(MXNetFunctionHandle func, const int64_t *arg_values, const int *type_codes, int num_args,
+                  int64_t *ret_val, int *ret_type_code);
+
+/** Does nothing but check the handle, since every packed function is global. */
+int MXNetFuncFree(MXNetFunctionHandle func);
+
+/** Frees what `_Integer` or `_ADT` gave. */
+int MXNetObjectFree(MXNetObjectHandle obj);
 
 /** MXNet's native data iterators, by constant handles. They can be described, but not created. */
 int MXListDataIters(uint32_t *out_size, void ***out_array);

@@ -138,6 +138,16 @@ def new_list():
     return out[0]
 
 
+def packed_function(name):
+    return result_of(lib.MXNetFuncGetGlobal, name)
+
+
+def new_packed_integer():
+    value = ffi.new("int64_t *")
+    must(lib.MXNetFuncCall(packed_function(b"_Integer"), [2], [0], 1, value, ffi.new("int *")))
+    return ffi.cast("void *", value[0])
+
+
 # How to make and free each kind of handle.
 KINDS = {
     "NDArrayHandle": (new_array, lib.MXNDArrayFree),
@@ -151,6 +161,7 @@ KINDS = {
     "PredictorHandle": (new_predictor, lib.MXPredFree),
     "NDListHandle": (new_list, lib.MXNDListFree),
     "ProfileHandle": (lambda: result_of(lib.MXProfileCreateDomain, b"domain"), lib.MXProfileDestroyHandle),
+    "MXNetObjectHandle": (new_packed_integer, lib.MXNetObjectFree),
     "RecordIOHandle": (lambda: result_of(lib.MXRecordIOReaderCreate, file_with(b"")), lib.MXRecordIOReaderFree),
 }
 
@@ -308,6 +319,7 @@ def special_arguments(world, function):
             "num_args": ...,
         },
         r"MXLibInfoFeatures": lambda: {"size": ...},
+        r"MXNetFunc(Call|Free)": lambda: {"func": packed_function(b"_ADT"), "arg_values": [2], "type_codes": [0]},
         r"MXSymbolSetAttr": lambda: {"key": b"__key__"},
         r"MXCreateCachedOpE.": lambda: {"keys": [b"static_alloc"], "vals": [b"True"]},
         r"MXCachedOpRegisterOpHook": lambda: {"handle": world.handles["CachedOpHandle"]},

@@ -49,15 +49,6 @@ int MXListFunctions(uint32_t *out_size, void ***out_array) {
   return api_leave(&s);
 }
 
-int MXNetFuncListGlobalNames(int *out_size, const char ***out_array) {
-  Scope s;
-  api_enter(&s, __func__);
-  ARG_POINTER(&s, out_array);
-  RET(&s, out_size, 0);
-  RET(&s, out_array, NULL);
-  return api_leave(&s);
-}
-
 /* The frontends refer to these by name as they load. Each name's address is its handle. */
 static const char *const iterators[] = {
     "CSVIter",

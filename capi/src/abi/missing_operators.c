@@ -30,10 +30,7 @@ const char *const missing_operators[] = {
   "_contrib_quantized_pooling", "_contrib_quantized_rnn", "_contrib_requantize", "_sg_mkldnn_conv",
   "_sg_mkldnn_fully_connected", "_sg_mkldnn_selfatt_qk", "_sg_mkldnn_selfatt_valatt",
   /* mx.np and mx.npx */
-  "_npi_bernoulli", "_npi_choice", "_npi_cvimdecode", "_npi_cvimread", "_npi_eig", "_npi_eigvals", "_npi_exponential",
-  "_npi_gamma", "_npi_gumbel", "_npi_logistic", "_npi_multinomial", "_npi_normal", "_npi_normal_n", "_npi_pareto",
-  "_npi_powerd", "_npi_random_randint", "_npi_rayleigh", "_npi_shuffle", "_npi_uniform", "_npi_uniform_n",
-  "_npi_weibull",
+  "_npi_cvimdecode", "_npi_cvimread", "_npi_eig", "_npi_eigvals",
   /* MXNet's own gradient nodes */
   "_NoGradient", "_backward_Activation", "_backward_BatchNorm", "_backward_BatchNorm_v1", "_backward_BilinearSampler",
   "_backward_CachedOp", "_backward_Concat", "_backward_Convolution", "_backward_Convolution_v1",

@@ -57,11 +57,6 @@ UNSUPPORTED(MXEnginePushSyncND, "asynchronous engine")
 UNSUPPORTED(MXLoadLib, "plug-ins")
 UNSUPPORTED(MXTVMBridge, "plug-ins")
 
-UNSUPPORTED(MXNetFuncCall, "packed functions")
-UNSUPPORTED(MXNetFuncFree, "packed functions")
-UNSUPPORTED(MXNetFuncGetGlobal, "packed functions")
-UNSUPPORTED(MXNetObjectFree, "packed functions")
-
 UNSUPPORTED(MXFuncDescribe, "legacy NDArray functions")
 UNSUPPORTED(MXFuncGetInfo, "legacy NDArray functions")
 UNSUPPORTED(MXFuncInvoke, "legacy NDArray functions")

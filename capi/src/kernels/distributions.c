@@ -86,3 +86,20 @@ double draw_generalized_negative_binomial(Generator *g, double mean, double disp
   double shape = 1 / dispersion;
   return draw_poisson(g, isfinite(shape) ? draw_gamma(g, shape, dispersion * mean) : mean, 0);
 }
+
+/* A trial succeeds if its uniform number is below the probability. The median of those numbers follows a beta
+ * distribution, so one draw of it settles half of the trials (Knuth, volume 2, section 3.4.1). */
+double draw_binomial(Generator *g, double trials, double probability) {
+  enum { FEW_TRIALS = 16 };
+  double successes = 0;
+  for (trials = floor(trials); trials > FEW_TRIALS;) {
+    double rank = floor(trials / 2) + 1, below = draw_gamma(g, rank, 1);
+    double median = below / (below + draw_gamma(g, trials + 1 - rank, 1));
+    bool succeeds = median < probability;
+    successes += succeeds ? rank : 0;
+    trials = succeeds ? trials - rank : rank - 1;
+    probability = succeeds ? (probability - median) / (1 - median) : probability / median;
+  }
+  for (int i = 0; i < trials; i++) successes += draw_unit(g) < probability;
+  return successes;
+}

@@ -19,4 +19,5 @@ double draw_gamma(Generator *g, double shape, double scale);
 double draw_poisson(Generator *g, double mean, double unused);
 double draw_negative_binomial(Generator *g, double successes, double probability);
 double draw_generalized_negative_binomial(Generator *g, double mean, double dispersion);
+double draw_binomial(Generator *g, double trials, double probability);
 double draw_integer(Generator *g, double low, double high);

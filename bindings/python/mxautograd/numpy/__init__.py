@@ -6,6 +6,7 @@ It is a namespace of the array API standard. Its arrays and `mx.nd`'s convert wi
 import numpy as _numpy
 
 from . import linalg as linalg
+from . import random as random
 from . import special as special
 from ._array import API_VERSIONS as _API_VERSIONS
 from ._array import ndarray as ndarray

@@ -2,6 +2,7 @@
 #include "ops/numpy/checks.h"
 
 #include "ops/elementwise/operators.h"
+#include "ops/elementwise/where.h"
 #include "ops/numpy/operator.h"
 
 typedef struct {
@@ -31,6 +32,8 @@ static const Op op_constraint_check = {"_npx_constraint_check",
 Val Required(Val condition, const char *message) {
   return APPLY(&op_constraint_check, &(ConstraintAttrs){message}, condition);
 }
+
+Val Checked(Val x, Val condition, const char *message) { return Mask(Required(condition, message), x); }
 
 static Val shares_memory(const Call *c) {
   Val a = c->in[0], b = c->in[1];

@@ -39,12 +39,13 @@ static const struct Law {
                                        {"alpha", NOT_NEGATIVE},
                                        draw_generalized_negative_binomial},
     [INTEGERS] = {{"low", FINITE}, {"high", ABOVE_FIRST}, draw_integer},
+    [BINOMIAL] = {{"n", NOT_NEGATIVE}, {"p", NOT_NEGATIVE}, draw_binomial},
 };
 
 static ATTRS(draw_attrs, DrawAttrs,
              CHOICE_ATTR(DrawAttrs, distribution,
                          "uniform,normal,exponential,mask,gamma,poisson,negative_binomial,"
-                         "generalized_negative_binomial,integers",
+                         "generalized_negative_binomial,integers,binomial",
                          REQUIRED, "What to draw from."),
              ATTR(DrawAttrs, shape, TUPLE, REQUIRED, "The shape of the result, which starts with the parameters'."),
              ATTR(DrawAttrs, dtype, DTYPE, "float32", "The type of the result."));

@@ -14,6 +14,7 @@ typedef enum {
   NEGATIVE_BINOMIAL,
   GENERALIZED_NEGATIVE_BINOMIAL,
   INTEGERS,
+  BINOMIAL,
 } Distribution;
 
 typedef struct {

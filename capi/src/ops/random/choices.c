@@ -146,7 +146,7 @@ static void shuffle_body(const Call *c) {
     c->out[0] = Take(c->in[0], apply(c->scope, &op_permutation, &(ShapeAttrs){SHAPE(dim_of(c->in[0], 0))}, NULL, 0), 0);
 }
 
-static const Op op_shuffle = {"_shuffle",           "shuffle",
+static const Op op_shuffle = {"_shuffle",           "shuffle,_npi_shuffle",
                               .inputs = "data",     .infer = infer_like_first,
                               .body = shuffle_body, .doc = "Puts the slices along the first axis in a random order."};
 

@@ -117,8 +117,8 @@ static void randint_body(const Call *c) {
 }
 
 static const Sampler randint = {
-    {"_random_randint", "random_randint", .attrs = &randint_attrs, .dtypes.output = drawn_dtype, .body = randint_body,
-     .doc = "Draws integers from [low, high), each as likely as the others."},
+    {"_random_randint", "random_randint,_npi_random_randint", .attrs = &randint_attrs, .dtypes.output = drawn_dtype,
+     .body = randint_body, .doc = "Draws integers from [low, high), each as likely as the others."},
     INTEGERS};
 
 OPERATORS(samplers, FORMS(uniform), FORMS(normal), FORMS(exponential), FORMS(gamma), FORMS(poisson),
