@@ -24,7 +24,7 @@ def assert_same(ours, expected, tolerance=1e-11):
 
 
 def gradient(function, x):
-    return np.asarray(mx.autograd.grad(function)(mx.np.array(x))[0])
+    return np.asarray(mx.autograd.grad(function)(mx.np.array(x)))
 
 
 def assert_gradient(function, x):

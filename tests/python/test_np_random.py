@@ -64,7 +64,7 @@ def test_parameters_get_the_gradient_of_fixed_noise(name):
 
     x = mx.np.array([1.5, 2.0])
     slopes = [(total(x + step) - total(x - step)).item() / 2e-6 for step in 1e-6 * np.eye(2)]
-    np.testing.assert_allclose(mx.autograd.grad(total)(x)[0].asnumpy(), slopes, rtol=1e-6)
+    np.testing.assert_allclose(mx.autograd.grad(total)(x).asnumpy(), slopes, rtol=1e-6)
 
 
 def test_a_compiled_function_draws_afresh_and_checks_its_parameters():
