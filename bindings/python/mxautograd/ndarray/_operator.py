@@ -96,8 +96,8 @@ class Operator:
             return self._parse(values, {})
         except KeyError:
             pass
-        if len(self.prepared) >= CACHED_PARAMETER_SETS:
-            self.prepared.clear()
+        for oldest in list(self.prepared)[: 1 - CACHED_PARAMETER_SETS]:
+            self.prepared.pop(oldest, None)  # another thread may have dropped it
         prepared = self.prepared[key] = self._parse(values, {})
         return prepared
 
