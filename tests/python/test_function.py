@@ -270,3 +270,45 @@ def test_a_function_that_keeps_its_input_is_freed_after_create_graph(keeps_attri
     alive = weakref.ref(x), weakref.ref(function)
     del x, y, function
     assert [reference() for reference in alive] == [None, None]
+
+
+@pytest.mark.parametrize("pack", [lambda x: [x], lambda x: (x,), lambda x: {0: x}, lambda x: [x, {"again": (x, 1)}]])
+def test_a_function_that_keeps_its_input_in_a_container_is_freed_after_create_graph(pack):
+    class Cube(autograd.Function):
+        def forward(self, x):
+            self.kept = pack(x)
+            return x**3
+
+        def backward(self, g):
+            return 3 * g * self.kept[0] ** 2
+
+    x, function = variable([2]), Cube()
+    with autograd.record():
+        y = function(x)
+    y.backward(create_graph=True)
+    assert (x.grad.item(), autograd.grad(x.grad, x, retain_graph=True)[0].item()) == (12, 12)
+    alive = weakref.ref(x), weakref.ref(function)
+    del x, y, function
+    assert [reference() for reference in alive] == [None, None]
+
+
+def test_a_functions_containers_keep_what_it_stores_in_them():
+    class Spy(autograd.Function):
+        def __init__(self, callers):
+            self.callers = callers
+
+        def forward(self, x):
+            self.callers["x"], self.own = x, {"x": x}
+            return x * 1
+
+        def backward(self, g):
+            self.callers["g"] = self.own["g"] = g
+            return g
+
+    x, callers = variable([2]), {}
+    spy = Spy(callers)
+    with autograd.record():
+        y = spy(x) * 3
+    y.backward()
+    assert callers["x"] is x
+    assert (callers["g"].item(), spy.own["g"].item(), spy.own["x"].item()) == (3, 3, 2)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import contextlib
 import copy
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._callbacks import RELEASE, SUCCESS, define_callback, lend, on_release
@@ -33,7 +34,8 @@ class Function(abc.ABC):
 
     # Class attributes, so that a subclass need not call __init__.
     saved_tensors: tuple[Any, ...] = ()
-    _kept_inputs: tuple[str, ...] = ()  # the attributes in which `forward` left an input, as in `self.x = x`
+    _keepers: tuple[str, ...] = ()  # the attributes in which `forward` left inputs, as in `self.pair = [x, y]`
+    _kept_inputs: tuple[NDArray, ...] = ()  # the views that stand for the inputs there
     _called = False
 
     @abc.abstractmethod
@@ -65,10 +67,11 @@ class Function(abc.ABC):
             raise MXNetError(f"{name}: this instance has been called already; make a new one for each call")
         input_handles = handles_of(inputs, f"{name}: inputs")
         self._called = True
+        earlier = dict(vars(self))
         with pause(train_mode=is_training()) if is_recording() else contextlib.nullcontext():
             returned = self.forward(*inputs)
         results = handles_of(returned, f"{name}.forward's result")
-        saved_arrays = self._give_up_saved(inputs)
+        saved_arrays = self._give_up_saved(inputs, earlier)
         saved = handles_of(saved_arrays, "saved")
 
         context, outputs = lend(self), ffi.new("NDArrayHandle **")
@@ -81,18 +84,31 @@ class Function(abc.ABC):
         check(status)
         return recorded[0] if isinstance(returned, NDArray) else tuple(recorded)
 
-    def _give_up_saved(self, inputs: tuple[NDArray, ...]) -> list[NDArray]:
+    def _give_up_saved(self, inputs: tuple[NDArray, ...], earlier: dict[str, Any]) -> list[NDArray]:
         """Returns the arrays for the graph to save, and keeps only views of them that have no history.
 
         The graph keeps this object alive. Under `create_graph` a variable keeps the graph alive, so an object that kept
-        its input would close a circle, through the library, that Python's collector cannot see.
+        its input would close a circle, through the library, that Python's collector cannot see. A list or dict
+        that was among the `earlier` attributes may be the caller's, so it is left alone.
         """
-        dense = {id(array) for array in inputs if array.stype == "default"}
-        kept = {name: value for name, value in vars(self).items() if id(value) in dense}
-        arrays = [*(array for array in self.saved_tensors if array is not None), *kept.values()]
+        arrays = [array for array in self.saved_tensors if array is not None]
         self.saved_tensors = tuple(None if array is None else array.detach() for array in self.saved_tensors)
-        self._kept_inputs = tuple(kept)
-        vars(self).update({name: array.detach() for name, array in kept.items()})
+        dense = {id(array) for array in inputs if array.stype == "default"}
+        views: list[NDArray] = []
+
+        def give_up(value: Any) -> Any:
+            if id(value) not in dense:
+                return value
+            arrays.append(value)
+            views.append(value.detach())
+            return views[-1]
+
+        for name, value in list(vars(self).items()):
+            if id(value) in dense or (name != "saved_tensors" and value is not earlier.get(name)):
+                count = len(views)
+                vars(self)[name] = _replace_leaves(value, give_up, set())
+                self._keepers += (name,) * (len(views) > count)
+        self._kept_inputs = tuple(views)
         return arrays
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Function:
@@ -117,15 +133,36 @@ def _derivatives(function: Function, rule: str, returned: Any, count: int) -> li
     return [item if isinstance(item, NDArray) else None for item in derivatives]
 
 
+def _replace_leaves(value: Any, replace: Callable[[Any], Any], seen: set[int]) -> Any:
+    """Changes lists and dicts in place, so that what `backward` stores in one stays there."""
+    if type(value) is tuple:
+        return tuple([_replace_leaves(item, replace, seen) for item in value])
+    if type(value) not in (list, dict):
+        return replace(value)
+    if id(value) not in seen:
+        seen.add(id(value))
+        for key in list(value) if type(value) is dict else range(len(value)):
+            value[key] = _replace_leaves(value[key], replace, seen)
+    return value
+
+
+def _exchange_kept(function: Function, old: Sequence[NDArray], new: Sequence[NDArray]) -> None:
+    by_id, attributes = dict(zip(map(id, old), new, strict=True)), vars(function)
+    for name in attributes.keys() & function._keepers:
+        attributes[name] = _replace_leaves(attributes[name], lambda leaf: by_id.get(id(leaf), leaf), set())
+
+
 def _call_rule(function: Function, rule: str, given: list[NDArray | None], saved: list[NDArray]) -> Any:
     """Lends the function the graph's saved arrays, with their history, in the place of its own."""
-    own, lent = {name: getattr(function, name) for name in ("saved_tensors", *function._kept_inputs)}, iter(saved)
-    function.saved_tensors = tuple(None if array is None else next(lent) for array in function.saved_tensors)
-    vars(function).update(zip(function._kept_inputs, lent, strict=True))
+    own, lent = function.saved_tensors, iter(saved)
+    function.saved_tensors = tuple(None if array is None else next(lent) for array in own)
+    inputs = list(lent)
     try:
+        _exchange_kept(function, function._kept_inputs, inputs)
         return getattr(function, rule)(*given)
     finally:
-        vars(function).update(own)
+        function.saved_tensors = own
+        _exchange_kept(function, inputs, function._kept_inputs)
 
 
 def _on_rule(
