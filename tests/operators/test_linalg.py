@@ -130,10 +130,17 @@ def test_the_determinants_second_derivative_at_a_singular_matrix(values):
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-def test_the_determinants_second_derivative_at_a_large_matrix():
-    direction = np.random.RandomState(0).randn(20, 20)
-    found = autograd.hvp(lambda x: linalg.det(x).sum())(array(np.eye(20)), array(direction))
-    assert_close(found, np.trace(direction) * np.eye(20) - direction.T)
+@pytest.mark.parametrize("last", [1, 0])
+def test_the_determinants_second_derivative_at_a_large_matrix_under_create_graph(last):
+    """At a diagonal matrix, entries (i, i) and (j, j) meet with the product of the other diagonal entries."""
+    diagonal, direction = np.r_[np.ones(19), last], np.random.RandomState(0).randn(20, 20)
+    others = np.array([[np.delete(diagonal, [i, j]).prod() * (i != j) for j in range(20)] for i in range(20)])
+    x = array(np.diag(diagonal))
+    x.attach_grad()
+    with autograd.record():
+        (first,) = autograd.grad(linalg.det(x), [x], create_graph=True)
+        (second,) = autograd.grad(first, [x], [array(direction)], create_graph=True)
+    assert_close(second, np.diag(others @ np.diag(direction)) - others * direction.T)
 
 
 @pytest.mark.parametrize(("size", "rank"), [(2, 1), (20, 20), (20, 19), (20, 18), (20, 17)])

@@ -91,34 +91,8 @@ static Val inverse_transposed(Val a) { return APPLY(&op_inverse_or_nan, NULL, Tr
 
 static void cofactors_kernel(const Call *c) { run_on_matrices(c, elimination(c)->cofactors, (MatrixJob){0}, NULL); }
 
-static const Op op_cofactors;
-
-/* Along `g`, the determinant changes by the sum over i of the determinant with row i taken from `g`. The gradient of
- * each term is that matrix's cofactors, but for row i. This holds at singular matrices too, and takes n copies of `a`.
- */
-static Val cofactors_grad_by_rows(Val a, Val g) {
-  int64_t n = dim_of(a, -1);
-  Shape stack = SHAPE(shape_product(shape_of(a), 0, ndim_of(a) - 2), 1, n, n);
-  Val rows = Arange(a.scope, n, INT64);
-  Val replaced = Cast(Equal(Reshape(rows, &SHAPE(n, 1, 1)), Reshape(rows, &SHAPE(n, 1))), dtype_of(a));
-  Val cofactors = APPLY(&op_cofactors, NULL, Where(replaced, Reshape(g, &stack), Reshape(a, &stack)));
-  return Reshape(Sum(Where(replaced, Like(a, 0), cofactors), AXIS(1)), shape_of(a));
-}
-
-static Val cofactors_grad_by_inverse(Val a, Val g) {
-  Val y = APPLY(&op_cofactors, NULL, a), inverse = inverse_transposed(a);
-  return Sub(Mul(Sum(Mul(g, y), matrix_axes(y)), inverse), times(BatchMatmul(y, g, false, true), inverse));
-}
-
 static void cofactors_grad_shape(const Call *c, Shape *out) {
   if (require_square(c)) shape_all_same(c, out);
-}
-
-static void cofactors_grad_body(const Call *c) {
-  enum { MOST_ROWS_TO_COPY = 16 };
-  if (!require_square(c) || !require_shape(c, 1, shape_of(c->in[0]))) return;
-  Val a = c->in[0], g = c->in[1];
-  c->out[0] = dim_of(a, -1) <= MOST_ROWS_TO_COPY ? cofactors_grad_by_rows(a, g) : cofactors_grad_by_inverse(a, g);
 }
 
 static void cofactors_grad_kernel(const Call *c) {
@@ -133,12 +107,33 @@ static void cofactors_grad_kernel(const Call *c) {
   }
 }
 
+static const Op op_cofactors_grad;
+
+/* The third derivative of the determinant, along `g` and `h`. Along `g`, the determinant changes by the sum over i of
+ * the determinant with row i taken from `g`. In each term that row is a constant, so its second derivative leaves the
+ * row out. This holds at singular matrices too, and takes n copies of `a`. */
+static Val third_derivative(Val a, Val g, Val h) {
+  int64_t n = dim_of(a, -1);
+  Shape stack = SHAPE(shape_product(shape_of(a), 0, ndim_of(a) - 2), 1, n, n);
+  Val rows = Arange(a.scope, n, INT64), zero = Like(a, 0);
+  Val replaced = Cast(Equal(Reshape(rows, &SHAPE(n, 1, 1)), Reshape(rows, &SHAPE(n, 1))), dtype_of(a));
+  Val terms = APPLY(&op_cofactors_grad, NULL, Where(replaced, Reshape(g, &stack), Reshape(a, &stack)),
+                    Where(replaced, zero, Reshape(h, &stack)));
+  return Reshape(Sum(Where(replaced, zero, terms), AXIS(1)), shape_of(a));
+}
+
+static void cofactors_grad_vjp(const Backward *b) {
+  if (b->wanted[0]) b->in_grad[0] = third_derivative(b->in[0], b->in[1], b->out_grad[0]);
+  if (b->wanted[1]) b->in_grad[1] = APPLY(&op_cofactors_grad, NULL, b->in[0], b->out_grad[0]);
+}
+
 static const Op op_cofactors_grad = {"_cofactors_grad",
                                      .doc = "The derivative of each matrix's cofactors in the direction `grad`.",
                                      .inputs = "A,grad",
-                                     .body = cofactors_grad_body,
                                      .shape = cofactors_grad_shape,
                                      .kernel = cofactors_grad_kernel,
+                                     .vjp = cofactors_grad_vjp,
+                                     .saves = {.inputs = ALL_POSITIONS},
                                      .batch = batch_leading_axes,
                                      .dtypes.kernel = IN_FLOAT64};
 
