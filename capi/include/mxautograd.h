@@ -1283,6 +1283,10 @@ int MXAGJitCall(MXAGJitHandle handle, int64_t key, int num_inputs, NDArrayHandle
 /** Drops the captures that have this key, and with them the outside arrays that they hold. */
 int MXAGJitForget(MXAGJitHandle handle, int64_t key);
 
+/** Sets `*out` to whether a capture with this key used `array` as an outside array. A client that sees the function's
+ * variable for such an array bound to another must forget the key. */
+int MXAGJitClosesOver(MXAGJitHandle handle, int64_t key, NDArrayHandle array, int *out);
+
 /* ---- Loops and branches ----
  * Each function is called once, at once, on stand-ins for its arrays, and is captured as MXAGCaptureBegin describes.
  * Its graph is compiled once, whatever the number of steps. The calls work while recording, to any order, and inside

@@ -251,7 +251,7 @@ def test_a_closed_over_buffer_that_is_rewritten_in_each_step_stays_compiled():
             lambda f, n, model: f(nd.ones(n), 1),
             r"argument x keeps changing, last from float32 \(9,\) to float32 \(10,\)",
         ),
-        (lambda f, n, model: model.update(w=nd.ones(1)) or f(nd.ones(1), 1), "closes over keep being replaced"),
+        (lambda f, n, model: model.update(w=nd.ones(1)) or f(nd.ones(1), 1), "closes over keeps changing"),
     ],
 )
 def test_a_function_that_keeps_being_captured_warns_once(call, message):

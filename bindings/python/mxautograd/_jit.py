@@ -1,15 +1,14 @@
 """Python's side of a jitted function. The library keeps the captures and decides when one fits a call; this module
-tells it about what only Python can see: the arguments that are not arrays, and the names that the function uses."""
+tells it about what only Python can see: the arguments that are not arrays, and how the function finds the others."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 import itertools
 import threading
 import weakref
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
 from ._eager import call_jit
@@ -17,6 +16,7 @@ from ._handles import Array, handles_of
 from ._native import CData, address_of, encode_all, ffi, lib
 from ._numpy_arguments import exported, has_numpy, imported
 from ._outline import Outline, filled, map_leaves, outline_of
+from ._routes import Routes
 from ._segment import Form, Segment
 from .error import MXNetTypeError, check
 from .ndarray._backward import finish
@@ -38,30 +38,13 @@ def before_each_call(method: Callable[[], None]) -> None:
         variant.preparations[id(cast("Any", method).__self__)] = weakref.WeakMethod(method)
 
 
-def _outside_names(function: Any) -> Iterator[Callable[[], Any]]:
-    """For each global and enclosing variable in the function's own code, a function that reads it."""
-    function = inspect.unwrap(getattr(function, "__func__", function))
-    if inspect.isfunction(function):
-        yield from (functools.partial(getattr, cell, "cell_contents") for cell in function.__closure__ or ())
-        yield from (functools.partial(function.__globals__.get, name) for name in function.__code__.co_names)
-
-
-def _named_arrays(function: Any, other_ids: Container[int]) -> list[tuple[Callable[[], Any], weakref.ref[Array]]]:
-    found = []
-    for read in _outside_names(function):
-        with contextlib.suppress(ValueError):  # an enclosing variable that has no value
-            if isinstance(array := read(), Array) or id(array) in other_ids:
-                found.append((read, weakref.ref(array)))
-    return found
-
-
 class _Variant:
     """The function for one set of values of the arguments that are not arrays."""
 
     def __init__(self) -> None:
         self.key = next(_numbers)
         self.forms: dict[int, Form] = {}  # of the results, by the number that each capture carries
-        self.named_arrays: list[tuple[Callable[[], Any], weakref.ref[Array]]] = []
+        self.routes: Routes | None = None  # to the outside arrays and the optimizers that the captures use
         self.watchers: list[weakref.ref[Any]] = []
         self.preparations: dict[int, weakref.WeakMethod[Callable[[], None]]] = {}  # by the id of the method's object
 
@@ -72,13 +55,6 @@ class _Variant:
         for reference in list(self.preparations.values()):
             if method := reference():
                 method()
-
-    def is_current(self) -> bool:
-        """Whether the names that the function uses are still bound to the arrays that were captured."""
-        try:
-            return not self.named_arrays or all(read() is array() for read, array in self.named_arrays)
-        except ValueError:
-            return False
 
 
 class _CapturedSegment(Segment):
@@ -105,7 +81,7 @@ class _Jitted:
         self._handle, self._address = ffi.gc(handle[0], lib.MXAGJitFree), address_of(handle[0])
         self._function = function
         self._variants: dict[Outline, _Variant] = {}
-        self._latest: dict[str, Outline] = {}  # by name, the arguments of the call that was last captured
+        self._latest: dict[str, int] = {}  # by name, a hash of each argument of the call that was last captured
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arrays: list[Array] = []
@@ -118,7 +94,8 @@ class _Jitted:
                 result = self.call(*map_leaves(imported, (args, kwargs)))
                 return result if arrays else map_leaves(functools.partial(exported, as_numpy=True), result)
             raise MXNetTypeError(f"expected NDArrays and hashable values as arguments, got an {error}") from None
-        if not (variant and variant.is_current()):
+        root = (self._function, *objects)
+        if not variant or (variant.routes and not variant.routes.hold(root)):
             variant = self._new_variant(outline, objects, variant)
         if variant.preparations:
             variant.prepare()
@@ -126,7 +103,7 @@ class _Jitted:
             return filled(found[0].outline, iter(found[1]))
         if len(variant.forms) >= MAX_FORMS:
             variant = self._new_variant(outline, objects, variant)
-        return self._call_with_function(variant, args, kwargs)
+        return self._call_with_function(variant, root, args, kwargs)
 
     def _forget(self, outline: Outline) -> None:
         if variant := self._variants.pop(outline, None):
@@ -146,16 +123,27 @@ class _Jitted:
         code = getattr(inspect.unwrap(self._function), "__code__", None)
         known = code.co_varnames[inspect.ismethod(self._function) : code.co_argcount] if code else ()
         named = {known[i] if i < len(known) else str(i): value for i, value in enumerate(args)} | kwargs
-        names, outlines = [], {}
+        names, hashes = [], {}
         for name, value in named.items():
             arrays: list[Array] = []
-            outlines[name] = outline_of(value, arrays, [])
+            hashes[name] = hash(outline_of(value, arrays, []))  # `==` on a dataclass would compare its arrays
             names += [f"argument {name}"] * len(arrays)
-        changed = [name for name, outline in outlines.items() if self._latest.get(name) != outline]
-        self._latest = outlines
+        changed = [name for name in hashes if self._latest.get(name) != hashes[name]]
+        self._latest = hashes
         return [*names, f"argument {' and '.join(changed)}" if changed else "a variable that it closes over"]
 
-    def _call_with_function(self, variant: _Variant, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _find_routes(self, variant: _Variant, root: Any) -> Routes:
+        prepared, is_used = variant.prepared_ids(), ffi.new("int *")
+
+        def is_end(value: Any) -> bool:
+            if not issubclass(type(value), Array):
+                return id(value) in prepared
+            check(lib.MXAGJitClosesOver(self._handle, variant.key, value._handle, is_used))
+            return bool(is_used[0])
+
+        return Routes(root, is_end)
+
+    def _call_with_function(self, variant: _Variant, root: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arrays: list[Array] = []
         number = next(_numbers)
         segment = _CapturedSegment(self._function, args, kwargs, arrays)
@@ -165,8 +153,11 @@ class _Jitted:
         callback = (lib.on_forward, context, encode_all(names), form)
         status = lib.MXAGJitCall(self._handle, variant.key, len(inputs), inputs, *callback, count, handles)
         result = None if status else (segment.result or variant.forms[form[0]]).around(handles[0])
-        variant.named_arrays = _named_arrays(self._function, variant.prepared_ids())
-        finish(status)
+        try:
+            finish(status)
+        finally:
+            if number in variant.forms:
+                variant.routes = self._find_routes(variant, root)
         return result
 
 

@@ -38,3 +38,13 @@ int MXAGJitForget(MXAGJitHandle handle, int64_t key) {
   if (jit) forget_captures(jit, key);
   return api_leave(&s);
 }
+
+int MXAGJitClosesOver(MXAGJitHandle handle, int64_t key, NDArrayHandle array, int *out) {
+  Scope s;
+  api_enter(&s, __func__);
+  Jit *jit = handle_pin(&s, handle, &jit_type, "handle", -1);
+  handle_pin(&s, array, &tensor_type, "array", -1);
+  bool is_used = !s.failed && jit_closes_over(&s, jit, key, array);
+  RET(&s, out, is_used);
+  return api_leave(&s);
+}

@@ -80,6 +80,14 @@ static void list_captures(Scope *s, Jit *jit, const JitCall *call, Captures *lis
   if (s->failed) list->count = 0;
 }
 
+bool jit_closes_over(Scope *s, Jit *jit, int64_t key, const void *handle) {
+  Captures all;
+  list_captures(s, jit, NULL, &all);
+  for (int i = 0; i < all.count; i++)
+    if (all.items[i]->key == key && pointer_map_get(&all.items[i]->closure.by_handle, handle) != NOT_FOUND) return true;
+  return false;
+}
+
 static const char *what_changed(Scope *s, const JitCapture *latest, const JitCall *call) {
   if (!latest || latest->key != call->key || latest->arguments.count != (size_t)call->num_arguments)
     return scope_print(s, "%s keeps changing; pass what changes as an array argument",

@@ -27,3 +27,6 @@ Val *call_jit(Scope *s, Jit *jit, const JitCall *call, int *num_results);
 
 /* Drops the captures that have this key, and with them the arrays that they hold. */
 void forget_captures(Jit *jit, int64_t key);
+
+/* Whether a capture with this key used the array of this handle, other than as an argument. */
+bool jit_closes_over(Scope *s, Jit *jit, int64_t key, const void *handle);
