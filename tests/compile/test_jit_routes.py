@@ -86,3 +86,13 @@ def test_a_frozen_dataclass_of_arrays_is_an_argument():
     batch = dataclasses.make_dataclass("Batch", ["x"], frozen=True)
     total = mx.jit(lambda given: given.x.sum())
     assert [total(batch(nd.array([k, 1]))).item() for k in range(3)] == [1, 2, 3]
+
+
+def test_an_object_that_cannot_be_looked_into_is_passed_over():
+    class Unbound:
+        def __getattribute__(self, name):
+            raise RuntimeError("this proxy stands for nothing yet")
+
+    model = Model()
+    model.request = Unbound()
+    assert mx.jit(model)(nd.ones(1)).item() == 57

@@ -21,7 +21,7 @@ MAX_LINKS = 20_000
 MAX_CONTAINER_ITEMS = 4096
 
 Reader = Callable[[Any], Any]
-_BROKEN_LINK = (AttributeError, LookupError, TypeError, ValueError)
+_BROKEN_LINK = Exception  # the objects are the user's, and a proxy among them may raise anything
 _LEADS_NOWHERE = (str, bytes, int, float, type(None), type, ModuleType)
 _FIELDS = {
     CellType: ("cell_contents",),
@@ -60,9 +60,9 @@ def _readers(value: Any) -> Iterator[Reader]:
     if kind in _FIELDS:
         yield from map(attrgetter, _FIELDS[kind])
     else:
-        with contextlib.suppress(*_BROKEN_LINK):
+        with contextlib.suppress(_BROKEN_LINK):
             yield from map(attrgetter, getattr(kind, "__slots__", ()))
-            yield from [attrgetter(name) for name in vars(value)]
+            yield from [attrgetter(name) for name in list(vars(value))]
 
 
 def _search(root: Any, is_end: Callable[[Any], bool]) -> tuple[list[Any], list[_Link]]:
@@ -73,7 +73,7 @@ def _search(root: Any, is_end: Callable[[Any], bool]) -> tuple[list[Any], list[_
         if len(links) >= MAX_LINKS:
             break
         for read in () if issubclass(type(value), Array) or is_end(value) else _readers(value):
-            with contextlib.suppress(*_BROKEN_LINK):
+            with contextlib.suppress(_BROKEN_LINK):
                 if not issubclass(type(found := read(value)), _LEADS_NOWHERE):
                     links.append(_Link(source, read, numbers.setdefault(id(found), len(objects))))
                     if links[-1].target == len(objects):
