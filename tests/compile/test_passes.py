@@ -5,8 +5,9 @@ import pytest
 from plans import Plan, without
 
 from array_checks import assert_values, backward_through, variable
-from mxautograd import nd, sym
+from mxautograd import autograd, jit, nd, sym
 from mxautograd._native import ffi, lib
+from sample_calls import on_threads
 
 x, y, w = sym.var("x"), sym.var("y"), sym.var("w")
 LARGE = 1 << 18
@@ -103,3 +104,83 @@ def test_unknown_passes_are_refused():
 def test_a_graph_with_an_optimizer_step_has_a_plan():
     step = sym.sgd_mom_update(sym.var("weight"), sym.var("gradient"), sym.var("velocity"), lr=0.1, momentum=0.9)
     assert "_assign" in Plan(step, "null", weight=(3,)).forward
+
+
+def compiled_and_eager(function, *shapes, dtype="float64"):
+    """The value and the gradients of a function of arrays, both ways."""
+    rng = np.random.RandomState(0)
+    arrays = [nd.array(rng.uniform(0.5, 1.5, shape), dtype=dtype) for shape in shapes]
+    derive = autograd.value_and_grad(lambda arrays: nd.sin(function(*arrays)).sum())
+    return [[a.asnumpy() for a in (value, *slopes)] for value, slopes in (jit(derive)(arrays), derive(arrays))]
+
+
+def assert_compiles_rightly(function, *shapes):
+    for got, want in zip(*compiled_and_eager(function, *shapes), strict=True):
+        np.testing.assert_allclose(got, want, rtol=1e-9, atol=1e-9 * np.abs(want).max())
+
+
+def test_a_program_reads_slices_in_place():
+    left, right = (sym.slice_axis(x, axis=1, begin=k, end=k + 40) for k in (0, 1))
+    assert Plan(left * right, "null", x=(5, 41)).forward == ["program[1]"]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda u: u[:-2, 1:] * u[2:, :-1] + u[1:-1, 1:],
+        lambda u: u[::-1] * u + u[:, ::-1],
+        lambda u: (u * 2)[::2, 3:] * u[1::2, :-3].sum(1, keepdims=True),
+        lambda u: nd.exp(u.reshape((2, 45, 700)).swapaxes(0, 1)).reshape(u.shape) * u,
+        lambda u: nd.dot(u.T[:90, :90], u[:, :400]) * u[:, 100:500],
+        lambda u: nd.pad(u[1:, 2:].reshape((1, 1, 89, 698)) * 3, "constant", (0, 0, 0, 0, 1, 0, 1, 1), 2) * u,
+    ],
+)
+def test_slices_in_programs_give_eager_results(function):
+    assert_compiles_rightly(function, (90, 700))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_program_sums_rows_or_columns(axis):
+    assert Plan(sym.sum(sym.exp(x), axis=axis), "null", x=(300, 300)).forward == ["program[1]"]
+
+
+@pytest.mark.parametrize("shape", [(65, 1, 1031), (70, 9, 67), (1100, 1, 64), (2, 300, 129)])
+@pytest.mark.parametrize("axes", [0, 2, (0, 1), (1, 2), 1, (0, 2)])
+def test_sums_in_programs_give_eager_results(shape, axes):
+    def function(a, row, column):
+        terms = nd.exp(a * row - column)
+        return terms.sum(axes, keepdims=True) / 50 + (terms * a).sum(2, keepdims=True) / 50
+
+    assert_compiles_rightly(function, shape, (shape[2],), (*shape[:2], 1))
+
+
+def test_sums_in_programs_do_not_depend_on_the_threads():
+    def sums(threads):
+        with on_threads(threads):
+            return compiled_and_eager(lambda a, b: nd.exp(a * b).sum(0), (900, 1), (1, 700), dtype="float32")[0]
+
+    for got, want in zip(sums(3), sums(1), strict=True):
+        np.testing.assert_array_equal(got, want)
+
+
+def test_a_short_last_axis_is_never_stored():
+    apart = sym.broadcast_sub(sym.expand_dims(x, 1), sym.expand_dims(x, 0))
+    plan = Plan(sym.sum(sym.sqrt(sym.sum(apart * apart, axis=2))), "null", x=(500, 3))
+    assert plan.scratch_bytes < 500 * 500
+
+
+@pytest.mark.parametrize("length", [2, 3, 4])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda apart, scale: nd.sqrt((apart * apart).sum(2) + 0.1),
+        lambda apart, scale: (nd.tanh(apart) * scale).sum(0),
+        lambda apart, scale: (apart / ((apart * apart).sum(2, keepdims=True) + 1)).sum(1) * scale,
+        lambda apart, scale: (apart * scale).sum((0, 1)) / 100 + (apart > 0).sum() / 100,
+        lambda apart, scale: apart * scale,
+        lambda apart, scale: (apart * scale).max(2) + (apart * 2).reshape((-1, 100)).sum() / 100,
+        lambda apart, scale: (apart.astype("float32").astype("float64") * 0 + apart * apart[:1]).sum(2),
+    ],
+)
+def test_a_short_last_axis_gives_eager_results(length, use):
+    assert_compiles_rightly(lambda a, b, scale: use(a - b, scale), (200, 1, length), (1, 170, length), (length,))

@@ -6,6 +6,8 @@
 
 /* Drops copies and products with 1, and computes elementwise operators before broadcasting instead of after. */
 void simplify(Scope *s, Plan *plan);
+/* Computes large arrays with a last axis of 2 to 4 elements as that many planes, where nothing needs them whole. */
+void split_short_axis(Scope *s, Plan *plan);
 /* Computes now what small results follow from constants alone. */
 void fold_constants(Scope *s, Plan *plan);
 /* Computes only once what the graph asks for twice. */
@@ -18,8 +20,10 @@ void keep_steps(Scope *s, Plan *plan);
 void recompute(Scope *s, Plan *plan);
 /* Has a kernel add to a sum, instead of giving a term that is then added. */
 void accumulate(Scope *s, Plan *plan);
-/* Joins elementwise operators, and a sum over all their elements, into programs. */
+/* Joins elementwise operators, and sums over all their elements, their rows or their columns, into programs. */
 void fuse(Scope *s, Plan *plan);
+/* Has programs read slices in place. */
+void read_through_slices(Scope *s, Plan *plan);
 /* Has a matrix product run the program that follows it on each part of its result, while that is in cache. */
 void attach_epilogues(Scope *s, Plan *plan);
 

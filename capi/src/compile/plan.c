@@ -1,6 +1,7 @@
 #include "compile/plan.h"
 
 #include "kernels/convert.h"
+#include "ops/primitive/broadcast.h"
 #include "ops/primitive/copy.h"
 
 static void deliver_kernel(const Call *c) { copy_values(c->out[0], c->in[0]); }
@@ -18,6 +19,25 @@ static bool has_large_integer(const Instruction *i) {
 bool is_fusable(const Plan *plan, const Instruction *i) {
   return i->op && (i->op->element || is_copy(i->op)) && value_at(plan, outputs_of(plan, i)[0])->size > 0 &&
          !has_large_integer(i);
+}
+
+SinkMode sum_sink(const Plan *plan, const Instruction *i) {
+  enum { LEAST_SIDE = 64, LEAST_BYTES = 256 << 10 }; /* a smaller array is summed as quickly from a cache */
+  if (i->op != &op_sum_to || i->accumulates) return SINK_STORE;
+  const Value *in = value_at(plan, inputs_of(plan, i)[0]), *out = value_at(plan, outputs_of(plan, i)[0]);
+  if (!dtype_is_real(out->dtype) || in->size <= 1) return SINK_STORE;
+  if (out->size == 1) return SINK_SUM;
+  if (value_bytes(in) < LEAST_BYTES || in->size / out->size < LEAST_SIDE) return SINK_STORE;
+  bool seen_summed = false, seen_kept = false, keeps_leading = true, keeps_trailing = true;
+  for (int axis = 0; axis < in->shape.ndim; axis++) {
+    if (in->shape.dim[axis] == 1) continue;
+    int own = axis - (in->shape.ndim - out->shape.ndim);
+    bool is_summed = own < 0 || out->shape.dim[own] == 1;
+    keeps_leading &= is_summed || !seen_summed;
+    keeps_trailing &= !is_summed || !seen_kept;
+    *(is_summed ? &seen_summed : &seen_kept) = true;
+  }
+  return keeps_leading ? SINK_ROW_SUMS : keeps_trailing && out->size >= LEAST_SIDE ? SINK_COLUMN_SUMS : SINK_STORE;
 }
 
 bool is_known_scalar(const Plan *plan, ValueId id, double *number) {

@@ -26,13 +26,16 @@ typedef struct {
   int32_t producer; /* of a root: an index into Plan.instructions */
   int64_t offset;   /* in elements from the start of the root */
   Tensor *constant; /* of a root that is known while compiling; the compiling scope keeps it alive */
+  /* Of a view that only programs read, whose elements are evenly spaced along each axis but are not one run. */
+  const Shape *strides;
+  SinkMode sink; /* of a program's output: whether it is stored or summed */
 } Value;
 
 typedef struct {
   const Op *op; /* NULL for a program */
   const void *attrs;
   const Program *program;
-  ValueId domain;        /* of a program: a value with the shape that it runs over. A smaller output is a sum. */
+  ValueId domain;        /* of a program: a value with the shape that it runs over. */
   int32_t first_operand; /* in Plan.operands: the inputs, then the outputs, which are roots */
   int32_t num_in, num_out;
   uint32_t random_ordinal; /* how many random operators the graph applies before this one */
@@ -83,7 +86,7 @@ static inline size_t value_bytes(const Value *value) { return (size_t)value->siz
 
 /* Whether the value has all the elements of its root. */
 static inline bool is_whole(const Plan *plan, ValueId id) {
-  return value_at(plan, id)->size == value_at(plan, root_of(plan, id))->size;
+  return value_at(plan, id)->size == value_at(plan, root_of(plan, id))->size && !value_at(plan, id)->strides;
 }
 
 /* What computes the value's root; NULL for a port that is read, or a constant. */
@@ -102,6 +105,14 @@ static inline bool has_effect(const Instruction *i) {
 
 /* Whether a program can do the instruction's work: it is elementwise or a cast, and not empty. */
 bool is_fusable(const Plan *plan, const Instruction *i);
+
+/* How a program could give the instruction's result as a sum of its input; SINK_STORE if it could not. */
+SinkMode sum_sink(const Plan *plan, const Instruction *i);
+
+/* The length of the rows that such a sum sees in `size` elements; 0 for a total. */
+static inline int64_t summed_row(SinkMode sink, int64_t size, int64_t sums) {
+  return sink == SINK_ROW_SUMS ? size / sums : sink == SINK_COLUMN_SUMS ? sums : 0;
+}
 
 /* Whether the value is one float32 or float64 number that is known while compiling. */
 bool is_known_scalar(const Plan *plan, ValueId id, double *number);

@@ -26,12 +26,14 @@ static const struct {
   void (*run)(Scope *s, Plan *plan);
 } pipeline[] = {{PASS_SIMPLIFY, simplify},
                 {PASS_PRUNE, prune},
+                {PASS_FUSE, split_short_axis},
                 {PASS_FOLD_CONSTANTS, fold_constants},
                 {PASS_MERGE_REPEATS, merge_repeats},
                 {PASS_RECOMPUTE, keep_steps},
                 {PASS_RECOMPUTE, recompute},
                 {PASS_ACCUMULATE, accumulate},
                 {PASS_FUSE, fuse},
+                {PASS_FUSE, read_through_slices},
                 {PASS_EPILOGUES, attach_epilogues}};
 
 static Plan *compile(Scope *s, const SymbolGraph *graph, const Signature *signature, unsigned passes) {

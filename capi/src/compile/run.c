@@ -19,18 +19,25 @@ typedef struct {
 static char *address_of(const Machine *m, const Value *value) { return m->bases[value->base]->data + value->at; }
 
 /* The tensors belong to the machine. Their counts are too high to fall to zero, or to pass for unshared. */
+static void make_tensors(Machine *m) {
+  m->tensors = SCRATCH(m->scope, Tensor, m->plan->most_operands);
+  m->values = SCRATCH(m->scope, Val, m->plan->most_operands);
+  for (int k = 0; m->values && k < m->plan->most_operands; k++) {
+    m->tensors[k] = (Tensor){.object = {&tensor_type, {INTPTR_MAX / 2}}, .device = m->scope->mode.device};
+    m->values[k] = (Val){m->scope, &m->tensors[k]};
+  }
+}
+
 static Call kernel_call(const Machine *m, const Instruction *i) {
   const ValueId *operands = inputs_of(m->plan, i);
   for (int k = 0; k < i->num_in + i->num_out; k++) {
     const Value *value = value_at(m->plan, operands[k]);
-    m->tensors[k] = (Tensor){.object = {&tensor_type, {INTPTR_MAX / 2}},
-                             .data = address_of(m, value),
-                             .storage = m->bases[value->base]->storage,
-                             .size = value->size,
-                             .dtype = value->dtype,
-                             .device = m->scope->mode.device,
-                             .shape = value->shape};
-    m->values[k] = (Val){m->scope, &m->tensors[k]};
+    Tensor *tensor = &m->tensors[k];
+    tensor->data = address_of(m, value);
+    tensor->storage = m->bases[value->base]->storage;
+    tensor->size = value->size;
+    tensor->dtype = value->dtype;
+    tensor->shape = value->shape;
   }
   m->scope->subject = i->op->name;
   m->scope->mode.training = i->training;
@@ -54,11 +61,13 @@ static const Shape *bind_program(const Machine *m, const Instruction *i) {
   for (int k = 0; k < i->num_in; k++) {
     const Value *value = value_at(m->plan, in[k]);
     m->operands[k] =
-        (Operand){address_of(m, value), &(value->size == domain->size ? domain : value)->shape, value->dtype};
+        (Operand){address_of(m, value), &(value->size == domain->size && !value->strides ? domain : value)->shape,
+                  value->dtype, value->strides};
   }
   for (int k = 0; k < i->num_out; k++) {
     const Value *value = value_at(m->plan, out[k]);
-    m->results[k] = (Result){address_of(m, value), value->dtype, value->size == domain->size ? SINK_STORE : SINK_SUM};
+    m->results[k] =
+        (Result){address_of(m, value), value->dtype, value->sink, summed_row(value->sink, domain->size, value->size)};
   }
   return &domain->shape;
 }
@@ -95,8 +104,8 @@ static void run_with_epilogue(const Machine *m, const Instruction *i) {
 
 void run_phase(Scope *s, const Plan *plan, Phase phase, Tensor **bases, const RandomStream *keys) {
   size_t mark = scope_mark(s);
-  Machine m = {s, plan, bases, keys, .tensors = SCRATCH(s, Tensor, plan->most_operands)};
-  m.values = SCRATCH(s, Val, plan->most_operands);
+  Machine m = {s, plan, bases, .keys = keys};
+  make_tensors(&m);
   m.operands = SCRATCH(s, Operand, plan->most_operands);
   m.results = SCRATCH(s, Result, plan->most_operands);
   bases[BASE_CONSTANTS] = plan->constants;

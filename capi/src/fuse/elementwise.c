@@ -60,12 +60,12 @@ int64_t exact_scalar_operand(const Op *op, const void *attrs, int source) {
 Operand element_operand(const Op *op, const void *attrs, const Val *in, int num_in, int operand, double *scalar) {
   static const Shape scalar_shape = {0};
   int source = operand_source(op, num_in, operand);
-  if (source >= 0) return (Operand){data_of(in[source]), shape_of(in[source]), dtype_of(in[source])};
+  if (source >= 0) return (Operand){data_of(in[source]), shape_of(in[source]), .dtype = dtype_of(in[source])};
   DType dtype = dtype_of(in[0]) == FLOAT16 ? FLOAT32 : dtype_of(in[0]);
   write_element(scalar, dtype, 0, scalar_operand_for(op, attrs, source, dtype));
   int64_t exact = dtype == INT64 ? exact_scalar_operand(op, attrs, source) : 0;
   if (exact) memcpy(scalar, &exact, sizeof exact);
-  return (Operand){scalar, &scalar_shape, dtype};
+  return (Operand){scalar, &scalar_shape, .dtype = dtype};
 }
 
 static const Program *one_step_program(Scope *s, const ElementLoops *loops, DType dtype) {
@@ -106,5 +106,5 @@ void elementwise_kernel(const Call *c) {
   double scalars[MAX_ARITY];
   for (int k = 0; k < loops->arity; k++)
     operands[k] = element_operand(c->op, c->attrs, c->in, c->num_in, k, &scalars[k]);
-  program_run(c->scope, program, shape_of(y), operands, &(Result){data_of(y), dtype_of(y), SINK_STORE});
+  program_run(c->scope, program, shape_of(y), operands, &(Result){data_of(y), dtype_of(y), .sink = SINK_STORE});
 }

@@ -61,18 +61,23 @@ typedef struct {
   const void *data;
   const Shape *shape; /* broadcasts to the domain */
   DType dtype;
+  const Shape *strides; /* NULL if it is contiguous; otherwise it has as many elements as the domain */
 } Operand;
 
 typedef enum {
   SINK_STORE, /* an array with the domain's shape */
   SINK_ADD,   /* the same, added to. It has its slot's dtype, a real one, and overlaps no operand. */
   SINK_SUM,   /* one element: the sum over the domain. Its slot's dtype is a real one. */
+  /* The same, seeing the domain as rows of one length, which all the results of a run agree on. */
+  SINK_ROW_SUMS,    /* one sum for each row */
+  SINK_COLUMN_SUMS, /* one row: the sum of them all */
 } SinkMode;
 
 typedef struct {
   void *data;
   DType dtype;
   SinkMode sink;
+  int64_t row; /* that length, for those two */
 } Result;
 
 /* An input that the program never reads needs no data. */

@@ -14,6 +14,7 @@ enum {
   LONGEST_PERIOD = 4096, /* of a broadcast operand that is worth writing out */
   LEAST_PERIODS = 4,
   MOST_STREAMS = 6,
+  LEAST_ROWS_PER_CHUNK = 32, /* where each chunk keeps a row of partial sums */
   LEAST_STEPS_TO_PREFETCH = 4,
   LEAST_BYTES_TO_PREFETCH = 1 << 20,
 };
@@ -36,6 +37,7 @@ typedef struct ProgramRun {
   const uint8_t *access;      /* per input */
   const Gather *gathers;      /* one per gathered input, in order */
   int64_t size, block, chunk; /* in elements */
+  int64_t row;                /* if not 0, no block crosses the end of a row of this length */
   size_t buffer_bytes;        /* of one slot */
   size_t worker_bytes;        /* a table of slots, then their buffers, then one for conversions */
   char *memory;
@@ -43,6 +45,7 @@ typedef struct ProgramRun {
   int num_streams;
   size_t prefetch_bytes; /* of each, before each step */
   double *partial_sums;  /* per chunk and output; NULL if no result is a sum */
+  char **partial_rows;   /* per output that sums columns, a row for each chunk; NULL if there is none */
 } Run;
 
 static int slot_count(const Program *p) {
@@ -82,6 +85,7 @@ static void load_inputs(const Run *run, void **slots, char *buffers, int64_t sta
   }
 }
 
+static bool is_sum(const Result *result) { return result->sink >= SINK_SUM; }
 static bool is_direct(const Result *result, DType computed) {
   return result->sink == SINK_STORE && result->dtype == computed;
 }
@@ -95,6 +99,20 @@ static void prefetch_share(const Run *run, int64_t start, int step) {
   size_t offset = (size_t)start * run->program->element_bytes;
   for (size_t at = first; at < last; at += CACHE_LINE_BYTES)
     for (int i = 0; i < run->num_streams; i++) __builtin_prefetch(run->streams[i] + offset + at);
+}
+
+static void add_to_sums(const Run *run, int output, const void *block, int64_t start, int64_t n, double *sum) {
+  const Result *result = &run->out[output];
+  const BlockKernels *kernels = block_kernels(output_slot_dtype(run->program, output));
+  if (result->sink == SINK_COLUMN_SUMS) {
+    int64_t at = start / run->chunk * run->row + start % run->row;
+    kernels->add_into((size_t)n, run->partial_rows[output] + (size_t)at * dtype_bytes(result->dtype), block);
+    return;
+  }
+  *sum += kernels->sum((size_t)n, block);
+  if (result->sink == SINK_SUM || (start + n) % run->row != 0) return;
+  write_element(result->data, result->dtype, (size_t)(start / run->row), *sum);
+  *sum = 0;
 }
 
 static void run_block(const Run *run, void **slots, char *buffers, int64_t start, int64_t n, double *sums) {
@@ -117,8 +135,8 @@ static void run_block(const Run *run, void **slots, char *buffers, int64_t start
     DType computed = output_slot_dtype(p, i);
     if (result->sink == SINK_ADD)
       block_kernels(computed)->add_into((size_t)n, element_of(result, start), outputs[i]);
-    else if (result->sink == SINK_SUM)
-      sums[i] += block_kernels(computed)->sum((size_t)n, outputs[i]);
+    else if (is_sum(result))
+      add_to_sums(run, i, outputs[i], start, n, &sums[i]);
     else if (result->dtype != computed)
       convert_elements((size_t)n, element_of(result, start), result->dtype, outputs[i], computed);
   }
@@ -142,8 +160,11 @@ static void start_worker(const Run *run, int worker) {
 static void run_range(const Run *run, int worker, int64_t first, int64_t last, double *sums) {
   void **slots = slots_of(run, worker);
   char *buffers = (char *)slots + table_bytes(run->program);
-  for (int64_t start = first; start < last; start += run->block)
-    run_block(run, slots, buffers, start, MIN(run->block, last - start), sums);
+  for (int64_t start = first, n; start < last; start += n) {
+    n = MIN(run->block, last - start);
+    if (run->row) n = MIN(n, run->row - start % run->row);
+    run_block(run, slots, buffers, start, n, sums);
+  }
 }
 
 static void run_chunks(void *context, int64_t begin, int64_t end, int worker) {
@@ -166,9 +187,23 @@ static void plan_blocks(Run *run, bool gathers) {
   run->worker_bytes = table_bytes(p) + (size_t)(slot_count(p) + 2) * run->buffer_bytes;
 }
 
-static void plan_gather(Scope *s, const Run *run, const Operand *x, const Shape *domain, Gather *gather) {
-  gather->walk = broadcast_walk(x->shape, domain);
+/* Blocks that end with the operand's rows can be read in place. */
+static void plan_strided(Run *run, const Operand *x, StridedWalk *walk) {
+  *walk = (StridedWalk){.ndim = x->shape->ndim};
+  memcpy(walk->extent, x->shape->dim, sizeof walk->extent);
+  memcpy(walk->from_stride, x->strides->dim, sizeof walk->from_stride);
+  shape_strides(x->shape, walk->to_stride);
+  simplify_walk(walk);
+  run->row = walk->extent[walk->ndim - 1];
+}
+
+static void plan_gather(Scope *s, Run *run, const Operand *x, const Shape *domain, Gather *gather) {
   gather->written_out = NULL;
+  if (x->strides) {
+    plan_strided(run, x, &gather->walk);
+    return;
+  }
+  gather->walk = broadcast_walk(x->shape, domain);
   if (run->size == 0 || gather->walk.from_stride[0] != 0) return;
   gather->period = run->size / gather->walk.extent[0];
   int64_t length = gather->period + run->block;
@@ -185,7 +220,7 @@ static void plan_prefetch(Run *run) {
     if (run->access[i] == READ_DIRECTLY && dtype_bytes(run->in[i].dtype) == p->element_bytes)
       run->streams[run->num_streams++] = run->in[i].data;
   for (int i = 0; i < p->num_outputs && run->num_streams < MOST_STREAMS; i++)
-    if (run->out[i].sink != SINK_SUM && dtype_bytes(run->out[i].dtype) == p->element_bytes)
+    if (!is_sum(&run->out[i]) && dtype_bytes(run->out[i].dtype) == p->element_bytes)
       run->streams[run->num_streams++] = run->out[i].data;
 }
 
@@ -196,6 +231,7 @@ static void plan_run(Scope *s, Run *run, const Shape *domain, uint8_t *access) {
     const Shape *shape = run->in[i].shape;
     int64_t size = p->last_read[i] == NEVER ? 0 : shape == domain ? run->size : shape_size(shape);
     access[i] = size == 0 ? READ_NOTHING : size == run->size ? READ_DIRECTLY : size == 1 ? READ_ONCE : READ_GATHERED;
+    if (run->in[i].strides && size > 0) access[i] = READ_GATHERED;
     gathered += access[i] == READ_GATHERED;
   }
   plan_blocks(run, gathered > 0);
@@ -206,9 +242,42 @@ static void plan_run(Scope *s, Run *run, const Shape *domain, uint8_t *access) {
     if (access[i] == READ_GATHERED) plan_gather(s, run, &run->in[i], domain, gathers++);
 }
 
+/* A chunk holds whole rows, so no two threads add to one sum. */
+static void cut_at_summed_rows(Run *run) {
+  for (int i = 0; i < run->program->num_outputs; i++) {
+    const Result *result = &run->out[i];
+    if (result->sink <= SINK_SUM) continue;
+    run->row = result->row;
+    run->chunk =
+        MAX(ROUND_UP(run->chunk, run->row), result->sink == SINK_COLUMN_SUMS ? LEAST_ROWS_PER_CHUNK * run->row : 0);
+  }
+}
+
+static void make_room_for_sums(Scope *s, Run *run, int64_t chunks) {
+  int outputs = run->program->num_outputs;
+  for (int i = 0; i < outputs; i++) {
+    const Result *result = &run->out[i];
+    if (is_sum(result) && !run->partial_sums) run->partial_sums = ZEROED_SCRATCH(s, double, chunks *outputs);
+    if (result->sink != SINK_COLUMN_SUMS) continue;
+    if (!run->partial_rows && !(run->partial_rows = SCRATCH(s, char *, outputs))) return;
+    run->partial_rows[i] = scope_alloc_zeroed(s, (size_t)(chunks * run->row), dtype_bytes(result->dtype));
+  }
+}
+
+/* In pairs, so that the error grows with the logarithm of their number. */
+static void store_column_sums(const Result *result, char *rows, int64_t count) {
+  size_t bytes = (size_t)result->row * dtype_bytes(result->dtype);
+  for (int64_t half; count > 1; count -= half) {
+    half = count / 2;
+    block_kernels(result->dtype)->add_into((size_t)(half * result->row), rows, rows + (size_t)(count - half) * bytes);
+  }
+  memcpy(result->data, rows, bytes);
+}
+
 static void store_sums(const Run *run, int64_t chunks) {
   int outputs = run->program->num_outputs;
   for (int i = 0; i < outputs; i++) {
+    if (run->out[i].sink == SINK_COLUMN_SUMS) store_column_sums(&run->out[i], run->partial_rows[i], chunks);
     if (run->out[i].sink != SINK_SUM) continue;
     double total = 0;
     for (int64_t chunk = 0; chunk < chunks; chunk++) total += run->partial_sums[chunk * outputs + i];
@@ -239,6 +308,7 @@ void program_run(Scope *s, const Program *program, const Shape *domain, const Op
   Run run = {program, in, out, .size = shape_size(domain)};
   plan_run(s, &run, domain, access);
   plan_prefetch(&run);
+  cut_at_summed_rows(&run);
 
   int64_t chunks = run.size == run.block ? run.size > 0 : CEIL_DIV(run.size, run.chunk);
   int operands = program->num_inputs + program->num_outputs;
@@ -246,8 +316,7 @@ void program_run(Scope *s, const Program *program, const Shape *domain, const Op
 
   _Alignas(CACHE_LINE_BYTES) char stack[STACK_BYTES];
   run.memory = LOCAL_OR_SCRATCH(s, stack, (size_t)workers * run.worker_bytes);
-  for (int i = 0; i < program->num_outputs && !run.partial_sums; i++)
-    if (out[i].sink == SINK_SUM) run.partial_sums = ZEROED_SCRATCH(s, double, chunks * program->num_outputs);
+  make_room_for_sums(s, &run, chunks);
   if (!s->failed) {
     parallel_for(workers, chunks, run_chunks, &run);
     if (run.partial_sums) store_sums(&run, chunks);

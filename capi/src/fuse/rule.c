@@ -124,7 +124,7 @@ static Result place_gradient(const Backward *b, int input, const Program *progra
   } else {
     *gradient = new_array(s, shape_of(y), dtype_of(y));
   }
-  return (Result){data_of(*gradient), dtype_of(y), sink};
+  return (Result){data_of(*gradient), dtype_of(y), .sink = sink};
 }
 
 static void run_fused(const Backward *b, const TracedRule *rule) {

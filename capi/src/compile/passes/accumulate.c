@@ -20,6 +20,9 @@ static bool absorb(Scope *s, Plan *plan, int32_t *readers, const Instruction *su
   Instruction *first = private_producer(plan, readers, sum, 0), *second = private_producer(plan, readers, sum, 1);
   if (!first || !second || first == second) return false;
   Instruction *later = MAX(first, second);
+  /* So is a large sum of what elementwise operators give. */
+  const Instruction *source = sum_sink(plan, later) == SINK_STORE ? NULL : producer_of(plan, inputs_of(plan, later)[0]);
+  if (source && is_fusable(plan, source)) return false;
   ValueId *in = later->op->shortcuts.accumulates && later->num_out == 1 && !later->accumulates
                     ? SCRATCH(s, ValueId, later->num_in + 1)
                     : NULL;

@@ -2,7 +2,6 @@
  * emitted as a program. Since nothing depends on an open group, any two can be joined without making a cycle. */
 #include "compile/passes.h"
 #include "fuse/elementwise.h"
-#include "ops/primitive/broadcast.h"
 
 enum {
   NO_GROUP = -1,
@@ -17,6 +16,7 @@ typedef struct {
   int32_t group, next; /* the members are a list, producers first */
   int32_t first, last, members, large_inputs;
   ValueId domain;
+  int64_t row;      /* the length of the rows that its sums see, or 0 */
   bool needs_shape; /* an operand is broadcast along some axes only, so the domain's shape matters and not just its size
                      */
   bool is_open;
@@ -26,6 +26,7 @@ typedef struct {
   int32_t member;   /* the instruction that gives it, if that is in a group */
   int32_t known_to; /* the group whose program has it as `in_program` */
   int in_program;
+  bool is_stored; /* something that no program can do reads it */
 } Note;
 
 typedef struct {
@@ -75,7 +76,7 @@ static void add_steps(Fusion *f, ProgramBuilder *builder, int32_t group) {
     for (int k = 0; k < i->num_in; k++) in[k] = program_operand(f, builder, group, inputs_of(f->plan, i)[k]);
     ValueId out = outputs_of(f->plan, i)[0];
     DType from = value_at(f->plan, inputs_of(f->plan, i)[0])->dtype, to = value_at(f->plan, out)->dtype;
-    /* The other members are casts, and totals, which the run adds up as it stores them. */
+    /* The other members are casts, and sums, which the run adds up as it stores them. */
     f->notes[out].in_program = i->op->element ? program_operator(builder, i->op, i->attrs, from, in, i->num_in)
                                               : program_convert(builder, in[0], to);
   }
@@ -105,10 +106,11 @@ static void close_group(Fusion *f, int32_t group) {
   scope_unwind(s, mark);
 }
 
-static bool is_total(const Plan *plan, const Instruction *i) {
-  if (i->op != &op_sum_to) return false;
-  const Value *total = value_at(plan, outputs_of(plan, i)[0]);
-  return total->size == 1 && dtype_is_real(total->dtype);
+/* A sum over rows or columns joins a group only if that may spare storing what it sums. */
+static bool joins_as_sum(const Fusion *f, const Instruction *i, SinkMode sink) {
+  if (sink == SINK_STORE) return false;
+  ValueId in = inputs_of(f->plan, i)[0];
+  return open_group_giving(f, in) != NO_GROUP && (sink == SINK_SUM || !f->notes[root_of(f->plan, in)].is_stored);
 }
 
 /* Whether the operand is an elementwise result of the open group, element for element with `size` others. */
@@ -118,6 +120,7 @@ static bool flows_in_step(const Fusion *f, ValueId operand, int32_t group, int64
 
 static bool can_join(const Fusion *f, const Member *a, const Member *b) {
   return a->members + b->members <= MAX_MEMBERS && a->large_inputs + b->large_inputs <= MAX_LARGE_INPUTS &&
+         (!a->row || !b->row || a->row == b->row) &&
          (!a->needs_shape || !b->needs_shape ||
           shape_equal(&value_at(f->plan, a->domain)->shape, &value_at(f->plan, b->domain)->shape));
 }
@@ -131,6 +134,7 @@ static void join(Fusion *f, int32_t group, int32_t earlier) {
   g->large_inputs += other->large_inputs;
   if (other->needs_shape) g->domain = other->domain;
   g->needs_shape |= other->needs_shape;
+  g->row = MAX(g->row, other->row);
   other->group = group;
 }
 
@@ -140,6 +144,8 @@ static void start_group(Fusion *f, int32_t n, ValueId domain) {
   int64_t size = value_at(plan, domain)->size;
   Member *g = &f->members[n];
   *g = (Member){.group = n, .next = NO_GROUP, .first = n, .last = n, .members = 1, .domain = domain, .is_open = true};
+  const Value *result = value_at(plan, outputs_of(plan, i)[0]);
+  g->row = summed_row(result->sink, size, result->size);
   for (int k = 0; k < i->num_in; k++) {
     ValueId operand = inputs_of(plan, i)[k];
     const Value *value = value_at(plan, operand);
@@ -162,10 +168,11 @@ static void start_group(Fusion *f, int32_t n, ValueId domain) {
 static void take_instruction(Fusion *f, int32_t n) {
   const Plan *plan = f->plan;
   const Instruction *i = &f->old.items[n];
+  SinkMode sink = sum_sink(plan, i);
   if (is_fusable(plan, i)) {
     start_group(f, n, outputs_of(plan, i)[0]);
-  } else if (is_total(plan, i) && open_group_giving(f, inputs_of(plan, i)[0]) != NO_GROUP &&
-             value_at(plan, inputs_of(plan, i)[0])->size > 1) {
+  } else if (joins_as_sum(f, i, sink)) {
+    value_at(plan, outputs_of(plan, i)[0])->sink = sink;
     start_group(f, n, inputs_of(plan, i)[0]);
   } else {
     for (int k = 0; k < i->num_in; k++) {
@@ -187,7 +194,11 @@ void fuse(Scope *s, Plan *plan) {
   f.old = take_instructions(s, plan);
   f.members = ZEROED_SCRATCH(s, Member, f.old.count);
   f.notes = SCRATCH(s, Note, plan->values.count);
-  for (size_t id = 0; f.notes && id < plan->values.count; id++) f.notes[id] = (Note){NO_GROUP, NO_GROUP, 0};
+  for (size_t id = 0; f.notes && id < plan->values.count; id++) f.notes[id] = (Note){NO_GROUP, .known_to = NO_GROUP};
+  for (const Instruction *i = f.old.items; f.notes && i < f.old.items + f.old.count; i++) {
+    bool is_kernel = !is_fusable(plan, i) && sum_sink(plan, i) == SINK_STORE;
+    for (int k = 0; is_kernel && k < i->num_in; k++) f.notes[root_of(plan, inputs_of(plan, i)[k])].is_stored = true;
+  }
   for (int32_t n = 0, unclosed = 0; (size_t)n <= f.old.count && !s->failed; n++) {
     for (; is_barrier(&f, (size_t)n) && unclosed < n; unclosed++)
       if (f.members[unclosed].is_open && f.members[unclosed].group == unclosed) close_group(&f, unclosed);

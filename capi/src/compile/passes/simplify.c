@@ -83,6 +83,21 @@ static void lower_total(Scope *s, Plan *plan, const Instruction *i) {
     emit_like(s, plan, i, &op_div_scalar, &(ScalarAttrs){.scalar = (double)value_at(plan, in)->size}, &total, 1, out);
 }
 
+/* A sum over some axes is spelled that way too. */
+static void lower_sum(Scope *s, Plan *plan, const Instruction *i) {
+  ValueId in = inputs_of(plan, i)[0], out = outputs_of(plan, i)[0];
+  Shape from = value_at(plan, in)->shape, kept = reduced_shape(&from, chosen_axes(s, i->attrs, from.ndim), true);
+  ValueId sums = add_root(s, plan, kept, value_at(plan, out)->dtype);
+  emit_like(s, plan, i, &op_sum_to, &(ShapeAttrs){kept}, &in, 1, sums);
+  if (!s->failed) redirect_value(plan, out, sums, 0);
+}
+
+static bool sums_some_axes(const Plan *plan, const Instruction *i) {
+  if (i->op != &op_sum) return false;
+  const Value *in = value_at(plan, inputs_of(plan, i)[0]), *out = value_at(plan, outputs_of(plan, i)[0]);
+  return in->size > out->size && dtype_is_real(in->dtype);
+}
+
 void simplify(Scope *s, Plan *plan) {
   Instructions old = take_instructions(s, plan);
   for (const Instruction *i = old.items; i < old.items + old.count && !s->failed; i++) {
@@ -96,6 +111,8 @@ void simplify(Scope *s, Plan *plan) {
       simplify_elementwise(s, plan, i);
     else if (reduces_everything(plan, i))
       lower_total(s, plan, i);
+    else if (sums_some_axes(plan, i))
+      lower_sum(s, plan, i);
     else
       emit(s, plan, i);
   }

@@ -26,9 +26,6 @@ static void move_parts(Val whole, const Val *parts, int count, int axis, bool in
   }
 }
 
-typedef struct {
-  int64_t num_args, axis;
-} JoinAttrs;
 #define COUNT_ATTR ATTR(JoinAttrs, num_args, INT, "0", "How many inputs there are.")
 static ATTRS(concat_attrs, JoinAttrs, COUNT_ATTR,
              NAMED_ATTR("dim", JoinAttrs, axis, INT, "1", "The axis to join along."));
@@ -135,12 +132,12 @@ static const Op op_rnn_concat = {"_rnn_param_concat",
                                  .shape = concat_shape,
                                  .infer = rnn_concat_infer,
                                  .doc = "Concat for the parameters of RNN, whose sizes it infers from the total."};
-static const Op op_stack = {"stack",
-                            .attrs = &stack_attrs,
-                            JOINS,
-                            .shape = stack_shape,
-                            .infer = stack_infer,
-                            .doc = "Joins arrays of one shape along a new axis."};
+const Op op_stack = {"stack",
+                     .attrs = &stack_attrs,
+                     JOINS,
+                     .shape = stack_shape,
+                     .infer = stack_infer,
+                     .doc = "Joins arrays of one shape along a new axis."};
 
 /* Either `sections` equal parts, or a part from each of `indices` on. */
 typedef struct {

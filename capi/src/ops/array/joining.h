@@ -6,6 +6,10 @@
 Val Concat(const Val *parts, int count, int axis);
 /* Along a new axis. */
 Val Stack(const Val *parts, int count, int axis);
+typedef struct {
+  int64_t num_args, axis;
+} JoinAttrs;
+extern const Op op_stack;
 
 /* Sets `count` parts of equal size. */
 void Split(Val x, int axis, int count, Val *parts);

@@ -93,7 +93,7 @@ static void pad_kernel(const Call *c) {
   Margins m = checked_margins(c);
   Val y = c->out[0];
   Window filled = padded_interior(c->scope, shape_of(c->in[0]), &m.before, &m.after);
-  if (a->mode == PAD_CONSTANT) fill_values(y, a->constant_value);
+  if (a->mode == PAD_CONSTANT) fill_around_window(y, &filled, a->constant_value);
   write_window(y, &filled, c->in[0]);
   for (int axis = m.before.ndim - 1; axis >= 0 && a->mode != PAD_CONSTANT; axis--) {
     for (int at_end = 0; at_end <= 1; at_end++) {

@@ -9,12 +9,12 @@
 
 typedef struct {
   int64_t num_args, axis;
-} JoinAttrs;
-#define COUNT_ATTR ATTR(JoinAttrs, num_args, INT, "0", "How many inputs there are.")
-static ATTRS(list_attrs, JoinAttrs, COUNT_ATTR, IGNORED_ATTR("dim"));
-static ATTRS(concatenate_attrs, JoinAttrs, COUNT_ATTR,
-             ATTR(JoinAttrs, axis, OPTIONAL_INT, "0", "The axis to join along; None flattens the arrays."));
-static ATTRS(stack_attrs, JoinAttrs, ATTR(JoinAttrs, axis, INT, "0", "Where the new axis is in the result."),
+} StackingAttrs;
+#define COUNT_ATTR ATTR(StackingAttrs, num_args, INT, "0", "How many inputs there are.")
+static ATTRS(list_attrs, StackingAttrs, COUNT_ATTR, IGNORED_ATTR("dim"));
+static ATTRS(concatenate_attrs, StackingAttrs, COUNT_ATTR,
+             ATTR(StackingAttrs, axis, OPTIONAL_INT, "0", "The axis to join along; None flattens the arrays."));
+static ATTRS(stack_attrs, StackingAttrs, ATTR(StackingAttrs, axis, INT, "0", "Where the new axis is in the result."),
              COUNT_ATTR);
 
 /* ---- raising ranks ---- */
@@ -26,7 +26,7 @@ static Val as_column(Val x) { return ndim_of(x) < 2 ? Reshape(x, &SHAPE(size_of(
 static Val as_layer(Val x) { return ndim_of(x) < 3 ? Reshape(x, &SHAPE(dim_of(x, -2), dim_of(x, -1), 1)) : x; }
 
 static int one_per_input(const void *attrs) {
-  return (int)MAX(0, MIN(((const JoinAttrs *)attrs)->num_args, INT32_MAX));
+  return (int)MAX(0, MIN(((const StackingAttrs *)attrs)->num_args, INT32_MAX));
 }
 
 #define AT_LEAST(rank, Raise)                                                 \
@@ -57,7 +57,7 @@ static Val join(const Call *c, Val (*Raise)(Val x), int64_t axis) {
 }
 
 static Val concatenate(const Call *c) {
-  int64_t axis = ((const JoinAttrs *)c->attrs)->axis;
+  int64_t axis = ((const StackingAttrs *)c->attrs)->axis;
   return axis == NONE ? join(c, Ravel, 0) : join(c, as_is, axis);
 }
 
@@ -72,7 +72,7 @@ static Val dstack(const Call *c) { return join(c, as_layer, 2); }
 static Val column_stack(const Call *c) { return join(c, as_column, 1); }
 
 static Val stack(const Call *c) {
-  return Stack(c->in, c->num_in, numpy_axis(c->scope, ((const JoinAttrs *)c->attrs)->axis, ndim_of(c->in[0]) + 1));
+  return Stack(c->in, c->num_in, numpy_axis(c->scope, ((const StackingAttrs *)c->attrs)->axis, ndim_of(c->in[0]) + 1));
 }
 
 /* ---- splitting ---- */

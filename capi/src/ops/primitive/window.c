@@ -2,6 +2,9 @@
 
 #include "dispatch/kernel.h"
 #include "dispatch/registry.h"
+#include "kernels/block.h"
+#include "kernels/convert.h"
+#include "kernels/cursor.h"
 
 Window whole_window(const Shape *whole) {
   Window window = {*whole, *whole, *whole, 0};
@@ -43,6 +46,38 @@ void write_window(Val whole, const Window *window, Val part) {
   StridedWalk walk = window_walk(window, true);
   if (size_of(part) == 1) memset(walk.from_stride, 0, sizeof walk.from_stride);
   copy_strided(walk, first_element(whole, window), data_of(part), dtype_of(whole));
+}
+
+/* Whether the window is long runs of elements, in rising order. */
+static bool is_rising_runs(const StridedWalk *walk) {
+  enum { LEAST_RUN = 64 };
+  int last = walk->ndim - 1;
+  int64_t reach = walk->extent[last];
+  for (int axis = last - 1; axis >= 0; reach += (walk->extent[axis] - 1) * walk->to_stride[axis], axis--)
+    if (walk->to_stride[axis] < reach) return false;
+  return walk->to_stride[last] == 1 && walk->extent[last] >= LEAST_RUN;
+}
+
+void fill_around_window(Val whole, const Window *window, double value) {
+  StridedWalk walk = window_walk(window, true);
+  int64_t inside = shape_size(&window->extent);
+  if (inside > 0) simplify_walk(&walk);
+  if (inside == 0 || inside < size_of(whole) / 2 || !is_rising_runs(&walk)) {
+    fill_values(whole, value);
+    return;
+  }
+  if (!prepare_write(whole)) return;
+  _Alignas(int64_t) char element[sizeof(int64_t)];
+  write_element(element, dtype_of(whole), 0, value);
+  int last = walk.ndim - 1;
+  int64_t run = walk.extent[last], filled = 0;
+  Cursor at = {0};
+  for (int64_t done = 0; done <= inside; done += run, advance(&at, &walk, last)) {
+    int64_t next = done < inside ? window->offset + at.to : size_of(whole);
+    fill_elements((size_t)(next - filled), (char *)data_of(whole) + (size_t)filled * dtype_bytes(dtype_of(whole)),
+                  dtype_of(whole), element);
+    filled = next + run;
+  }
 }
 
 void copy_within(Val whole, const Window *to, const Window *from) {
@@ -119,9 +154,9 @@ static Window given_window(const Val *in, const void *attrs) {
   return *window;
 }
 
-static const WindowOp op_window = {{"_window", .attrs = &window_attrs, .inputs = "data", READS_WINDOW,
-                                    .doc = "A box of evenly spaced elements of the input."},
-                                   given_window};
+const WindowOp op_window = {{"_window", .attrs = &window_attrs, .inputs = "data", READS_WINDOW,
+                             .doc = "A box of evenly spaced elements of the input."},
+                            given_window};
 
 static void embed_shape(const Call *c, Shape *out) {
   const Window *window = &((const EmbedAttrs *)c->attrs)->window;
@@ -139,7 +174,8 @@ static void embed_kernel(const Call *c) {
     run_converted(c, FLOAT32); /* in float16, a count would stop at 2048 */
     return;
   }
-  if (!c->accumulate && !(overwrites && size_of(part) == size_of(whole))) fill_values(whole, a->background);
+  if (overwrites && size_of(part) < size_of(whole)) fill_around_window(whole, &a->window, a->background);
+  if (!overwrites && !c->accumulate) fill_values(whole, a->background);
   if (size_of(part) > 0)
     (overwrites ? copy_strided : add_strided)(walk, first_element(whole, &a->window), data_of(part), dtype_of(part));
 }

@@ -33,6 +33,8 @@ Val Embed(Val part, const Window *window, double background);
 
 /* For kernels: overwrites the window in `whole` with `part`, or with its one element. */
 void write_window(Val whole, const Window *window, Val part);
+/* For kernels: fills what lies outside the window, and perhaps what lies inside. */
+void fill_around_window(Val whole, const Window *window, double value);
 /* For kernels: copies between two windows of `whole` that have one extent and no element in common. */
 void copy_within(Val whole, const Window *to, const Window *from);
 
@@ -43,6 +45,9 @@ typedef struct {
   Op op;
   Window (*locate)(const Val *in, const void *attrs);
 } WindowOp;
+
+/* Its attributes are a Window. */
+extern const WindowOp op_window;
 
 void window_shape(const Call *c, Shape *out);
 int64_t window_view(const Call *c);
