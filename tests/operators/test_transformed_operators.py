@@ -97,7 +97,8 @@ def weights_for(arrays):
 def assert_all_close(sample, found, expected):
     for got, want in zip(found, expected, strict=True):
         assert got.dtype == want.dtype
-        assert_close(got, want.asnumpy(), tolerance_for(sample, want))
+        if not np.array_equal(got.asnumpy(), want.asnumpy()):  # most are, and this is the quicker test
+            assert_close(got, want.asnumpy(), tolerance_for(sample, want))
 
 
 def check_mapped_values(sample, values, positions, is_random):

@@ -6,6 +6,7 @@
 #include "ops/array/transpose.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/linalg/matmul.h"
+#include "ops/primitive/batching.h"
 #include "ops/primitive/copy.h"
 #include "ops/primitive/reduction.h"
 #include "ops/primitive/window.h"
@@ -38,6 +39,11 @@ static void integer_product_vjp(const Backward *b) {
   if (b->wanted[1]) b->in_grad[1] = APPLY(b->op, NULL, SwapAxes(b->in[0], 1, 2), b->out_grad[0]);
 }
 
+static bool integer_product_batch(const Batch *b) {
+  b->out[0] = APPLY(b->op, NULL, Folded(Stacked(b, 0), 0), Folded(Stacked(b, 1), 0));
+  return true;
+}
+
 static const Op op_integer_product = {"_integer_batch_dot",
                                       .doc = "The exact product of each pair of int64 matrices, modulo 2^64.",
                                       .inputs = "lhs,rhs",
@@ -45,6 +51,7 @@ static const Op op_integer_product = {"_integer_batch_dot",
                                       .kernel = integer_product_kernel,
                                       .dtypes.kernel = ANY_DTYPE,
                                       .vjp = integer_product_vjp,
+                                      .batch = integer_product_batch,
                                       .gradient.choose_saves = saves_for_bilinear};
 
 /* ---- One factor ---- */
