@@ -10,7 +10,7 @@ typedef struct {
   int64_t num_args;
   const char *subscripts;
 } EinsumAttrs;
-static ATTRS(einsum_attrs, EinsumAttrs, ATTR(EinsumAttrs, num_args, INT, REQUIRED, "How many operands there are."),
+static ATTRS(einsum_attrs, EinsumAttrs, ATTR(EinsumAttrs, num_args, INT, "0", "How many operands there are."),
              ATTR(EinsumAttrs, subscripts, TEXT, "", "A letter for each axis, such as 'ij,jk->ik'."),
              IGNORED_ATTR("optimize"));
 
