@@ -12,7 +12,8 @@ use AI::MXAutograd;
 my @PACKAGES = (
     'AI::MXAutograd',
     map { "AI::MXAutograd::$_" }
-      qw(AutoGrad CachedOp Executor Function NDArray Symbol Optimizer::Adam Optimizer::AdamW Optimizer::SGD)
+      qw(AutoGrad CachedOp Executor Function NDArray Symbol Optimizer::Adam Optimizer::AdamW Optimizer::SGD),
+      qw(Debugging Loops Transforms)
 );
 my %IS_OPERATOR = map { $_ => 1 } AI::MXAutograd->operators;
 

@@ -10,7 +10,9 @@ use FFI::Platypus::Buffer qw(grow scalar_to_pointer);
 
 use AI::MXAutograd::AutoGrad;
 use AI::MXAutograd::CachedOp;
+use AI::MXAutograd::Debugging qw(detect_anomaly profile profile_table);
 use AI::MXAutograd::Function;
+use AI::MXAutograd::Loops  qw(cond fori_loop scan while_loop);
 use AI::MXAutograd::Native qw(check text_at MXAGGetStatus MXRandomSeed MXSetNumOMPThreads);
 use AI::MXAutograd::NDArray;
 use AI::MXAutograd::NDArray::Values qw(sizes);
@@ -19,9 +21,15 @@ use AI::MXAutograd::Optimizer::Adam;
 use AI::MXAutograd::Optimizer::AdamW;
 use AI::MXAutograd::Optimizer::SGD;
 use AI::MXAutograd::Symbol;
+use AI::MXAutograd::Transforms qw(checkpoint gradcheck hessian jacobian jit jvp value_and_grad vmap);
 
 our $VERSION   = '0.1.0';
-our @EXPORT_OK = qw(autograd nd np sym);
+our @EXPORT_OK = qw(
+  autograd nd np sym
+  checkpoint gradcheck hessian jacobian jit jvp value_and_grad vmap
+  cond fori_loop scan while_loop
+  detect_anomaly profile profile_table
+);
 
 use constant {autograd => 'AI::MXAutograd::AutoGrad', nd => 'AI::MXAutograd::NDArray', sym => 'AI::MXAutograd::Symbol'};
 use constant np => 'AI::MXAutograd::NumPy';
@@ -96,7 +104,10 @@ L<AI::MXAutograd::Symbol>: named graphs.
 
 =back
 
-It also loads L<AI::MXAutograd::Function>, L<AI::MXAutograd::CachedOp>, L<AI::MXAutograd::Executor> and the three kinds
+It also exports, on request, the functions of L<AI::MXAutograd::Transforms>, L<AI::MXAutograd::Loops> and
+L<AI::MXAutograd::Debugging>.
+
+It loads L<AI::MXAutograd::Function>, L<AI::MXAutograd::CachedOp>, L<AI::MXAutograd::Executor> and the three kinds
 of L<AI::MXAutograd::Optimizer>.
 
 =head2 Class methods
@@ -131,7 +142,7 @@ After C<fork>, both processes have working copies of everything. The child draws
 on one thread until it calls C<set_num_threads>. With L<threads>, load this module before starting any.
 An object belongs to the thread that made it, and is an unblessed reference in any other. To pass an array, use
 L<Storable>'s C<freeze> and C<thaw>. A thread that ends while a global variable still holds the graph of a custom
-function does not free the arrays in its globals.
+function or a checkpoint does not free the arrays in its globals.
 
 =head1 LICENSE
 

@@ -4,12 +4,12 @@ use v5.24;
 use warnings;
 use experimental 'signatures';
 
-use Carp                  qw(croak);
-use FFI::Platypus::Memory qw(memcpy);
+use Carp qw(croak);
 
 use AI::MXAutograd::AutoGrad;
-use AI::MXAutograd::Handle qw(adopt_list handle_of handles_of list_of returned);
-use AI::MXAutograd::Native qw(:all);
+use AI::MXAutograd::Callback qw(guarded poke release_callback);
+use AI::MXAutograd::Handle   qw(adopt_list handle_of handles_of list_of returned);
+use AI::MXAutograd::Native   qw(:all);
 use AI::MXAutograd::NDArray;
 
 use constant NDARRAY => 'AI::MXAutograd::NDArray';
@@ -17,10 +17,10 @@ use constant NDARRAY => 'AI::MXAutograd::NDArray';
 my $in_use = \%AI::MXAutograd::Handle::FUNCTIONS_IN_USE;    ## no critic (ProhibitPackageVars)
 
 # A closure belongs to one interpreter, so each thread makes its own.
-my %callbacks;
+my $on_backward;
 
 sub CLONE ($class) {
-    %callbacks = $in_use->%* = ();
+    undef $on_backward;
     return;
 }
 
@@ -43,8 +43,7 @@ sub _store_gradients ($self, $destination, $count, @gradients) {
     croak "$name: expected a gradient or undef for each of $count inputs, got " . @gradients if @gradients != $count;
     for my $position (grep { defined $gradients[$_] } keys @gradients) {
         check(MXShallowCopyNDArray(handle_of(NDARRAY, $name, $gradients[$position]), \my $copy));
-        my $pointer = pack 'L!', $copy;
-        memcpy($destination + $position * POINTER_BYTES, unpack('L!', pack 'P', $pointer), POINTER_BYTES);
+        poke($destination + $position * POINTER_BYTES, pack 'L!', $copy);
     }
     return;
 }
@@ -57,24 +56,12 @@ sub _run_backward ($output_count, $output_grads, $saved_count, $saved, $input_co
     my $run = sub {
         $self->_store_gradients($input_grads, $input_count, map { list_of($_) } $self->backward(@grads));
     };
-    return eval { _run_enclosed($run) } ? 0 : fail_callback($@);
-}
-
-# Perl hides the loops outside a sort block, so no stray `last` or `goto` can leave through the C frames.
-sub _run_enclosed ($code) {
-    () = sort { $code->(); 0 } 0, 1;    ## no critic (RequireSimpleSortBlock)
-    return 1;
-}
-
-sub _release ($context) {
-    delete $in_use->{$context};
-    return;
+    return guarded($run);
 }
 
 sub _callbacks () {
-    $callbacks{backward} //= [address_of_closure('(int,opaque,int,opaque,int,opaque,opaque)->int', \&_run_backward)];
-    $callbacks{release}  //= [address_of_closure('(opaque)->void',                                 \&_release)];
-    return map { $_->[0] } @callbacks{qw(backward release)};
+    $on_backward //= [address_of_closure('(int,opaque,int,opaque,int,opaque,opaque)->int', \&_run_backward)];
+    return $on_backward->[0], release_callback();
 }
 
 sub call ($self, @inputs) {
@@ -92,7 +79,7 @@ sub call ($self, @inputs) {
     $in_use->{$context} = $self;
     local $@ = undef;
     my $status = MXAGCustomFunctionRecord((map { (scalar $_->@*, $_) } @lists), _callbacks(), $context, \my $outputs);
-    _release($context) if $status;
+    delete $in_use->{$context} if $status;
     check($status);
     return returned(adopt_list(NDARRAY, $outputs, scalar @results));
 }

@@ -22,6 +22,7 @@ $Carp::Internal{"AI::MXAutograd$_"} = 1    ## no critic (ProhibitPackageVars)
   for q{}, map { "::$_" } qw(
   Arithmetic AutoGrad CachedOp Executor Function Handle Native NDArray NDArray::Index NDArray::Invoke NDArray::Values
   NumPy Operator Optimizer Optimizer::Adam Optimizer::AdamW Optimizer::SGD Symbol
+  Callback Debugging Jit Loops Transforms Tree
   );
 
 sub bundled_file ($name) {
@@ -45,6 +46,9 @@ my $ARRAYS     = 'int string* opaque*';
 my $SHAPES     = 'int string* sint64* sint64*';
 my $CODES      = 'int string* int*';
 my $WORDS      = 'int string* string*';
+my $INPUTS     = 'int opaque*';
+my $CALLBACK   = 'opaque opaque';
+my $OUTPUTS    = 'int* opaque*';
 my %FUNCTIONS  = (
     int => {
         MXAGAutogradBackward     => 'int opaque* opaque* int opaque* int opaque*',
@@ -126,6 +130,27 @@ my %FUNCTIONS  = (
         MXSymbolSetAttr        => 'opaque string string',
         NNGetOpHandle          => 'string opaque*',
         NNSymbolListInputNames => "opaque int $SIZED_LIST",
+
+        # Transforms, loops and finding faults
+        MXAGCheckpoint               => "$INPUTS opaque opaque opaque $OUTPUTS",
+        MXAGCond                     => "opaque $CALLBACK $CALLBACK $INPUTS $OUTPUTS",
+        MXAGForLoop                  => "$CALLBACK $INPUTS sint64 opaque sint64 opaque int $OUTPUTS",
+        MXAGGradCheck                => "$INPUTS $CALLBACK int double double double",
+        MXAGHessian                  => "$INPUTS $CALLBACK opaque*",
+        MXAGJacobian                 => "$INPUTS $CALLBACK int $OUTPUTS",
+        MXAGJitCall                  => "opaque sint64 $INPUTS $CALLBACK string* sint64* $OUTPUTS",
+        MXAGJitCreate                => 'opaque*',
+        MXAGJitForget                => 'opaque sint64',
+        MXAGJitFree                  => 'opaque',
+        MXAGJvp                      => "$INPUTS opaque* $CALLBACK $OUTPUTS opaque*",
+        MXAGScan                     => "$CALLBACK $INPUTS int sint64 int $OUTPUTS",
+        MXAGSetAnomalyMode           => 'int',
+        MXAGVmap                     => "$INPUTS opaque $CALLBACK opaque $OUTPUTS",
+        MXAGWhileLoop                => "$CALLBACK $CALLBACK $INPUTS $OUTPUTS",
+        MXAggregateProfileStatsPrint => 'opaque* int',
+        MXDumpProfile                => 'int',
+        MXSetProfilerConfig          => $WORDS,
+        MXSetProfilerState           => 'int',
     },
     opaque => {
         MXAGBinary           => 'opaque opaque opaque',

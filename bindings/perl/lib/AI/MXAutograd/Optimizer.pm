@@ -9,6 +9,7 @@ use Carp qw(croak);
 use AI::MXAutograd::Arithmetic qw(number);
 use AI::MXAutograd::AutoGrad;
 use AI::MXAutograd::Handle qw(adopt adopt_list handle_of handles_of list_of);
+use AI::MXAutograd::Jit    qw(note_optimizer);
 use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::NDArray;
 
@@ -67,6 +68,7 @@ sub _send_settings ($self) {
 
 # A program may have changed the object's fields, so each call sends them. Returns the library's handle.
 sub _send_fields ($self) {
+    note_optimizer($self, \&_send_fields);
     my $handle  = $self->_send_settings;
     my @names   = $self->{names}->@*;
     my @handles = map { handle_of(NDARRAY, "parameter $_", $self->{parameters}{$_}) } @names;

@@ -1,0 +1,141 @@
+package AI::MXAutograd::Jit;
+
+use v5.24;
+use warnings;
+use experimental 'signatures';
+
+# Perl's side of a jitted function. The library keeps the captures and decides when one fits a call. This module tells
+# it what only Perl can see: the arguments that are not arrays, and the variables that the sub closes over.
+
+use B            qw(svref_2object SVf_FAKE);
+use Exporter     qw(import);
+use List::Util   qw(all);
+use Scalar::Util qw(refaddr weaken);
+
+use AI::MXAutograd::Callback qw(checked_code counted on_callers_arrays transform);
+use AI::MXAutograd::Handle   qw(adopt is_a returned);
+use AI::MXAutograd::Native   qw(:all);
+use AI::MXAutograd::Tree     qw(filled leaves outline text_of);
+
+no overloading;
+
+our @EXPORT_OK = qw(jit note_optimizer);
+
+# The library keeps 64 captures, and does not say which it drops. So a variant with MOST_FORMS starts again.
+use constant {MOST_VARIANTS => 64, MOST_FORMS => 128};
+
+package AI::MXAutograd::Jit::Handle {
+    use parent -norequire, 'AI::MXAutograd::Handle';
+    sub _free ($self) { return AI::MXAutograd::Native::MXAGJitFree($self->$*) }
+}
+
+my %capturing;
+my $numbers = 0;
+
+# A program may change an optimizer's fields, so each call of the function that is being captured will send them.
+sub note_optimizer ($optimizer, $send_fields) {
+    my $variant = $capturing{variant} or return;
+    weaken(($variant->{optimizers}{refaddr $optimizer} = [$optimizer, $send_fields])->[0]);
+    return;
+}
+
+# References to the scalar variables that the sub closes over, and that the subs in those do.
+sub _outer_variables ($code, $seen = {}) {
+    return if ref $code ne 'CODE' || $seen->{refaddr $code}++;
+    my $body = svref_2object($code);
+    return if $body->XSUB || !${$body->ROOT};
+    my ($names, $values) = map { [$_->ARRAY] } +($body->PADLIST->ARRAY)[0, 1];
+    my @variables = map { $values->[$_]->object_2svref }
+      grep { $names->[$_]->FLAGS & SVf_FAKE && $names->[$_]->PV =~ /\A\$/ && ${$values->[$_]} } keys $names->@*;
+    return map { ($_, _outer_variables($_->$*, $seen)) } @variables;
+}
+
+# The variant is out of date once the variable holds something else, or what it holds now is freed.
+sub _watch ($variable) {
+    weaken((my $watch = [$variable, $variable->$*])->[1]);
+    return $watch;
+}
+
+sub _is_current ($variant) {
+    return keys $variant->{forms}->%* < MOST_FORMS
+      && all { defined $_->[1] && (refaddr($_->[0]->$*) // 0) == refaddr $_->[1] }
+      map { $_->@* } $variant->@{qw(objects variables)};
+}
+
+# The function for one set of values of the arguments that are not arrays.
+sub _variant ($self, $outline) {
+    my ($text, $variants) = (text_of($outline), $self->{variants});
+    return $variants->{$text} if $variants->{$text} && _is_current($variants->{$text});
+
+    my @dropped = grep { !_is_current($variants->{$_}) } keys $variants->%*;
+    @dropped = (sort { $variants->{$a}{key} <=> $variants->{$b}{key} } keys $variants->%*)[0]
+      if !@dropped && keys $variants->%* >= MOST_VARIANTS;
+    check(MXAGJitForget($self->{handle}->$*, $_->{key})) for delete $variants->@{@dropped};
+
+    # An object counts by its address, which another may get once it is freed.
+    my @objects = map { _watch(\(my $object = $_)) } grep { ref } leaves($outline);
+    weaken($_->[0]->$*) for @objects;
+    return $variants->{$text} = {key => ++$numbers, forms => {}, objects => \@objects, variables => []};
+}
+
+# For the library's warning: the argument that holds each array, and then those that have changed otherwise.
+sub _names ($self, @arguments) {
+    my (@names, @texts);
+    for my $position (keys @arguments) {
+        my ($outline, @arrays) = outline($arguments[$position]);
+        push @names, ("argument $position") x @arrays;
+        push @texts, text_of($outline);
+    }
+    my $changed = join ' and ', grep { $texts[$_] ne ($self->{latest}[$_] // q{}) } keys @texts;
+    $self->{latest} = \@texts;
+    return [@names, length $changed ? "argument $changed" : 'a variable that it closes over'];
+}
+
+sub _capture ($self, $variant, $number, @arguments) {
+    local $capturing{variant} = $variant;
+    ($variant->{forms}{$number}, my @results) = outline([$self->{code}->(@arguments)]);
+    $variant->{variables} = [
+        map    { _watch($_) }
+          grep { is_a('AI::MXAutograd::NDArray', $_->$*) || is_a('AI::MXAutograd::Optimizer', $_->$*) }
+          _outer_variables($self->{code})
+    ];
+    return @results;
+}
+
+sub _call ($self, @arguments) {
+    my ($outline, @arrays) = outline(\@arguments);
+    my $variant = _variant($self, $outline);
+    $_->[0] && $_->[1]->($_->[0]) for values $variant->{optimizers}->%*;
+
+    my ($number, $count, $form, $plain_form) = (++$numbers, 0);
+    my $invoke = sub ($function = undef, $context = undef) {
+        my @call = ($self->{handle}->$*, $variant->{key}, counted(@arrays), $function, $context);
+        $form = $number;
+        my $status = MXAGJitCall(@call, $function && _names($self, @arguments), \$form, \$count, \my $outputs);
+        return $status, $outputs, $count;
+    };
+    my @results = transform([], $invoke);
+    if ($count < 0) {
+        my $run = sub (@inputs) {
+            return _capture($self, $variant, $number, filled($outline, @inputs)->@*) if MXAGIsCapturing();
+            ($plain_form, my @outputs) = outline([$self->{code}->(@arguments)]);
+            return @outputs;
+        };
+        @results = transform([on_callers_arrays($run, @arrays)], $invoke);
+    }
+    return filled($plain_form // $variant->{forms}{$form}, @results)->@*;
+}
+
+sub jit ($code) {
+    my $self = {code => checked_code('jit', $code)};
+    return sub (@arguments) {
+        return returned($code->(@arguments)) if MXAGIsCapturing();
+
+        # A new thread does not inherit the handle, and so captures for itself.
+        $self->@{qw(handle variants)} = (adopt(__PACKAGE__ . '::Handle', \&MXAGJitCreate), {})
+          if !is_a(__PACKAGE__ . '::Handle', $self->{handle});
+        return returned(_call($self, @arguments));
+    };
+}
+
+1;
