@@ -4,12 +4,21 @@ namespace MxAutograd;
 /// </summary>
 public abstract class NativeObject : IDisposable
 {
-    private protected NativeObject(Handle handle) => Handle = handle;
+    private readonly Handle handle;
+
+    private protected NativeObject(Handle handle) => this.handle = handle;
 
     /// <summary>Whether it has been disposed, after which any use throws.</summary>
-    public bool IsDisposed => Handle.IsClosed;
+    public bool IsDisposed => handle.IsClosed;
 
-    internal Handle Handle { get; }
+    internal Handle Handle
+    {
+        get
+        {
+            ClosureWatch.NoteUse(this);
+            return handle;
+        }
+    }
 
     /// <summary>The caller keeps this object alive while it uses the value. The library itself refuses a handle that
     /// another thread has disposed meanwhile.</summary>
@@ -24,5 +33,5 @@ public abstract class NativeObject : IDisposable
 
     /// <summary>Frees the handle. Views, graphs and executors keep what they need, so any order is safe.</summary>
     [System.Diagnostics.CodeAnalysis.SuppressMessage("Usage", "CA1816", Justification = "Only Handle has a finalizer.")]
-    public virtual void Dispose() => Handle.Dispose();
+    public virtual void Dispose() => handle.Dispose();
 }

@@ -53,6 +53,21 @@ public sealed class DisposeScope : IDisposable
 
     internal static void Adopt(NDArray array) => Add(array, innermost);
 
+    /// <summary>Runs <paramref name="work"/> so that the arrays it makes belong to no scope.</summary>
+    internal static T Outside<T>(Func<T> work)
+    {
+        DisposeScope? callers = Current.Value;
+        Current.Value = null;
+        try
+        {
+            return work();
+        }
+        finally
+        {
+            Current.Value = callers;
+        }
+    }
+
     private static void Add(NDArray array, DisposeScope? scope)
     {
         while (scope is not null && !scope.TryAdd(array)) scope = scope.outer;
