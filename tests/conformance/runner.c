@@ -109,6 +109,66 @@ static int custom_backward(int num_outputs, NDArrayHandle *output_grads, int num
   return is(function, "broken") ? fail("broken") : 0;
 }
 
+/* ---- Functions for the transforms ---- */
+
+typedef struct {
+  Words operators;
+  NDArrayHandle results[2]; /* the library reads them after a callback has returned */
+} Function;
+
+/* These two free the arrays that they are given, and pass on NULL after an error. */
+static NDArrayHandle run_chain(const Words *operators, NDArrayHandle x) {
+  for (int i = 0; i < operators->count && x; i++) {
+    OpHandle op;
+    NDArrayHandle y = NNGetOpHandle(operators->at[i], &op) ? NULL : MXAGUnary(op, x);
+    MXNDArrayFree(x);
+    x = y;
+  }
+  return x;
+}
+
+static NDArrayHandle combine(const char *name, NDArrayHandle x, NDArrayHandle y) {
+  OpHandle op;
+  NDArrayHandle result = NNGetOpHandle(name, &op) ? NULL : MXAGBinary(op, x, y);
+  MXNDArrayFree(x);
+  MXNDArrayFree(y);
+  return result;
+}
+
+static int give(Function *function, int count, int *num_outputs, NDArrayHandle **outputs) {
+  *num_outputs = count;
+  *outputs = function->results;
+  return function->results[0] ? 0 : -1;
+}
+
+/* The chain on the only input, or on the product of two. */
+static int chain(int count, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs, void *context) {
+  Function *function = context;
+  NDArrayHandle start = count == 1 ? inputs[0] : combine("elemwise_mul", inputs[0], inputs[1]);
+  function->results[0] = run_chain(&function->operators, start);
+  return give(function, 1, num_outputs, outputs);
+}
+
+/* The Jacobian of one number has a first axis of size 1, which the gradient lacks. */
+static int gradient_of_chain(int count, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs,
+                             void *context) {
+  Function *function = context;
+  NDArrayHandle arguments[] = {inputs[0], inputs[1]}, *blocks;
+  int num_results;
+  TRY(MXAGJacobian(count, arguments, chain, function, MXAG_REVERSE_MODE, &num_results, &blocks));
+  NDArrayHandle by_weight = blocks[0], by_row = blocks[1];
+  TRY(MXNDArrayAt(by_weight, 0, function->results));
+  TRY(MXNDArrayFree(by_weight) || MXNDArrayFree(by_row) || MXNDArrayFree(arguments[0]) || MXNDArrayFree(arguments[1]));
+  return give(function, 1, num_outputs, outputs);
+}
+
+static int scan_step(int count, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs, void *context) {
+  Function *function = context;
+  TRY(MXShallowCopyNDArray(inputs[0], function->results + 1));
+  function->results[0] = combine(function->operators.at[0], inputs[0], inputs[1]);
+  return give(function, count, num_outputs, outputs);
+}
+
 /* ---- Statements. `w` holds the words after the first, and then NULL ---- */
 
 static int run(char **words);
@@ -239,6 +299,41 @@ static int run_call(char **w) {
   return bind(w[1], outputs, count, MXNDArrayFree);
 }
 
+static int run_jacobian(char **w) {
+  Function function = {.operators = split(w[1], ",")};
+  Handles inputs = find(w[2]);
+  NDArrayHandle *blocks;
+  int count;
+  TRY(MXAGJacobian(1, inputs.at, chain, &function, MXAG_CHEAPER_MODE, &count, &blocks));
+  return bind(w[0], blocks, count, MXNDArrayFree);
+}
+
+static int run_hessian(char **w) {
+  Function function = {.operators = split(w[1], ",")};
+  Handles inputs = find(w[2]);
+  NDArrayHandle *blocks;
+  TRY(MXAGHessian(1, inputs.at, chain, &function, &blocks));
+  return bind(w[0], blocks, 1, MXNDArrayFree);
+}
+
+static int run_per_sample(char **w) {
+  Function function = {.operators = split(w[1], ",")};
+  NDArrayHandle inputs[] = {find(w[2]).at[0], find(w[3]).at[0]}, *outputs;
+  const struct MXAGAxes in_axes = {2, (const int[]){MXAG_NO_AXIS, 0}, NULL};
+  int count;
+  TRY(MXAGVmap(2, inputs, &in_axes, gradient_of_chain, &function, NULL, &count, &outputs));
+  return bind(w[0], outputs, count, MXNDArrayFree);
+}
+
+static int run_scan(char **w) {
+  Function function = {.operators = split(w[2], ",")};
+  NDArrayHandle inputs[] = {find(w[3]).at[0], find(w[4]).at[0]}, *outputs;
+  int count;
+  TRY(MXAGScan(scan_step, &function, 2, inputs, 1, -1, 0, &count, &outputs));
+  TRY(bind(w[0], outputs, 1, MXNDArrayFree));
+  return bind(w[1], outputs + 1, count - 1, MXNDArrayFree);
+}
+
 static int run_fails(char **w) {
   if (run(w + 1) == 0) return fail("no error");
   return strstr(last_error(), w[0]) ? 0 : -1;
@@ -249,10 +344,15 @@ static int run(char **words) {
     const char *word;
     int (*run)(char **);
   } statements[] = {
-      {"array", run_array},       {"mark", run_mark}, {"record", run_record},     {"op", run_op},
-      {"custom", run_custom},     {"grad", run_grad}, {"backward", run_backward}, {"symbol", run_symbol},
-      {"variable", run_variable}, {"call", run_call}, {"cached", run_cached},     {"expect", run_expect},
-      {"fails", run_fails},
+      {"array", run_array},       {"mark", run_mark},
+      {"record", run_record},     {"op", run_op},
+      {"custom", run_custom},     {"grad", run_grad},
+      {"backward", run_backward}, {"symbol", run_symbol},
+      {"variable", run_variable}, {"call", run_call},
+      {"cached", run_cached},     {"expect", run_expect},
+      {"fails", run_fails},       {"jacobian", run_jacobian},
+      {"hessian", run_hessian},   {"per_sample", run_per_sample},
+      {"scan", run_scan},
   };
   problem = NULL;
   for (size_t i = 0; i < sizeof statements / sizeof *statements; i++)

@@ -62,6 +62,12 @@ def wrapper_of(namespace, operator):
     return getattr(namespace._internal if operator.startswith("_") else namespace, operator)
 
 
+def chain(operators, x):
+    for operator in operators.split(","):
+        x = wrapper_of(mx.nd, operator)(x)
+    return x
+
+
 class Interpreter:
     """Has a method for each statement."""
 
@@ -113,6 +119,20 @@ class Interpreter:
 
     def call(self, cached, results, inputs):
         self.bind(results, self.names[cached](*self.find(inputs)))
+
+    def jacobian(self, result, operators, x):
+        self.bind(result, mx.autograd.jacobian(chain, argnums=1)(operators, self.names[x]))
+
+    def hessian(self, result, operators, x):
+        self.bind(result, mx.autograd.hessian(chain, argnums=1)(operators, self.names[x]))
+
+    def per_sample(self, result, operators, weight, rows):
+        of_one = mx.autograd.value_and_grad(lambda w, row: chain(operators, w * row))
+        self.bind(result, mx.vmap(of_one, in_axes=(None, 0))(self.names[weight], self.names[rows])[1])
+
+    def scan(self, last, stack, operator, first, rows):
+        step = wrapper_of(mx.nd, operator)
+        self.bind(f"{last},{stack}", mx.scan(lambda c, row: (step(c, row), c), self.names[first], self.names[rows]))
 
     def expect(self, name, shape, *values):
         actual, expected = self.names[name].asnumpy(), values_of(shape, values)

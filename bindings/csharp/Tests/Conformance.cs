@@ -33,6 +33,9 @@ internal sealed class Conformance
     private static (string, object?)[] Pairs(string[] words) =>
         [.. words.Select(word => word.Split('=')).Select(pair => (pair[0], (object?)pair[1]))];
 
+    private static NDArray Chain(string operators, NDArray start) =>
+        operators.Split(',').Aggregate(start, (x, op) => ND.Invoke(op, [x])[0]);
+
     private T[] Find<T>(string list) where T : NativeObject => [.. list.Split(',').Select(name => (T)names[name]!)];
 
     private NDArray[] Arrays(string list) => Find<NDArray>(list);
@@ -96,6 +99,20 @@ internal sealed class Conformance
                 break;
             case ["call", var cached, var results, var inputs]:
                 Bind(results, Find<CachedOp>(cached)[0].Call(Arrays(inputs)));
+                break;
+            case ["jacobian", var result, var operators, var input]:
+                names[result] = Transforms.Jacobian(x => Chain(operators, x), Arrays(input)[0]);
+                break;
+            case ["hessian", var result, var operators, var input]:
+                names[result] = Transforms.Hessian(x => Chain(operators, x), Arrays(input)[0]);
+                break;
+            case ["per_sample", var result, var operators, var weight, var rows]:
+                ArrayFunction ofOne = x => [Transforms.ValueAndGrad(w => Chain(operators, w * x[1]), x[0]).Gradient];
+                Bind(result, Transforms.Vmap(ofOne, inAxes: [null, 0])(Arrays($"{weight},{rows}")));
+                break;
+            case ["scan", var last, var stack, var op, var first, var rows]:
+                (names[last], names[stack]) = Loops.Scan(
+                    (carry, row) => (ND.Invoke(op, [carry, row])[0], carry), Arrays(first)[0], Arrays(rows)[0]);
                 break;
             case ["expect", var name, var shape, .. var values]:
                 Expect.Equal<Shape>(Parse<long>(shape.Split(',')), Arrays(name)[0].Shape);

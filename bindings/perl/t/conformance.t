@@ -7,7 +7,7 @@ use Test::More;
 
 use List::Util qw(first);
 
-use AI::MXAutograd qw(autograd nd sym);
+use AI::MXAutograd qw(autograd nd sym hessian jacobian scan value_and_grad vmap);
 use Checks         qw(close_to fails slurp);
 
 # The file, which describes its own format, is in t/ in the tarball.
@@ -58,6 +58,11 @@ sub assign ($names, @results) {
     return;
 }
 
+sub chain ($operators, $x) {
+    $x = nd->$_($x) for split /,/, $operators;
+    return $x;
+}
+
 sub run ($statement, @words) { return $statements{$statement}->(@words) }
 
 %statements = (
@@ -84,6 +89,17 @@ sub run ($statement, @words) { return $statements{$statement}->(@words) }
     expect => sub ($name,   $shape,   @values) {
         is join(q{,}, $named{$name}->shape->@*), $shape, "the shape of $name";
         close_to($named{$name}, \@values, "the values of $name");
+    },
+    jacobian =>
+      sub ($result, $operators, $x) { assign($result, jacobian(\&chain, argnums => 1)->($operators, find($x))) },
+    hessian =>
+      sub ($result, $operators, $x) { assign($result, hessian(\&chain, argnums => 1)->($operators, find($x))) },
+    per_sample => sub ($result, $operators, $weight, $rows) {
+        my $of_one = value_and_grad(sub ($w, $row) { chain($operators, $w * $row) });
+        assign($result, (vmap($of_one, in_axes => [undef, 0])->(find("$weight,$rows")))[1]);
+    },
+    scan => sub ($final, $stack, $op, $first, $rows) {
+        assign("$final,$stack", scan(sub ($carry, $row) { (nd->$op($carry, $row), $carry) }, find("$first,$rows")));
     },
     fails => sub ($word, @statement) {
         fails(sub { run(@statement) }, qr/\Q$word/);
