@@ -7,7 +7,7 @@ use experimental 'signatures';
 use Carp     qw(croak);
 use Exporter qw(import);
 
-use AI::MXAutograd::Arithmetic qw(number);
+use AI::MXAutograd::Arithmetic ();
 use AI::MXAutograd::AutoGrad;
 use AI::MXAutograd::Callback
   qw(address_of checked_code counted new_list on_callers_arrays poke release_callback transform);
@@ -197,7 +197,7 @@ sub hessian ($code, %options) {
 
 sub gradcheck ($code, $arguments, %options) {
     my $options  = checked_options('gradcheck', \%options, order => 1, eps => 1e-6, atol => 1e-5, rtol => 1e-5);
-    my @settings = map { number($_, $options->{$_}) } qw(order eps atol rtol);
+    my @settings = map { AI::MXAutograd::Arithmetic::number($_, $options->{$_}) } qw(order eps atol rtol);
     my ($outline, @arrays) = outline(with_arrays([list_of($arguments)]));
     transform(
         [_flat(checked_code('gradcheck', $code), $outline, \my $form)],
