@@ -38,8 +38,13 @@ internal static class JitTests
         using JitFunction f = Jit(Vmap(inner.Call));
         Action[] changes =
         [
-            () => { }, () => local *= 2, () => list[0] *= 2, () => table["a"] = (Vector(2), 1), () => layer.Weight *= 2,
-            () => offset *= 2, () => layer = new Layer { Weight = Vector(4) },
+            () => { },
+            () => local *= 2,
+            () => list[0] *= 2,
+            () => table["a"] = (Vector(2), 1),
+            () => layer.Weight *= 2,
+            () => offset *= 2,
+            () => layer = new Layer { Weight = Vector(4) },
         ];
         for (int i = 0; i < changes.Length; i++)
         {

@@ -94,11 +94,18 @@ internal static class TransformTests
         int runs = 0;
         Action[] calls =
         [
-            () => jitted.Call(x), () => Jvp(Fail, [x], [x]), () => Jacobian(Fail, [x]), () => Hessian(Fail, [x]),
-            () => ValueAndGrad(Fail, x), () => GradCheck(Fail, [x]), () => Recorded(() => Checkpoint(Fail)(x)[0]),
+            () => jitted.Call(x),
+            () => Jvp(Fail, [x], [x]),
+            () => Jacobian(Fail, [x]),
+            () => Hessian(Fail, [x]),
+            () => ValueAndGrad(Fail, x),
+            () => GradCheck(Fail, [x]),
+            () => Recorded(() => Checkpoint(Fail)(x)[0]),
             () => Recorded(() => Checkpoint(h => runs++ == 0 ? [h[0] * 2] : Fail(h))(x)[0]).Backward(),
-            () => Loops.For(0, 1, (_, c) => Fail(c), x), () => Loops.While(c => c[0] < 0, Fail, x),
-            () => Loops.Cond(x, c => c, Fail, x), () => Loops.Scan((c, _) => (Fail(c), c), [x], [x]),
+            () => Loops.For(0, 1, (_, c) => Fail(c), x),
+            () => Loops.While(c => c[0] < 0, Fail, x),
+            () => Loops.Cond(x, c => c, Fail, x),
+            () => Loops.Scan((c, _) => (Fail(c), c), [x], [x]),
         ];
         Collect();
         long handles = Library.LiveHandles;
