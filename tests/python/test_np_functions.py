@@ -21,6 +21,7 @@ DIFFERENTIABLE = """
     np.sum(x, where=x > 0.45, initial=2) | np.prod(x, 1, keepdims=True) | np.max(x, 0, where=x < 0.7, initial=0)
     np.std(x, ddof=1) | np.var(x, 0, correction=1) | np.average(x, 1, x[0]) | np.ptp(x, 1) | np.cumprod(x, 1)
     np.cumulative_sum(x, axis=1, include_initial=True) | np.nanmean(np.where(x > 0.3, x, np.nan), 1) | np.nanprod(x)
+    np.nanmax(np.where(x > 0.7, np.nan, x), 0) | np.nanmin(x) | x.max() + x.mean() * x.prod() | x.min(0) * x.argmax()
     np.median(x, 0) | np.quantile(x, [0.2, 0.5], 1) | np.percentile(x, 30, method='lower') | np.sort(x, 0)
     np.partition(x[0], 2)[2] | np.unique(x) | np.bincount([0, 2, 2], x[:, 0]) | np.trace(x, 1) | np.diag(x[0], -1)
     np.reshape(x, (2, -1), order='F') | np.ravel(x.T) | np.squeeze(x[None, :1]) | np.expand_dims(x, (0, -1))

@@ -38,9 +38,10 @@ EXACT = [
     *["xp.where(A > N, B, abs(X))", "xp.clip(A, -1, N)", "abs(A).astype(D)", "A.reshape(-1)", "xp.expand_dims(A, I)"],
     *["xp.stack([A, B], I)", "xp.concatenate([A, B], I)", "xp.hstack([A, B])", "xp.tile(A, 2)", "xp.roll(A, 1)"],
     *["xp.zeros_like(A)", "xp.full_like(A, 3)", "A + xp.arange(3)", "A * np.array([1, 0, 2], D)", "xp.triu(A)"],
+    *["A @ B", "A @ B.T", "xp.dot(A, B)", "xp.outer(A, B)", "xp.einsum('...i,...i', A, B)", "A.G()"],
     *["assigned(A, np.s_[S], abs(X))", "assigned(A, B > N, 1)", "added(A, X)"],
 ]
-ROUNDED = ["A / X", "X / A", "xp.E(A)", "A.M(axis=R)", "abs(A) ** X", "xp.hypot(A, X)", "xp.logaddexp(A, B)"]
+ROUNDED = ["A / X", "X / A", "xp.E(A)", "A.M(axis=R)", "(abs(A) * 1) ** X", "xp.hypot(A, X)", "xp.logaddexp(A, B)"]
 SHAPED_BY_VALUES = ["masked(A, B > N)", "masked(A, B != 0)", "xp.unique(A)", "xp.nonzero(A)[0]"]
 
 

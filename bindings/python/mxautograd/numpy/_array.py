@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -9,18 +10,27 @@ from typing import Any
 
 import numpy as np
 
+from .._eager import call
 from .._handles import Array, shape_tuple
 from .._lazy_numpy import mx_np
 from .._native import lib
 from .._numpy_arguments import allows_classic_habits
+from .._signature import signature_of
 from ..context import Context
 from ..error import MXNetError, MXNetTypeError, MXNetValueError
 from ..ndarray._indexing import NUMPY_RULES, get_item
 from ..ndarray._interop import warn_if_recorded
+from ..ndarray._operator import Operator, Prepared
 from ..ndarray.ndarray import NDArray
 from . import _views
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
+
+
+def with_defaults(name: str) -> Prepared:
+    """The library's operator for a NumPy function, with every parameter at its default."""
+    signature = signature_of(f"_numpy_{name}")
+    return Operator(signature).prepare(tuple(parameter.default for parameter in signature.parameters))
 
 
 def _method(name: str) -> Callable[..., ndarray]:
@@ -41,6 +51,18 @@ def _method(name: str) -> Callable[..., ndarray]:
                 raise error from None
 
     method.__name__, method.__doc__ = name, f"`mx.np.{name}` of this array."
+    return method
+
+
+def _reduction(name: str) -> Callable[..., ndarray]:
+    """The same, but a reduction of the whole array, as at the end of every loss, goes straight to the library."""
+    with_arguments = _method(name)
+    whole = with_defaults(name)
+
+    @functools.wraps(with_arguments)
+    def method(self: ndarray, *args: Any, **kwargs: Any) -> Any:
+        return with_arguments(self, *args, **kwargs) if args or kwargs else call(whole, 1, self)
+
     return method
 
 
@@ -278,13 +300,13 @@ class ndarray(NDArray):
 
     # ---- The other methods, and the operators that eager.c leaves ----
 
-    all, any, argmax, argmin = map(_method, ("all", "any", "argmax", "argmin"))
-    argsort, conj, copy, cumprod = map(_method, ("argsort", "conj", "copy", "cumprod"))
-    cumsum, diagonal, dot, max = map(_method, ("cumsum", "diagonal", "dot", "max"))
-    mean, min, nonzero, prod = map(_method, ("mean", "min", "nonzero", "prod"))
-    ravel, repeat, round, searchsorted = map(_method, ("ravel", "repeat", "round", "searchsorted"))
-    squeeze, std, sum, swapaxes = map(_method, ("squeeze", "std", "sum", "swapaxes"))
-    take, trace, var, conjugate = map(_method, ("take", "trace", "var", "conjugate"))
+    sum, prod, mean, max, min = map(_reduction, ("sum", "prod", "mean", "max", "min"))
+    all, any, argmax, argmin = map(_reduction, ("all", "any", "argmax", "argmin"))
+    std, var, cumsum, cumprod = map(_method, ("std", "var", "cumsum", "cumprod"))
+    argsort, searchsorted, nonzero, take = map(_method, ("argsort", "searchsorted", "nonzero", "take"))
+    copy, ravel, repeat, squeeze, swapaxes = map(_method, ("copy", "ravel", "repeat", "squeeze", "swapaxes"))
+    conj, conjugate, round = map(_method, ("conj", "conjugate", "round"))
+    diagonal, dot, trace = map(_method, ("diagonal", "dot", "trace"))
 
     __abs__, __invert__, __pos__ = map(_method, ("absolute", "invert", "positive"))
 

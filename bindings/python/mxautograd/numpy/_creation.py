@@ -118,14 +118,24 @@ def _like(a: ArrayLike, dtype: DTypeLike, shape: Shape | None, device: Context |
 
 
 def zeros_like(
-    a: ArrayLike, dtype: DTypeLike = None, *, shape: Shape | None = None, device: Context | None = None
+    a: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str = "K",
+    *,
+    shape: Shape | None = None,
+    device: Context | None = None,
 ) -> ndarray:
     """Zeros with an array's shape and dtype."""
     return zeros(**_like(a, dtype, shape, device))
 
 
 def ones_like(
-    a: ArrayLike, dtype: DTypeLike = None, *, shape: Shape | None = None, device: Context | None = None
+    a: ArrayLike,
+    dtype: DTypeLike = None,
+    order: str = "K",
+    *,
+    shape: Shape | None = None,
+    device: Context | None = None,
 ) -> ndarray:
     """Ones with an array's shape and dtype."""
     return ones(**_like(a, dtype, shape, device))
@@ -135,6 +145,7 @@ def full_like(
     a: ArrayLike,
     fill_value: ArrayLike,
     dtype: DTypeLike = None,
+    order: str = "K",
     *,
     shape: Shape | None = None,
     device: Context | None = None,

@@ -14,8 +14,8 @@ from ._operands import ArrayLike, Axes, DTypeLike, axis_of, into, operator, opti
 
 __all__ = [
     "all", "amax", "amin", "any", "argmax", "argmin", "average", "count_nonzero", "cumprod", "cumsum",
-    "cumulative_prod", "cumulative_sum", "max", "mean", "min", "nanmean", "nanprod", "nansum", "prod", "ptp", "std",
-    "sum", "var",
+    "cumulative_prod", "cumulative_sum", "max", "mean", "min", "nanmax", "nanmean", "nanmin", "nanprod", "nansum",
+    "prod", "ptp", "std", "sum", "var",
 ]  # fmt: skip
 
 Reduction = Callable[..., ndarray]
@@ -172,6 +172,25 @@ def nansum(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, *, keepdims
 def nanprod(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> ndarray:
     """The product of the elements that are not NaN."""
     return prod(a, axis, dtype, keepdims=keepdims, where=~_elementwise.isnan(a))
+
+
+def _without_nan(extreme: Reduction, neutral: float, a: ArrayLike, axis: Axes, keepdims: bool) -> ndarray:
+    array = to_array(a)
+    if array.dtype.kind != "f":
+        return extreme(array, axis, keepdims=keepdims)
+    is_nan = _elementwise.isnan(array)
+    result = extreme(_masked(array, ~is_nan, neutral), axis, keepdims=keepdims)
+    return _masked(result, ~all(is_nan, axis, keepdims=keepdims), np.nan)
+
+
+def nanmax(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> ndarray:
+    """The largest element that is not NaN."""
+    return _without_nan(max, -np.inf, a, axis, keepdims)
+
+
+def nanmin(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> ndarray:
+    """The smallest element that is not NaN."""
+    return _without_nan(min, np.inf, a, axis, keepdims)
 
 
 def nanmean(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> ndarray:

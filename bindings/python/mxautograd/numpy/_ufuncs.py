@@ -11,10 +11,9 @@ import numpy as np
 from .._eager import call, register
 from .._native import lib
 from .._numpy_arguments import allows_classic_habits
-from .._signature import operator_handle, signature_of
+from .._signature import operator_handle
 from ..error import MXNetTypeError
-from ..ndarray._operator import Operator
-from ._array import defers_to, ndarray
+from ._array import defers_to, ndarray, with_defaults
 from ._operands import ArrayLike, DTypeLike, into, is_python_number, operator, to_array, to_operands
 
 Ufunc = Callable[..., ndarray]
@@ -42,7 +41,7 @@ def _named(function: Ufunc, name: str, operands: str) -> Ufunc:
 
 def unary(name: str) -> Ufunc:
     """The ufunc for the operator of one input with that name."""
-    prepared = Operator(signature_of(f"_numpy_{name}")).prepare(())
+    prepared = with_defaults(name)
 
     def ufunc(x: ArrayLike, /, out: Any = None, *, where: ArrayLike = True, dtype: DTypeLike = None) -> ndarray:
         if out is None and dtype is None and where is True:
@@ -65,7 +64,7 @@ def _with_number(form: Any, array: ndarray, number: float) -> ndarray:
 @functools.cache
 def binary(name: str) -> Ufunc:
     """The same for two inputs, either of which may be a Python number."""
-    prepared = Operator(signature_of(f"_numpy_{name}")).prepare(())
+    prepared = with_defaults(name)
     number_second, number_first = (operator_handle(f"_numpy_{side}{name}_scalar") for side in ("", "r"))
 
     def ufunc(

@@ -1,5 +1,6 @@
 /* Determinants and factorisations, laid out as NumPy's are. */
 #include "ops/linalg/factors.h"
+#include "ops/elementwise/where.h"
 
 #include "ops/array/joining.h"
 #include "ops/array/padding.h"
@@ -49,10 +50,17 @@ static Val cholesky(const Call *c) {
   return expect_square(c->in[0]) ? Cholesky(c->in[0], !attrs_of(c)->upper) : c->in[0];
 }
 
+/* The symmetric matrices that the lower triangles stand for. The other triangle is not read, so it gets no gradient. */
+static Val mirrored_lower(Val a) {
+  Val ones = literal(a.scope, &SHAPE(dim_of(a, -1), dim_of(a, -1)), dtype_of(a), 1);
+  return Where(Triangle(ones, true), a, Transposed(a));
+}
+
 static Val eigh(const Call *c) {
   Val a = c->in[0];
   if (!expect_square(a)) return a;
-  Eigen eigen = SymmetricEigen(attrs_of(c)->UPLO ? Transposed(a) : a);
+  if (attrs_of(c)->UPLO) a = Transposed(a);
+  Eigen eigen = SymmetricEigen(rules_of(c) == NUMPY_RULES ? mirrored_lower(a) : a);
   if (c->num_out > 1) c->out[1] = Transposed(eigen.vectors);
   return eigen.values;
 }

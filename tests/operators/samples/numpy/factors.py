@@ -18,6 +18,8 @@ SAMPLES = [
     *twins("cholesky", "_npi_cholesky", [definite(3, 3)], np.linalg.cholesky, symmetric=True),
     *twins("eigh", "_npi_eigh", [definite(2, 3, 3)], eigh, symmetric=True),
     *twins("eigvalsh", "_npi_eigvalsh", [definite(3, 3)], np.linalg.eigvalsh, {"UPLO": "U"}, symmetric=True),
+    # A step in the triangle that is not read changes nothing.
+    Sample("_numpy_eigvalsh", [definite(2, 3, 3)], np.linalg.eigvalsh),
     Sample("_numpy_qr", [graded(2, 2, 3)], lambda a: list(np.linalg.qr(a))),
     # One vector completes the basis, so there is no choice of how it turns.
     Sample("_numpy_qr", [graded(3, 2)], lambda a: list(np.linalg.qr(a, "complete")), {"full_matrices": True}),
