@@ -88,6 +88,7 @@ def test_a_variable_is_written_only_outside_a_recording():
                 write()
         loss = (x * x).sum()
     loss.backward()
+    assert type(x.grad) is mx.np.ndarray
     x -= x.grad
     assert_values(x, -A)
     assert_values(x.grad, 2 * A)

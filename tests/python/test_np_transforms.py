@@ -48,6 +48,38 @@ def test_mx_np_inside_and_numpy_outside(transform, expected):
     assert type(transformed(mx.np.array(P))) is mx.np.ndarray
 
 
+def filled(x):
+    """With x = (a, b, c) the buffer ends as (b, 2 + a^2, 3 + b^2)."""
+    buffer = mx.np.array([1.0, 2.0, 3.0])
+    tail = buffer[1:]
+    buffer[0] = x[1]
+    tail += x[:2] ** 2
+    return (buffer * x).sum()
+
+
+@pytest.mark.parametrize(
+    "gradient",
+    [
+        grad(filled),
+        mx.jit(grad(filled)),
+        grad(mx.jit(filled)),
+        grad(autograd.checkpoint(filled)),
+        autograd.jacfwd(filled),
+        lambda x: mx.vmap(grad(filled))(np.stack([0 * x, x]))[1],
+    ],
+)
+def test_writes_through_views_hold_under_every_transform(gradient):
+    for a, b, c in (P, 2 * P):
+        assert_allclose(gradient(np.array([a, b, c])), [b + 2 * a * b, a + 2 + a * a + 2 * b * c, 3 + b * b])
+
+
+def test_a_capture_refuses_a_write_through_a_view_of_an_outside_array():
+    outside = mx.np.zeros(3)
+    with pytest.raises(mx.MXNetError, match="outside array"):
+        mx.jit(lambda x: outside[::2].fill(x[0]))(P)
+    assert not outside.any()
+
+
 def test_grad_takes_what_value_and_grad_takes():
     def function(p, x, name):
         return (p["w"] * x).sum() * p["b"], name

@@ -240,10 +240,10 @@ class NDArray(Array, FluentMethods):
 
     @property
     def grad(self) -> Any:
-        """The gradient buffer of a variable, as an NDArray. None for any other array."""
+        """The gradient buffer of a variable, as an array of its class. None for any other array."""
         handle = ffi.new("NDArrayHandle *")
         check(lib.MXNDArrayGetGrad(self._handle, handle))
-        return wrap(handle[0]) if handle[0] else None
+        return self._wrap(handle[0]) if handle[0] else None
 
     def backward(
         self,
