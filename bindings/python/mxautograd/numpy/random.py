@@ -171,7 +171,8 @@ def dirichlet(alpha: ArrayLike, size: Size = None) -> ndarray:
 
 def randint(low: ArrayLike, high: ArrayLike = None, size: Size = None, dtype: DTypeLike = int) -> ndarray:
     """Integers from [low, high), or from [0, low)."""
-    low, high, dtype = *((0, low) if high is None else (low, high)), as_dtype(dtype)
+    low, high = (0, low) if high is None else (low, high)
+    dtype = as_dtype(dtype)
     if dtype.kind == "f":
         raise MXNetTypeError(f"dtype: expected integers or bool, got {dtype}")
     if dtype != np.int64:
