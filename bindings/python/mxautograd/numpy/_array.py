@@ -100,8 +100,10 @@ class ndarray(NDArray):
     """
 
     # Each is unset on most arrays, which eager.c makes without running any Python.
-    __slots__ = ("_is_argument", "_is_mutable", "_place")
-    _is_argument: bool  # a transform keeps the variable under another name, so the function may write to this one
+    __slots__ = ("_argument_depth", "_is_mutable", "_place")
+    # A transform keeps the variable under another name, so its function may write to this one. This counts the captures
+    # that were open then: a loop's body inside that function sees the argument as an outside array.
+    _argument_depth: int
     _is_mutable: bool  # made as an array, so `+=` writes to it even if it has no axes
     _place: _views.Place | None
 
@@ -142,7 +144,7 @@ class ndarray(NDArray):
     def _as_argument(self) -> ndarray:
         """Another object for a transform's variable, which the function may point at other values by writing to it."""
         argument = self._made_by(lib.MXShallowCopyNDArray, self._handle)
-        argument._is_argument = True
+        argument._argument_depth = lib.MXAGIsCapturing()
         return argument
 
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:

@@ -76,10 +76,16 @@ def _key_in_root(place: Place) -> tuple[Any, ...]:
     return tuple(np.unravel_index(positions, shape))
 
 
+def _needs_new_storage(array: Any, value: Any) -> bool:
+    """In a capture the library decides, and refuses an outside array: new storage would leave that without values."""
+    if depth := lib.MXAGIsCapturing():
+        return getattr(array, "_argument_depth", None) == depth
+    return is_recorded(array) or (isinstance(value, Array) and is_recorded(value))
+
+
 def _write(array: Any, key: Any, value: Any) -> None:
-    """Writes in place, unless the write is recorded or a capture refuses it: then the object gets new storage."""
-    gets_history = isinstance(value, Array) and is_recorded(value) and not lib.MXAGIsCapturing()
-    if not (gets_history or is_recorded(array)):
+    """Writes in place, unless the write is recorded or reaches a captured view: then the object gets new storage."""
+    if not _needs_new_storage(array, value):
         with contextlib.suppress(MXNetNotImplementedError):
             return set_item(array, key, value, NUMPY_RULES)
     array._exchange(with_item(array, key, value, NUMPY_RULES))
@@ -95,7 +101,7 @@ def assign(array: Any, key: Any, value: Any) -> None:
             target is not None
             and is_recorded(target)
             and target.grad is not None
-            and not hasattr(target, "_is_argument")
+            and not hasattr(target, "_argument_depth")
         ):
             raise MXNetValueError("cannot write to a variable, or a view of one, while recording; write to a copy()")
     _write(array, key, value)
