@@ -180,6 +180,53 @@ def test_numpy_arrays_and_numbers_follow_numpys_rules():
     assert float(mx.cond(True, lambda: 1.0, lambda: 2.0)) == 1
 
 
+def test_mx_np_arrays_follow_numpys_rules():
+    total, rows = mx.scan(lambda total, x: (total + x, x), 0.0, mx.np.arange(3.0))
+    assert (type(total), total.shape, total.dtype, rows.shape) == (mx.np.ndarray, (), np.float64, (3,))
+    assert mx.fori_loop(0, 3, lambda i, total: total + i, mx.np.zeros(())).item() == 3
+    assert mx.cond(total > 5, lambda: total, lambda: 0.1).item() == 0.1
+    assert mx.scan(lambda _, x: (_, x), nd.zeros(1), np.arange(3.0))[1].shape == (3, 1)
+
+
+def test_a_number_too_small_for_float32_is_true():
+    assert_values(mx.cond(1e-60, lambda x: x, lambda x: -x, nd.ones(1)), [1])
+
+
+def test_a_copy_of_a_carry_can_be_filled_in():
+    def fill(i, powers):
+        powers = powers.copy()
+        powers[i] = powers[i - 1] * powers[0]
+        return powers
+
+    value, slope = autograd.value_and_grad(lambda x: mx.fori_loop(1, 4, fill, x * mx.np.ones(4))[3])(2.0)
+    assert (value, slope) == (16, 32)
+
+
+CAPTURES = {
+    "loop": lambda f, x: mx.fori_loop(0, 2, lambda _, h: f(h), x),
+    "branch": lambda f, x: mx.cond(False, f, lambda h: h, x),
+    "vmap": lambda f, x: mx.vmap(f)(x),
+}
+
+
+@pytest.mark.parametrize("capture", CAPTURES)
+@pytest.mark.parametrize("target", ["result", "variable", "argument"])
+@pytest.mark.parametrize("wrap", [lambda f: f, mx.jit])
+def test_a_write_to_a_recorded_outside_array_is_refused_and_loses_nothing(capture, target, wrap):
+    def loss(x):
+        doubled = x * 2
+
+        def write(h):
+            {"result": doubled, "variable": x, "argument": h}[target][...] += 1
+            return h
+
+        with pytest.raises(mx.MXNetError, match="cannot write to an argument or to an outside array"):
+            CAPTURES[capture](write, x * 3)
+        return (doubled * x).sum()
+
+    assert_values(wrap(autograd.grad(loss))(mx.np.arange(2.0)), [0, 4])
+
+
 def test_no_steps_give_the_first_carry_and_empty_stacks():
     x = variable([1, 2])
     with autograd.record():
@@ -383,6 +430,9 @@ MISTAKES = {
     r"upper: expected an integer": lambda: mx.fori_loop(0, 2.5, lambda _, h: h, START),
     r"branches: result 0: .* \(2,\) and float32 \(3, 2\)": lambda: mx.cond(START[0], lambda: START, lambda: ROWS),
     r"false_fun's result: expected": lambda: mx.cond(START[0], lambda: (START,), lambda: START),
+    r"xs: expected arrays, .* got range": lambda: mx.scan(lambda h, _: (h, h), START, range(3), length=3),
+    r"init_val: expected arrays, .* got slice": lambda: mx.fori_loop(0, 2, lambda _, h: h, (START, slice(START))),
+    r"f's result: expected arrays, .* got slice": lambda: mx.scan(lambda h, row: (h, slice(row)), START, ROWS),
     r"cannot read": lambda: mx.fori_loop(0, 2, lambda _, h: h * h.sum().asscalar(), START),
 }
 

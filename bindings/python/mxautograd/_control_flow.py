@@ -7,22 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from ._handles import NUMBER_TYPES, Array
+from ._handles import NUMBER_TYPES, Array, follows_numpy
 from ._lazy_numpy import mx_np
 from ._native import NULL, CData, ffi, lib
 from ._outline import filled, map_leaves, outline_of
-from .autograd._transformed import Transformed, wrapped_like
+from ._segment import Transformed, wrapped_like
 from .error import MXNetTypeError, MXNetValueError
 from .ndarray._backward import finish
 from .ndarray.creation import full
-from .ndarray.ndarray import NDArray
 
 
 class _Tree:
     """The arrays in nested containers. Numbers and NumPy arrays become arrays, of `mx.nd` if `classic`."""
 
-    def __init__(self, value: Any, classic: bool) -> None:
-        self.value = map_leaves(functools.partial(_as_array, classic=classic), value)
+    def __init__(self, value: Any, name: str, classic: bool) -> None:
+        self.value = map_leaves(functools.partial(_as_array, name=name, classic=classic), value)
         self.arrays: list[Array] = []
         self._outline = outline_of(self.value, self.arrays)
         self.classic = classic
@@ -32,12 +31,17 @@ class _Tree:
 
     def arrays_of(self, other: Any, name: str) -> list[Array]:
         """Those of a value that must have the same structure, in the order of these."""
-        return list(_matching(self.value, _Tree(other, self.classic).value, name))
+        return list(_matching(self.value, _Tree(other, name, self.classic).value, name))
 
 
-def _as_array(leaf: Any, classic: bool) -> Any:
-    if not isinstance(leaf, (np.ndarray, *NUMBER_TYPES)):
+def _as_array(leaf: Any, name: str, classic: bool) -> Any:
+    """Any other object is refused: arrays inside it would stay those of the one captured step."""
+    if leaf is None or isinstance(leaf, Array):
         return leaf
+    if not isinstance(leaf, (np.ndarray, *NUMBER_TYPES)):
+        raise MXNetTypeError(
+            f"{name}: expected arrays, numbers or None, alone or in lists, tuples and dicts, got {type(leaf).__name__}"
+        )
     if classic and type(leaf) in (int, float):
         return full((1,), leaf, dtype="int64" if type(leaf) is int else "float32")
     array = mx_np().asarray(leaf)
@@ -53,11 +57,7 @@ def _matching(model: Any, value: Any, name: str) -> Iterator[Array]:
     elif isinstance(model, Array):
         expected, fits, keys = "an array", isinstance(value, Array), ()
     else:
-        expected, fits, keys = (
-            f"{model!r}, since only arrays can vary",
-            type(value) is type(model) and value == model,
-            (),
-        )
+        expected, fits, keys = "None", value is None, ()
     if not fits:
         raise MXNetTypeError(f"{name}: expected {expected}, got {_described(value)}")
     if isinstance(model, Array):
@@ -81,7 +81,7 @@ def _described(value: Any) -> str:
 def _is_classic(*values: Any) -> bool:
     arrays: list[Array] = []
     outline_of(values, arrays)
-    return any(isinstance(array, NDArray) for array in arrays)
+    return not all(map(follows_numpy, arrays))
 
 
 def _outputs(function: Any, *arguments: Any) -> CData:
@@ -121,19 +121,19 @@ def scan(
     if length is not None and _integer(length, "length") < 0:
         raise MXNetValueError(f"length: expected 0 or more, got {length}")
     classic = _is_classic(init, xs)
-    carry, rows = _Tree(init, classic), _Tree(xs, classic)
-    results, count = _Tree(None, classic), len(carry.arrays)
+    carry, rows = _Tree(init, "init", classic), _Tree(xs, "xs", classic)
+    results, count = _Tree(None, "result", classic), len(carry.arrays)
 
     def step(arrays: list[Array]) -> list[Array]:
         nonlocal results
         pair = f(carry.around(arrays[:count]), rows.around(arrays[count:]))
         if not isinstance(pair, list | tuple) or len(pair) != 2:
             raise MXNetTypeError(f"f: expected it to return a pair, the carry and a result, got {_described(pair)}")
-        results = _Tree(pair[1], classic)
+        results = _Tree(pair[1], "f's result", classic)
         return carry.arrays_of(pair[0], "carry") + results.arrays
 
     body = Transformed(step, carry.arrays + rows.arrays)
-    flags = (0 if _is_classic(xs) else lib.MXAG_LOOP_NUMPY) | (lib.MXAG_LOOP_REVERSE if reverse else 0)
+    flags = (0 if _is_classic(rows.arrays) else lib.MXAG_LOOP_NUMPY) | (lib.MXAG_LOOP_REVERSE if reverse else 0)
     handles = _outputs(lib.MXAGScan, *body.callback, *body.inputs, count, -1 if length is None else length, flags)
     outputs = wrapped_like(carry.arrays + results.arrays, handles)
     return carry.around(outputs[:count]), results.around(outputs[count:])
@@ -147,10 +147,10 @@ def fori_loop(
     `i` is an int64 array. The bounds are integers, or arrays that hold one.
     """
     classic = _is_classic(init_val, lower, upper)
-    carry = _Tree(init_val, classic)
+    carry = _Tree(init_val, "init_val", classic)
     body = Transformed(
         lambda arrays: carry.arrays_of(body_fun(arrays[0], carry.around(arrays[1:])), "carry"),
-        [_as_array(0, classic), *carry.arrays],
+        [_as_array(0, "i", classic), *carry.arrays],
     )
     arguments = (len(carry.arrays), body.inputs[1][1:], *_bound(lower, "lower"), *_bound(upper, "upper"))
     handles = _outputs(lib.MXAGForLoop, *body.callback, *arguments, 0 if classic else lib.MXAG_LOOP_NUMPY)
@@ -162,8 +162,10 @@ def while_loop(cond_fun: Callable[[Any], Any], body_fun: Callable[[Any], Any], i
 
     Unlike JAX's, it has derivatives in reverse mode too. They treat the number of steps as fixed.
     """
-    carry = _Tree(init_val, _is_classic(init_val))
-    test = Transformed(lambda arrays: _Tree(cond_fun(carry.around(arrays)), carry.classic).arrays, carry.arrays)
+    carry = _Tree(init_val, "init_val", _is_classic(init_val))
+    test = Transformed(
+        lambda arrays: _Tree(cond_fun(carry.around(arrays)), "cond_fun's result", carry.classic).arrays, carry.arrays
+    )
     body = Transformed(lambda arrays: carry.arrays_of(body_fun(carry.around(arrays)), "carry"), carry.arrays)
     handles = _outputs(lib.MXAGWhileLoop, *test.callback, *body.callback, *body.inputs)
     return carry.around(wrapped_like(carry.arrays, handles))
@@ -176,13 +178,14 @@ def cond(pred: Any, true_fun: Callable[..., Any], false_fun: Callable[..., Any],
     chosen one is computed.
     """
     classic = _is_classic(pred, operands)
-    verdict, given, results = _as_array(pred, classic), _Tree(operands, classic), _Tree(None, classic)
+    verdict = _as_array(bool(pred) if isinstance(pred, NUMBER_TYPES) else pred, "pred", classic)
+    given, results = _Tree(operands, "operands", classic), _Tree(None, "result", classic)
     if not isinstance(verdict, Array):
         raise MXNetTypeError(f"pred: expected an array or a number, got {_described(pred)}")
 
     def if_true(arrays: list[Array]) -> list[Array]:
         nonlocal results
-        results = _Tree(true_fun(*given.around(arrays)), classic)
+        results = _Tree(true_fun(*given.around(arrays)), "true_fun's result", classic)
         return results.arrays
 
     first = Transformed(if_true, given.arrays)

@@ -148,9 +148,9 @@ class _Jitted:
         number = next(_numbers)
         segment = _CapturedSegment(self._function, args, kwargs, arrays)
         segment.variant, segment.number = variant, number
-        inputs, names, context = handles_of(arrays, "args"), self._names(args, kwargs), ffi.new_handle(segment)
+        inputs, names = handles_of(arrays, "args"), self._names(args, kwargs)
         form, count, handles = ffi.new("int64_t *", number), ffi.new("int *"), ffi.new("NDArrayHandle **")
-        callback = (lib.on_forward, context, encode_all(names), form)
+        callback = (*segment.callback, encode_all(names), form)
         status = lib.MXAGJitCall(self._handle, variant.key, len(inputs), inputs, *callback, count, handles)
         result = None if status else (segment.result or variant.forms[form[0]]).around(handles[0])
         try:

@@ -11,7 +11,7 @@ from ._handles import Array
 from ._native import ffi, lib
 from ._numpy_arguments import exported, imported, imported_data
 from ._outline import filled, map_leaves, outline_of
-from .autograd._transformed import Transformed, wrapped_like
+from ._segment import Transformed, wrapped_like
 from .error import MXNetTypeError, MXNetValueError
 from .ndarray._backward import finish
 

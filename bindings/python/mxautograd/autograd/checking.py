@@ -7,9 +7,9 @@ from typing import Any
 from .._native import lib
 from .._numpy_arguments import imported_primal, with_classic_habits
 from .._outline import filled, map_leaves, outline_of
+from .._segment import Transformed
 from ..ndarray._backward import finish
 from ._linearize import arrays_in, as_argument
-from ._transformed import Transformed
 
 
 @contextlib.contextmanager

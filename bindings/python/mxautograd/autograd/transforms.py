@@ -11,11 +11,11 @@ from typing import Any, overload
 from .._handles import follows_numpy, handles_of
 from .._native import CData, ffi, lib
 from .._numpy_arguments import allows_classic_habits
+from .._segment import Transformed, wrapped_like
 from ..error import MXNetTypeError
 from ..ndarray._backward import Arrays, HeadGradients, finish
 from ..ndarray.ndarray import NDArray
 from ._linearize import ArgNums, FlatCall, Linearization, gradients, matching
-from ._transformed import Transformed, wrapped_like
 from .gradients import ArgNum, chosen_positions, grad_and_loss, gradients_of_arrays
 from .modes import is_training, record
 
