@@ -21,7 +21,8 @@ static void square_shape(const Call *c, Shape *out) {
 }
 #define SQUARE_TO_SQUARE .inputs = "A", .shape = square_shape, .infer = infer_like_first, .batch = batch_leading_axes
 
-Val MirroredLower(Val x) { return Sub(PlusTransposed(Triangle(x, true)), DiagonalMatrix(Diagonal(x, 0), 0)); }
+/* The symmetric matrices that share their lower triangle with `x`. */
+static Val mirrored_lower(Val x) { return Sub(PlusTransposed(Triangle(x, true)), DiagonalMatrix(Diagonal(x, 0), 0)); }
 
 /* The solution of l^T x = b. */
 static Val solve_transposed(Val l, Val b) {
@@ -38,7 +39,7 @@ static void potrf_kernel(const Call *c) {
 static void potrf_vjp(const Backward *b) {
   bool lower = is_lower(b->attrs);
   Val l = lower ? b->out[0] : Transposed(b->out[0]);
-  Val half_solved = solve_transposed(l, MirroredLower(BatchMatmul(l, b->out_grad[0], true, !lower)));
+  Val half_solved = solve_transposed(l, mirrored_lower(BatchMatmul(l, b->out_grad[0], true, !lower)));
   b->in_grad[0] = MulScalar(solve_transposed(l, Transposed(half_solved)), 0.5);
 }
 
@@ -201,7 +202,7 @@ static void gelqf_kernel(const Call *c) {
 static void gelqf_vjp(const Backward *b) {
   Val q = b->out[0], l = b->out[1], q_grad = gradient_of(b, 0);
   Val mixed = Sub(BatchMatmul(l, gradient_of(b, 1), true, false), BatchMatmul(q_grad, q, false, true));
-  b->in_grad[0] = solve_transposed(l, Add(q_grad, times(MirroredLower(mixed), q)));
+  b->in_grad[0] = solve_transposed(l, Add(q_grad, times(mirrored_lower(mixed), q)));
 }
 
 static const Op op_gelqf = {

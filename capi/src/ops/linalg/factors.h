@@ -3,9 +3,6 @@
 
 #include "ops/linalg/matrices.h"
 
-/* The symmetric matrices that share their lower triangle with `x`. */
-Val MirroredLower(Val x);
-
 /* L with a = L L^T, from the lower triangle; or L^T, from the upper one. */
 Val Cholesky(Val a, bool lower);
 Val Inverse(Val a);

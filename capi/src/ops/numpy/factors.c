@@ -50,7 +50,6 @@ static Val cholesky(const Call *c) {
   return expect_square(c->in[0]) ? Cholesky(c->in[0], !attrs_of(c)->upper) : c->in[0];
 }
 
-<<<<<<< HEAD
 /* The symmetric matrices that the lower triangles stand for. The other triangle is not read, so it gets no gradient. */
 static Val mirrored_lower(Val a) {
   Val ones = literal(a.scope, &SHAPE(dim_of(a, -1), dim_of(a, -1)), dtype_of(a), 1);
@@ -62,13 +61,6 @@ static Val eigh(const Call *c) {
   if (!expect_square(a)) return a;
   if (attrs_of(c)->UPLO) a = Transposed(a);
   Eigen eigen = SymmetricEigen(rules_of(c) == NUMPY_RULES ? mirrored_lower(a) : a);
-=======
-/* Mirroring changes no value, but sends the whole gradient to the triangle that was read. */
-static Val eigh(const Call *c) {
-  Val a = c->in[0];
-  if (!expect_square(a)) return a;
-  Eigen eigen = SymmetricEigen(MirroredLower(attrs_of(c)->UPLO ? Transposed(a) : a));
->>>>>>> e990f66 (Give eigh's gradient to the triangle that it reads)
   if (c->num_out > 1) c->out[1] = Transposed(eigen.vectors);
   return eigen.values;
 }

@@ -16,8 +16,8 @@ SAMPLES = [
     *twins("det", "_npi_det", [pivoted(3, 3)], np.linalg.det),
     *twins("slogdet", "_npi_slogdet", [pivoted(3, 3)], lambda a: list(np.linalg.slogdet(a))),
     *twins("cholesky", "_npi_cholesky", [definite(3, 3)], np.linalg.cholesky, symmetric=True),
-    *twins("eigh", "_npi_eigh", [definite(2, 3, 3)], eigh),
-    *twins("eigvalsh", "_npi_eigvalsh", [definite(3, 3)], lambda a: np.linalg.eigvalsh(a, "U"), {"UPLO": "U"}),
+    *twins("eigh", "_npi_eigh", [definite(2, 3, 3)], eigh, symmetric=True),
+    *twins("eigvalsh", "_npi_eigvalsh", [definite(3, 3)], np.linalg.eigvalsh, {"UPLO": "U"}, symmetric=True),
     # A step in the triangle that is not read changes nothing.
     Sample("_numpy_eigvalsh", [definite(2, 3, 3)], np.linalg.eigvalsh),
     Sample("_numpy_qr", [graded(2, 2, 3)], lambda a: list(np.linalg.qr(a))),
