@@ -267,6 +267,25 @@ def test_what_only_the_condition_reads_gets_no_nan():
     assert_values(x.grad, [0.125]), assert_values(limit.grad, [1])
 
 
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize("wrap", [lambda f: f, mx.jit])
+def test_what_only_feeds_an_unused_result_gets_no_nan(order, wrap):
+    def loss(flow, x, w):
+        root = nd.sqrt(x * 0)
+
+        def step(carry, row):
+            value, late, unused = carry
+            return (value * late + root.detach()[0], w * w, unused + value + root[0]), row * value
+
+        value = flow.scan(step, (w, x[0], root[1]), root)[0][0]
+        return flow.cond(x.sum() < 9, lambda: (value * w, root), lambda: (value, root * 2))[0].sum()
+
+    x, w = normal(3, 2), normal(2, seed=1)
+    expected = derivative(lambda x, w: loss(Plain, x, w), order)(x, w)
+    assert all(np.isfinite(g.asnumpy()).all() for g in expected)
+    assert_same(wrap(derivative(lambda x, w: loss(mx, x, w), order))(x, w), expected)
+
+
 def captured_json(function, x):
     handles, symbol = ffi.new("NDArrayHandle **"), ffi.new("SymbolHandle *")
     assert lib.MXAGCaptureBegin(1, [x._handle], handles) == 0

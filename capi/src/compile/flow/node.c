@@ -2,6 +2,7 @@
 
 #include "autograd/backward.h"
 #include "base/text.h"
+#include "compile/flow/reach.h"
 #include "compile/flow/schedule.h"
 #include "dispatch/batch.h"
 #include "dispatch/random_stream.h"
@@ -174,16 +175,17 @@ static void flow_kernel(const Call *c) {
       fill_values(c->out[i], 0);
 }
 
-/* An operand that only the test reads has no gradient, which is not the same as zeros: they would turn into NaN behind
- * an infinite slope. */
-static bool *differentiable_inputs(const Backward *b, const Flow *flow) {
-  bool *wanted = ZEROED_SCRATCH(b->scope, bool, b->num_in);
-  if (!wanted) return NULL;
-  const int *end = routes_of(flow, flow->graphs->count);
-  for (const int *route = routes_of(flow, has_test(flow)); route < end; route++) wanted[*route] = true;
-  for (int i = 0; i < flow->num_carries; i++) wanted[flow->carries[i]] = true;
-  for (int i = 0; i < b->num_in; i++)
-    wanted[i] = (wanted[i] || i > flow->num_operands) && b->wanted[i] && dtype_is_float(dtype_of(b->in[i]));
+/* An operand that reaches no output with a gradient gets none, which is not the same as zeros: they would turn into NaN
+ * behind an infinite slope. */
+static bool *differentiable_inputs(const Backward *b, const FlowNode *node, const bool *has_head) {
+  const Flow *flow = &node->flow;
+  bool *wanted = SCRATCH(b->scope, bool, b->num_in);
+  const bool *behind = operands_behind(b->scope, flow, node->top == 0 ? has_head : node->levels[1].has_head);
+  if (b->scope->failed) return NULL;
+  for (int i = 0; i < b->num_in; i++) {
+    bool reaches = i < flow->num_operands ? behind[i] || node->is_state[i] : i > flow->num_operands;
+    wanted[i] = reaches && b->wanted[i] && dtype_is_float(dtype_of(b->in[i]));
+  }
   return wanted;
 }
 
@@ -192,7 +194,10 @@ static void flow_vjp(const Backward *b) {
   FlowNode node = read_flow_node(s, b->attrs, b->num_in, b->num_out);
   Val *in = SCRATCH(s, Val, b->num_in + b->num_out), *gradients = SCRATCH(s, Val, b->num_in);
   Val *like = SCRATCH(s, Val, b->num_in);
-  bool *has_head = SCRATCH(s, bool, b->num_out), *wanted = s->failed ? NULL : differentiable_inputs(b, &node.flow);
+  bool *has_head = SCRATCH(s, bool, b->num_out);
+  if (s->failed) return;
+  for (int i = 0; i < b->num_out; i++) has_head[i] = present(b->out_grad[i]);
+  const bool *wanted = differentiable_inputs(b, &node, has_head);
   if (!wanted) return;
   int num_in = 0, num_wanted = 0;
   for (int i = 0; i < b->num_in; i++) {
@@ -200,7 +205,7 @@ static void flow_vjp(const Backward *b) {
     if (wanted[i]) like[num_wanted++] = b->in[i];
   }
   for (int i = 0; i < b->num_out; i++)
-    if ((has_head[i] = present(b->out_grad[i]))) in[num_in++] = b->out_grad[i];
+    if (has_head[i]) in[num_in++] = b->out_grad[i];
   if (num_wanted == 0) return;
   add_level(s, &node, wanted, has_head);
   apply_flow_node(s, &node, in, like, gradients);
