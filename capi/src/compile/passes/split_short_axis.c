@@ -4,7 +4,7 @@
 #include "compile/passes.h"
 #include "fuse/program.h"
 #include "ops/array/joining.h"
-#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/operators.h"
 #include "ops/primitive/broadcast.h"
 #include "ops/primitive/window.h"
 

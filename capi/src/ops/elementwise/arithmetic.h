@@ -16,7 +16,7 @@ static inline Val Scaled(Val x, double factor) { return factor == 1 ? x : MulSca
 /* Adds `x`, which broadcasts to it, into the elements of `total`, outside any tape. A sparse `x` has its shape. */
 void add_in_place(Val total, Val x);
 
-extern const Op op_add, op_div_scalar;
+extern const Op op_div_scalar;
 
 /* In any of their forms: on one shape, broadcasting, or with a scalar. */
 bool is_addition(const Op *op);
