@@ -1,5 +1,5 @@
 # `make` builds the library. `make help` lists the other targets, which live in mk/.
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)

@@ -23,7 +23,7 @@ use AI::MXAutograd::Optimizer::SGD;
 use AI::MXAutograd::Symbol;
 use AI::MXAutograd::Transforms qw(checkpoint gradcheck hessian jacobian jit jvp value_and_grad vmap);
 
-our $VERSION   = '0.1.0';
+our $VERSION   = '0.2.0';
 our @EXPORT_OK = qw(
   autograd nd np sym
   checkpoint gradcheck hessian jacobian jit jvp value_and_grad vmap

@@ -1,3 +1,4 @@
+/* The quadratic polynomial of MXNet's tutorial on writing operators. */
 #include "dispatch/registry.h"
 #include "ops/elementwise/arithmetic.h"
 

@@ -1,3 +1,4 @@
+/* Zeroing random elements while training. */
 #pragma once
 
 #include "dispatch/intrinsics.h"

@@ -1,3 +1,4 @@
+/* The pooling layers, spelled with the windows of pool_windows.h. */
 #include "dispatch/registry.h"
 #include "ops/array/padding.h"
 #include "ops/elementwise/arithmetic.h"

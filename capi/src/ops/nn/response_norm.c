@@ -1,3 +1,4 @@
+/* Local response normalisation, across neighbouring channels. */
 #include "dispatch/registry.h"
 #include "ops/array/padding.h"
 #include "ops/array/slicing.h"

@@ -1,3 +1,4 @@
+/* Enlarging images by a whole factor. */
 #include "dispatch/registry.h"
 #include "ops/array/joining.h"
 #include "ops/elementwise/arithmetic.h"
