@@ -3,8 +3,8 @@
 
 #include "dispatch/intrinsics.h"
 
-extern const Op op_negative, op_sub, op_mul, op_div, op_add_scalar, op_sub_scalar, op_rsub_scalar, op_mul_scalar,
-    op_rdiv_scalar;
+extern const Op op_negative, op_add, op_sub, op_mul, op_div, op_add_scalar, op_sub_scalar, op_rsub_scalar,
+    op_mul_scalar, op_rdiv_scalar;
 extern const Op op_square, op_reciprocal, op_sqrt, op_cbrt, op_broadcast_power, op_power_scalar, op_rpower_scalar,
     op_broadcast_hypot;
 extern const Op op_exp, op_expm1, op_log, op_log1p, op_log2, op_log10, op_logaddexp;
