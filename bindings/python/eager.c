@@ -256,13 +256,15 @@ static PyObject *invoke(CallWithLists call_with_lists, MXAGPreparedHandle prepar
   return num_given ? Py_NewRef(given) : wrap_results(class, outputs, count);
 }
 
-/* Whether one of the arrays holds bool and has a class that promotes dtypes. */
-static bool has_mask(PyObject *const *arrays, Py_ssize_t count) {
-  int dtype;
-  for (Py_ssize_t i = 0; i < count; i++)
-    if (class_of(Py_TYPE(arrays[i]))->general && MXNDArrayGetDType(handle_of(arrays[i]), &dtype) == 0 &&
-        dtype == MXAG_BOOL)
-      return true;
+/* Whether one of the arrays has a class that promotes dtypes, and holds bool or has no axes. */
+static bool has_mask_or_scalar(PyObject *const *arrays, Py_ssize_t count) {
+  int dtype, ndim;
+  const int64_t *shape;
+  for (Py_ssize_t i = 0; i < count; i++) {
+    if (!class_of(Py_TYPE(arrays[i]))->general) continue;
+    if (MXNDArrayGetDType(handle_of(arrays[i]), &dtype) == 0 && dtype == MXAG_BOOL) return true;
+    if (MXNDArrayGetShapeEx64(handle_of(arrays[i]), &ndim, &shape) == 0 && ndim <= 0) return true;
+  }
   return false;
 }
 
@@ -278,8 +280,8 @@ static PyObject *call_through(CallWithLists call_with_lists, PyObject *const *ar
   MXAGPreparedHandle prepared = PyLong_AsVoidPtr(PyTuple_GetItem(arguments[PREPARED], PREPARED_ADDRESS));
   if ((!prepared && PyErr_Occurred()) || !follow_task()) return NULL;
   if (call_with_lists == MXAGCallMany && PyTuple_GetItem(arguments[PREPARED], PREPARED_REFUSES_MASKS) == Py_True &&
-      has_mask(arrays, slots))
-    return PyErr_Format(PyExc_TypeError, "expected no mask of mx.np");
+      has_mask_or_scalar(arrays, slots))
+    return PyErr_Format(PyExc_TypeError, "expected no mask or scalar of mx.np");
 
   NDArrayHandle local[LOCAL_HANDLES], *handles = total <= LOCAL_HANDLES ? local : PyMem_New(NDArrayHandle, total);
   if (!handles) return PyErr_NoMemory();

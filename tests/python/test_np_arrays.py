@@ -59,6 +59,12 @@ WRITES = [
     "s = a[0, 0]; t = s; s += a[1, 1]; b[0, :2] = np.stack([s, t])",
     "s = np.zeros_like(a, shape=()); t = s; s += a[1, 1]; b[0] = t",
     "np.multiply(a[0], a[1], out=b[2]); np.fill_diagonal(a, a[0, 3]); a.sort(0)",
+    "a[:, 0].reshape(-1, 1)[1] = a[2, 2] ** 2; a[1, :].reshape(2, 2)[0] *= a[0, 1]; b.T.T.ravel()[3] = a[0, 0]",
+    "c = a.reshape(-1)[::2].ravel(); c *= 2; a.T.ravel('F')[1] *= c[3]",
+    "b[0] = a.T.ravel('K')[:4]; b[1] = a.T.reshape(12, order='A')[:4]; b[2] = a[::-1].T.flatten('K')[:4]",
+    "s = a[0, 1, ...]; s *= a[2, 2]; t = a[1, :1].reshape(()); a[1] *= a[0]; b[0] = t",
+    "np.einsum('ii->i', a[:, :3])[:] = a[0, 3] ** 2; c = np.einsum('ij->j', a); c *= 2",
+    "np.copyto(a, a[0] ** 2, where=a > 1.1)",
     "x[0] = x[1] ** 2; x *= x; b += x",
 ]
 
@@ -92,6 +98,52 @@ def test_a_variable_is_written_only_outside_a_recording():
     x -= x.grad
     assert_values(x, -A)
     assert_values(x.grad, 2 * A)
+
+
+def test_ufunc_at_is_a_write_like_any_other():
+    a = mx.np.zeros((2, 2))
+    column = a[:, 0]
+    np.add.at(a, ([0, 0], [0, 0]), mx.np.array([1.0, 2.0]))
+    assert column.tolist() == [3, 0]
+    with autograd.record():
+        y = marked([1.0, 2.0]) * 1
+        with pytest.raises(TypeError, match="lose the gradient"):
+            np.add.at(y, [0], 1)
+    assert y.tolist() == [1, 2]
+
+
+def test_labels_are_keys_by_their_value():
+    labels = mx.np.array([2, 2, 5])
+    assert (set(labels), {2: "two"}[labels[1]]) == ({2, 5}, "two")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: np.less(a, 1, dtype=bool),
+        lambda a: np.pad(a.astype(int), 1, constant_values=2**60 + 1),
+        lambda a: np.max(a.astype(int), initial=2**60 + 1),
+        lambda a: np.min(a.astype(int), where=a < 0, initial=2**63 - 1),
+    ],
+)
+def test_options_give_numpys_values(function):
+    assert function(mx.np.array(A)).tolist() == function(A).tolist()
+
+
+@pytest.mark.parametrize(
+    ("function", "error"),
+    [
+        (lambda a: np.add(a, a, dtype=int), TypeError),
+        (lambda a: np.concatenate([a, a], dtype=int), TypeError),
+        (lambda a: mx.np.copyto(a.astype(int), a), TypeError),
+        (lambda a: np.sum(a, out=a[0]), ValueError),
+        (lambda a: np.pad(a, 1, "edge", constant_values=(1, 2)), ValueError),
+        (lambda a: a.T.reshape(12, copy=False), ValueError),
+    ],
+)
+def test_options_that_would_lose_values_are_refused(function, error):
+    with pytest.raises(error):
+        function(mx.np.array(A))
 
 
 def test_views_do_not_pile_up():

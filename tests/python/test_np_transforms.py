@@ -1,5 +1,7 @@
 """Transforms and jit on NumPy's arrays: the function gets mx.np arrays, and the caller NumPy's."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -104,6 +106,45 @@ def test_jit_takes_integers_and_masks():
     )
 
 
+class Exponential(autograd.Function):
+    def forward(self, x):
+        self.slope = np.exp(x.asnumpy()[0])
+        return nd.from_dlpack(np.exp(x.asnumpy()))
+
+    def backward(self, dy):
+        return nd.array([dy.asnumpy()[0] * self.slope], dtype="float64")
+
+
+def test_one_number_among_the_results_still_takes_an_index():
+    (_, aux), _ = value_and_grad(lambda x: (x.sum(), x.max()), has_aux=True)(P)
+    assert (aux, aux[0], aux.shape, np.iterable(aux), repr(aux)) == (3, 3, (), False, repr(np.float64(3)))
+    assert type(pickle.loads(pickle.dumps(aux))) is np.float64
+    assert autograd.jvp(np.sum, (P,), (P,))[1][0] == autograd.jacobian(lambda x: 2 * x)(1.0)[0] == 2
+
+
+def test_ndarrays_beside_numpy_data_give_ndarrays():
+    value, gradient = value_and_grad(lambda w, data: (w * data).sum())(nd.ones(3, dtype="float64"), P)
+    assert (type(value), value.shape, type(gradient)) == (nd.NDArray, (1,), nd.NDArray)
+
+
+def test_a_custom_function_keeps_numpys_rules():
+    class Relu(autograd.Function):
+        def forward(self, x):
+            self.save_for_backward(x)
+            return np.maximum(x, 0)
+
+        def backward(self, dy):
+            dx = dy.copy()
+            dx[self.saved_tensors[0] < 0] = 0
+            return dx
+
+    def function(x):
+        y = Relu()(x)
+        return y[y < 2].sum()
+
+    assert_allclose(grad(function)(np.array([-1.0, 3.0, 1.0, 0.5])), [0, 0, 1, 1])
+
+
 # Each ran when functions were given NDArrays, and its gradient at P is the second item.
 @pytest.mark.parametrize(
     ("function", "expected"),
@@ -116,6 +157,13 @@ def test_jit_takes_integers_and_masks():
         (lambda x: nd.concat(x[0], x[2], dim=0).sum(), [1, 0, 1]),
         (lambda x: nd.dot(x.astype("float32") * P, nd.ones(3)), P),
         (lambda x: (x * x).sum()[0], 2 * P),
+        (lambda x: x.sum()[-1] + x.sum()[:1] * len(x[0]) + sum(x[0]), [3, 2, 2]),
+        (lambda x: x[0] * x.sum().asnumpy()[0], [2, 0, 0]),
+        (lambda x: np.concatenate([x[0], x]).sum() + x[1] @ x[2], [2, 4, -1]),
+        (lambda x: nd.stack(x[0], x[1])[1, 0] + nd.zeros(x[0].shape), [0, 1, 0]),
+        (lambda x: (nd.one_hot(x.argmax(0), 3)[0] * x).sum(), [0, 0, 1]),
+        (autograd.checkpoint(lambda x: x[0][0] ** 2), [2, 0, 0]),
+        (lambda x: Exponential()(x[0]), [np.e, 0, 0]),
         (lambda x: (((x > 0) - (x < 0)) * x + -(x > 2) * x).sum(), [1, -1, 0]),
         (lambda x: x[nd.array([2, 2])].sum() + x[nd.argmin(x, axis=0)], [0, 1, 2]),
         (lambda x: x.reshape(3, 1).reshape(0, -1).sum(axis=1, exclude=True).sum(0, True), [1, 1, 1]),

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextvars
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,24 +11,6 @@ from ._handles import NUMBER_TYPES, Array
 from ._lazy_numpy import mx_np
 from ._native import lib
 from .error import MXNetTypeError
-
-# Version 0.1 gave a function NDArrays for NumPy's arrays. While one of its transforms runs such a function, mx.np
-# arrays take the spellings that worked then and that NumPy refuses, such as `x.sum()[0]`. docs/numpy.md lists them.
-_classic_habits = contextvars.ContextVar("classic_habits", default=False)
-allows_classic_habits = _classic_habits.get
-
-
-def with_classic_habits(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function, allowed those spellings."""
-
-    def allowed(*args: Any, **kwargs: Any) -> Any:
-        token = _classic_habits.set(True)
-        try:
-            return function(*args, **kwargs)
-        finally:
-            _classic_habits.reset(token)
-
-    return allowed
 
 
 def has_numpy(value: Any) -> bool:

@@ -5,9 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._classic_habits import indexable, with_an_axis, with_classic_habits
 from .._handles import follows_numpy
 from .._native import lib
-from .._numpy_arguments import exported, has_numpy, imported_data, imported_primal, with_classic_habits
+from .._numpy_arguments import exported, has_numpy, imported_data, imported_primal
 from .._outline import Outline, filled, map_leaves, outline_of
 from ..error import MXNetTypeError, MXNetValueError
 from ..ndarray._backward import differentiate, flags, is_in_graph
@@ -77,7 +78,8 @@ class FlatCall:
         if len(set(positions)) < len(positions):
             raise MXNetValueError(f"argnums: expected each position once, got {argnums}")
         self._given_numpy = not arrays_in([args[position] for position in positions])
-        if classic_habits and (self._given_numpy or has_numpy(args)):
+        self._has_classic_habits = classic_habits and (self._given_numpy or has_numpy(args))
+        if self._has_classic_habits:
             function = with_classic_habits(function)
         self._function, self._kwargs, self._has_aux = function, kwargs, has_aux
         self._positions, self._is_one_argument = positions, isinstance(argnums, int)
@@ -124,15 +126,24 @@ class FlatCall:
         return self.result
 
     def export(self, leaf: Any, shape: tuple[int, ...] | None = None) -> Any:
+        """A result for the caller. One who chose NDArrays gets NDArrays, though the data may have been NumPy's."""
+        if self._has_classic_habits and follows_numpy(leaf) and not any(map(follows_numpy, self.primals)):
+            leaf = with_an_axis(leaf).as_nd_ndarray()
         return exported(leaf, self._given_numpy, shape)
 
-    def exported(self, tree: Any) -> Any:
-        return map_leaves(self.export, tree)
+    def export_result(self, leaf: Any, shape: tuple[int, ...] | None = None) -> Any:
+        """The same for what is shaped like the function's result, where version 0.1 gave one number an axis."""
+        values = self.export(leaf, shape)
+        return indexable(values) if self._has_classic_habits and isinstance(leaf, NDArray) else values
 
-    def like_inputs(self, arrays: Sequence[NDArray], leading: tuple[int, ...] = ()) -> Any:
+    def exported(self, tree: Any) -> Any:
+        return map_leaves(self.export_result, tree)
+
+    def like_inputs(self, arrays: Sequence[NDArray], leading: tuple[int, ...] | None = None) -> Any:
         """One array for each input, exported, in the structure of the chosen arguments."""
-        shapes = (leading + shape for shape in self.input_shapes)
-        return self.in_input_structure(list(map(self.export, arrays, shapes)))
+        shapes = ((leading or ()) + shape for shape in self.input_shapes)
+        export = self.export if leading is None else self.export_result
+        return self.in_input_structure(list(map(export, arrays, shapes)))
 
     def in_input_structure(self, items: Sequence[Any]) -> Any:
         return filled(self._input_outline, iter(items))

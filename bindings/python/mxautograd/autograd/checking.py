@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .._classic_habits import with_classic_habits
 from .._native import lib
-from .._numpy_arguments import imported_primal, with_classic_habits
+from .._numpy_arguments import imported_primal
 from .._outline import filled, map_leaves, outline_of
 from .._segment import Transformed
 from ..ndarray._backward import finish

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
 
 from .._callbacks import RELEASE, lend, on_release
+from .._classic_habits import allows_classic_habits, with_classic_habits
 from .._handles import Array, handles_of
 from .._native import ffi, lib
 from .._segment import Segment
@@ -27,7 +28,8 @@ def checkpoint(function: Callable[Parameters, Result]) -> Callable[Parameters, R
         if not is_recording() or lib.MXAGIsCapturing():
             return function(*args, **kwargs)
         arrays: list[Array] = []
-        segment = Segment(function, args, kwargs, arrays)
+        # The second run comes in backward, when the caller's habits have ended.
+        segment = Segment(with_classic_habits(function) if allows_classic_habits() else function, args, kwargs, arrays)
         inputs, count, handles = handles_of(arrays, "args"), ffi.new("int *"), ffi.new("NDArrayHandle **")
         context = lend(segment)
         status = lib.MXAGCheckpoint(len(inputs), inputs, lib.on_forward, RELEASE, context, count, handles)

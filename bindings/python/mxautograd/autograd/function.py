@@ -9,9 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._callbacks import RELEASE, SUCCESS, define_callback, lend, on_release
+from .._classic_habits import allows_classic_habits, with_classic_habits
+from .._handles import follows_numpy
 from .._native import NULL, CData, ffi, lib
 from ..error import MXNetError, MXNetTypeError, MXNetValueError, check
-from ..ndarray.ndarray import NDArray, handles_of, wrap, wrap_all
+from ..ndarray.ndarray import NDArray, handles_of
 from .modes import is_recording, is_training, pause
 
 
@@ -37,6 +39,9 @@ class Function(abc.ABC):
     _keepers: tuple[str, ...] = ()  # the attributes in which `forward` left inputs, as in `self.pair = [x, y]`
     _kept_inputs: tuple[NDArray, ...] = ()  # the views that stand for the inputs there
     _called = False
+    _saved_classes: tuple[type[NDArray], ...] = ()
+    _array_class: type[NDArray] = NDArray  # of the outputs and of what the rules get: mx.np's, if an input is one
+    _classic_shapes: dict[str, list[tuple[int, ...]]] | None = None  # with classic habits, what each rule must return
 
     @abc.abstractmethod
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
@@ -72,6 +77,11 @@ class Function(abc.ABC):
             returned = self.forward(*inputs)
         results = handles_of(returned, f"{name}.forward's result")
         saved_arrays = self._give_up_saved(inputs, earlier)
+        self._saved_classes = tuple(type(array) if follows_numpy(array) else NDArray for array in saved_arrays)
+        self._array_class = next((type(array) for array in inputs if follows_numpy(array)), NDArray)
+        if allows_classic_habits():
+            ends = {"backward": inputs, "jvp": [returned] if isinstance(returned, NDArray) else returned}
+            self._classic_shapes = {rule: [array.shape for array in arrays] for rule, arrays in ends.items()}
         saved = handles_of(saved_arrays, "saved")
 
         context, outputs = lend(self), ffi.new("NDArrayHandle **")
@@ -80,7 +90,7 @@ class Function(abc.ABC):
         status = lib.MXAGCustomFunctionRecordEx(*arrays, lib.on_backward, on_jvp, RELEASE, context, outputs)
         if status:
             on_release(context)
-        recorded = [] if status else wrap_all(outputs[0], len(results))
+        recorded = [] if status else self._array_class._wrap_all(outputs[0], len(results))
         check(status)
         return recorded[0] if isinstance(returned, NDArray) else tuple(recorded)
 
@@ -159,21 +169,33 @@ def _call_rule(function: Function, rule: str, given: list[NDArray | None], saved
     inputs = list(lent)
     try:
         _exchange_kept(function, function._kept_inputs, inputs)
-        return getattr(function, rule)(*given)
+        method = getattr(function, rule)
+        return (with_classic_habits(method) if function._classic_shapes else method)(*given)
     finally:
         function.saved_tensors = own
         _exchange_kept(function, inputs, function._kept_inputs)
 
 
+def _fitted(function: Function, rule: str, position: int, derivative: NDArray) -> NDArray:
+    """As a classic habit, shapes () and (1,) stand for each other."""
+    if function._classic_shapes is None:
+        return derivative
+    shape = function._classic_shapes[rule][position]
+    return derivative.as_np_ndarray().reshape(shape) if {derivative.shape, shape} == {(), (1,)} else derivative
+
+
 def _on_rule(
     rule: str, num_given: int, given: CData, num_saved: int, saved: CData, count: int, results: CData, context: CData
 ) -> int:
-    arrays = [wrap(given[i]) if given[i] else None for i in range(num_given)]
     function = ffi.from_handle(context)
-    returned = _call_rule(function, rule, arrays, wrap_all(saved, num_saved))
+    arrays = [function._array_class._wrap(given[i]) if given[i] else None for i in range(num_given)]
+    returned = _call_rule(
+        function, rule, arrays, [function._saved_classes[i]._wrap(saved[i]) for i in range(num_saved)]
+    )
     for position, derivative in enumerate(_derivatives(function, rule, returned, count)):
         if derivative is not None:
-            check(lib.MXShallowCopyNDArray(derivative._handle, results + position))
+            fitted = _fitted(function, rule, position, derivative)
+            check(lib.MXShallowCopyNDArray(fitted._handle, results + position))
     return SUCCESS
 
 

@@ -8,9 +8,9 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, overload
 
+from .._classic_habits import allows_classic_habits
 from .._handles import follows_numpy, handles_of
 from .._native import CData, ffi, lib
-from .._numpy_arguments import allows_classic_habits
 from .._segment import Transformed, wrapped_like
 from ..error import MXNetTypeError
 from ..ndarray._backward import Arrays, HeadGradients, finish

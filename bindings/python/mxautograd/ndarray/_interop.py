@@ -100,7 +100,7 @@ def _capsule_of(source: Any) -> tuple[Any, bool]:
 
 def from_dlpack(array_class: type[SomeArray], source: Any) -> SomeArray:
     """An array over the elements of another library's, or of a capsule."""
-    capsule, may_write = _capsule_of(source)
+    capsule, may_write = _capsule_of(np.array(source) if isinstance(source, np.generic) else source)
     name = _VERSIONED if _is_capsule(capsule, _VERSIONED) else _PLAIN
     if not _is_capsule(capsule, name):
         raise MXNetTypeError(f"source: expected an array with __dlpack__ or an unused capsule, got {source!r:.80}")

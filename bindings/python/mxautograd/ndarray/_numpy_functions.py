@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._classic_habits import retry_with_axes
 from .._handles import Array, follows_numpy
 from .._lazy_numpy import mx_np
 from .._native import lib
@@ -85,6 +86,8 @@ def _by_numpy_rules(function: Any, name: str, ours: Any, args: Any, kwargs: Any)
             if lib.MXAGIsCapturing():
                 raise
             obstacle = str(error)
+        except ValueError as error:
+            return retry_with_axes(error, ours, args, kwargs)
     return _on_values(function, name, args, kwargs, obstacle)
 
 
@@ -112,6 +115,17 @@ def _has_foreign(types: Iterable[type], protocol: str) -> bool:
     return any(not issubclass(kind, Array) and getattr(kind, protocol, default) is not default for kind in types)
 
 
+def _update_at(ufunc: np.ufunc, name: str, target: Any, *others: Any) -> None:
+    """`np.add.at` and its kin would write even to a read-only view, unseen by graphs, so they get a copy."""
+
+    def updated(values: np.ndarray[Any, Any], *arguments: Any) -> np.ndarray[Any, Any]:
+        result = values.copy()
+        ufunc.at(result, *arguments)
+        return result
+
+    target[...] = _on_values(updated, name, (target, *others), {}, "mx.np does not have it")
+
+
 def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """NDArray.__array_ufunc__."""
     if _has_foreign(map(type, (*inputs, *kwargs.get("out", ()))), "__array_ufunc__"):
@@ -119,6 +133,8 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: d
     if method == "__call__":
         return _apply(ufunc, ufunc.__name__, lambda: _counterpart(ufunc), inputs, kwargs)
     name = f"{ufunc.__name__}.{method}"
+    if method == "at" and isinstance(inputs[0], Array):
+        return _update_at(ufunc, name, *inputs)
     return _apply(getattr(ufunc, method), name, lambda: _method_counterpart(ufunc, method), inputs, kwargs)
 
 

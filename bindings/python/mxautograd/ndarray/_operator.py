@@ -5,16 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._classic_habits import allows_classic_habits, with_an_axis
 from .._eager import call
 from .._handles import Array, follows_numpy
 from .._native import CData, address_of, encode_all, ffi, lib
-from .._numpy_arguments import allows_classic_habits
 from .._signature import Parameter, Signature, value_text
 from ..error import MXNetError, MXNetTypeError, check
 
 # Per operator. A schedule of learning rates would otherwise grow the cache without end.
 CACHED_PARAMETER_SETS = 128
 _EXACT_INTEGERS = 2**53
+# These put an input's axes beside others, so the rank of the result tells shape () from shape (1,).
+_NESTING_OPERATORS = ("stack", "one_hot", "take", "Embedding", "expand_dims")
 
 
 class Prepared(NamedTuple):
@@ -23,7 +25,7 @@ class Prepared(NamedTuple):
     address: int
     num_outputs: int
     owner: CData
-    refuses_masks: bool = False  # sends a call with mx.np's bools to Operator, which may have to convert them
+    refuses_masks: bool = False  # sends a call with mx.np's bools or scalars to Operator, which may convert them
 
 
 def _canonical(value: Any) -> Any:
@@ -115,6 +117,8 @@ class Operator:
                 raise self._refuse("out", array)
         prepared = self._parse(values, others) if others else self.prepare(values)
         if self._is_classic and any(map(follows_numpy, inputs)):
+            if self.signature.name in _NESTING_OPERATORS and allows_classic_habits():
+                inputs = list(map(with_an_axis, inputs))
             result = _call_on_numpy_arrays(prepared._replace(refuses_masks=False), inputs, given)
         else:
             result = call(prepared, len(inputs), *inputs, *given)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from .._classic_habits import allows_classic_habits
 from .._dtypes import DTYPES, dtype_code
 from ..context import Context
 from ..error import MXNetTypeError
@@ -45,6 +46,8 @@ def empty(shape: Shape, ctx: Context | None = None, dtype: DTypeLike | None = No
 def _create(operator: str, dtype: DTypeLike | None, out: NDArray | None = None, **parameters: Any) -> NDArray:
     if dtype is None and out is not None:
         dtype = out.dtype
+    if parameters.get("shape") == () and allows_classic_habits():  # the shape of `x[0]`
+        parameters["shape"] = (1,)
     result: NDArray = wrapper(operator)(dtype=DTYPES[dtype_code(dtype)], out=out, **parameters)
     return result
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from .._classic_habits import allows_classic_habits, indexable, retry_with_axes
 from .._eager import call
 from .._handles import Array, shape_tuple
 from .._lazy_numpy import mx_np
 from .._native import lib
-from .._numpy_arguments import allows_classic_habits
 from .._signature import signature_of
 from ..context import Context
 from ..error import MXNetError, MXNetTypeError, MXNetValueError
@@ -49,6 +49,8 @@ def _method(name: str) -> Callable[..., ndarray]:
                 return getattr(NDArray, name)(self, *args, **kwargs)
             except (AttributeError, TypeError, MXNetError):
                 raise error from None
+        except ValueError as error:
+            return retry_with_axes(error, function, (self, *args), kwargs)
 
     method.__name__, method.__doc__ = name, f"`mx.np.{name}` of this array."
     return method
@@ -76,7 +78,11 @@ def _infix(name: str, *, reflected: bool = False) -> Callable[[ndarray, Any], nd
         if defers_to(other):
             return NotImplemented
         function = getattr(mx_np(), name)
-        return function(other, self) if reflected else function(self, other)
+        operands = (other, self) if reflected else (self, other)
+        try:
+            return function(*operands)
+        except ValueError as error:
+            return retry_with_axes(error, function, operands, {})
 
     return method
 
@@ -154,6 +160,18 @@ class ndarray(NDArray):
 
     # ---- Reading values ----
 
+    def asnumpy(self) -> np.ndarray[Any, Any]:
+        """A copy of the values. As a classic habit, one number takes `[0]`."""
+        values = super().asnumpy()
+        return indexable(values) if allows_classic_habits() else values
+
+    def __len__(self) -> int:
+        return 1 if allows_classic_habits() and not self.shape else super().__len__()
+
+    def __hash__(self) -> int:
+        """By value for a label or a position such as `y[0]`, so that `counts[y[0]]` and `set(y)` work as in NumPy."""
+        return hash(self.item()) if self._acts_as_scalar() and self.dtype.kind != "f" else super().__hash__()
+
     def __repr__(self) -> str:
         try:
             text = np.array2string(self.asnumpy(), separator=", ", prefix="array(")
@@ -200,8 +218,10 @@ class ndarray(NDArray):
     def __getitem__(self, key: Any) -> ndarray:
         """Indexes as NumPy does."""
         key = self._readable_key(key)
+        if not self.shape and len(key) == 1 and isinstance(key[0], slice) and allows_classic_habits():
+            return self.reshape(1)[key]
         item = get_item(self, key, NUMPY_RULES)
-        if item.shape and all(map(_is_basic, key)) and self.shape:
+        if all(map(_is_basic, key)) and self.shape and (item.shape or Ellipsis in key):
             are_rows = len(key) == 1 and (not isinstance(key[0], slice) or key[0].step in (None, 1))
             _views.derive(item, self, key, are_rows)
         return item
@@ -215,7 +235,7 @@ class ndarray(NDArray):
     def _readable_key(self, key: Any) -> tuple[Any, ...]:
         """The key as a tuple. As a classic habit, `[0]` of a single number is that number."""
         if type(key) is int:
-            return () if key == 0 and not self.shape and allows_classic_habits() else (key,)
+            return () if key in (0, -1) and not self.shape and allows_classic_habits() else (key,)
         entries = key if isinstance(key, tuple) else (key,)
         return entries if all(map(_is_basic, entries)) else tuple(map(_readable_entry, entries))
 
@@ -228,11 +248,11 @@ class ndarray(NDArray):
         """NumPy gives `x[0]` and `x.sum()` as scalars, for which `+=` binds the name to a new value."""
         return not self.shape and not getattr(self, "_is_mutable", False)
 
-    def _take_result(self, result: ndarray) -> ndarray:
+    def _take_result(self, result: ndarray, *, broadcasts: bool = True) -> ndarray:
         """Writes what an operation gave, for `out=` and `+=`."""
         if not np.can_cast(result.dtype, self.dtype, "same_kind"):
             raise MXNetTypeError(f"out: expected a dtype that holds a result of {result.dtype}, got {self.dtype}")
-        if result.ndim > self.ndim:
+        if result.ndim > self.ndim or not (broadcasts or result.shape == self.shape):
             raise MXNetValueError(f"out: expected the result's shape {result.shape}, got {self.shape}")
         self[...] = result
         return self
@@ -274,7 +294,7 @@ class ndarray(NDArray):
 
     def flatten(self, order: str = "C") -> ndarray:  # type: ignore[override]
         """A copy with one axis."""
-        return self.copy().ravel(order)
+        return self.ravel(order).copy()
 
     def clip(self, min: Any = None, max: Any = None, **options: Any) -> ndarray:  # type: ignore[override]
         """`mx.np.clip` of this array."""

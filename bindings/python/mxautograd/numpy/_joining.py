@@ -10,7 +10,8 @@ import numpy as np
 
 from ..error import MXNetTypeError, MXNetValueError
 from ._array import ndarray
-from ._operands import ArrayLike, DTypeLike, along, axis_of, integers, into, operator, to_array
+from ._operands import ArrayLike, DTypeLike, along, axis_of, integers, into, operator, to_array, to_same_kind
+from ._shapes import ndim
 
 __all__ = [
     "append", "apply_along_axis", "array_split", "block", "column_stack", "concat", "concatenate", "delete", "dsplit",
@@ -23,7 +24,7 @@ def _join(name: str, arrays: Sequence[ArrayLike], dtype: DTypeLike, **parameters
         raise MXNetTypeError(f"{name}: expected a sequence of arrays, got {type(arrays).__name__}")
     if not len(arrays):
         raise MXNetValueError(f"{name}: expected at least one array, got none")
-    return operator(name)(*(to_array(array, dtype) for array in arrays), **parameters)
+    return operator(name)(*(to_same_kind(array, dtype) for array in arrays), **parameters)
 
 
 def concatenate(
@@ -88,7 +89,7 @@ def array_split(ary: ArrayLike, indices_or_sections: int | Sequence[int], axis: 
     array = to_array(ary)
     axis = axis_of(axis, array.ndim)
     cuts: Sequence[int] = integers(indices_or_sections)
-    if not np.iterable(indices_or_sections):
+    if not ndim(indices_or_sections):
         if cuts[0] < 1:
             raise MXNetValueError(f"indices_or_sections: expected at least one part, got {cuts[0]}")
         each, longer = divmod(array.shape[axis], cuts[0])
@@ -99,7 +100,7 @@ def array_split(ary: ArrayLike, indices_or_sections: int | Sequence[int], axis: 
 def split(ary: ArrayLike, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[ndarray]:
     """Cuts an axis before the given positions, or into so many equal parts."""
     parts = array_split(ary, indices_or_sections, axis)
-    if not np.iterable(indices_or_sections) and parts[0].shape != parts[-1].shape:
+    if not ndim(indices_or_sections) and parts[0].shape != parts[-1].shape:
         raise MXNetValueError(f"expected a number of parts that divides the axis, got {indices_or_sections}")
     return parts
 

@@ -100,19 +100,30 @@ def promoted(dtypes_and_numbers: Iterable[Any]) -> np.dtype[Any]:
     return as_dtype(_WIDER.get(dtype.name, dtype))
 
 
+def to_same_kind(value: ArrayLike, dtype: DTypeLike) -> ndarray:
+    """`to_array` under NumPy's "same_kind" rule, which refuses to drop the fractions of floats."""
+    if dtype is None:
+        return to_array(value)
+    source = value if is_python_number(value) else to_array(value)
+    given = promoted([dtype, source]) if is_python_number(source) else source.dtype
+    if not np.can_cast(given, as_dtype(dtype), "same_kind"):
+        raise MXNetTypeError(f"dtype: expected one that holds values of {given}, got {as_dtype(dtype)}; use astype")
+    return to_array(source, dtype)
+
+
 def to_floats(value: ArrayLike) -> ndarray:
     """The value as an array, in float64 if it holds no floats."""
     array = to_array(value)
     return array if array.dtype.kind == "f" else to_array(array, np.float64)
 
 
-def into(out: ndarray | None, result: ndarray) -> ndarray:
-    """The result, written to `out` if there is one."""
+def into(out: ndarray | None, result: ndarray, *, broadcasts: bool = False) -> ndarray:
+    """The result, written to `out` if there is one. Only a ufunc's result is repeated to fill it."""
     if out is None:
         return result
     if not isinstance(out, ndarray):
         raise MXNetTypeError(f"out: expected an mx.np array, such as mx.np.zeros makes, got {type(out).__name__}")
-    return out._take_result(result)
+    return out._take_result(result, broadcasts=broadcasts)
 
 
 def axis_of(axis: int, ndim: int) -> int:

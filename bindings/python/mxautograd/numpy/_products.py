@@ -7,7 +7,10 @@ import string
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..error import MXNetValueError
+from . import _views
 from ._array import ndarray
 from ._operands import ArrayLike, DTypeLike, axis_of, integers, into, operator, to_array
 from ._shapes import moveaxis, ravel
@@ -100,4 +103,8 @@ def einsum(*operands: Any, out: ndarray | None = None, dtype: DTypeLike = None, 
     else:
         output = f"->{_term(operands[-1])}" if len(operands) % 2 else ""
         subscripts, arrays = ",".join(map(_term, operands[1::2])) + output, operands[:-1:2]
-    return into(out, operator("einsum")(*(to_array(array, dtype) for array in arrays), subscripts=subscripts))
+    result = operator("einsum")(*(to_array(array, dtype) for array in arrays), subscripts=subscripts)
+    if len(arrays) == 1 and isinstance(arrays[0], ndarray) and result.dtype == arrays[0].dtype:
+        # With no sum it is a view, through which `einsum("ii->i", a)[:] = 0` writes to a diagonal.
+        _views.derive_as_numpy_does(result, arrays[0], lambda values: np.einsum(subscripts, values))
+    return into(out, result)

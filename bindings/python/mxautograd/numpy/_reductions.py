@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..error import MXNetValueError
+from ..error import MXNetNotImplementedError, MXNetValueError
 from . import _elementwise
 from ._array import ndarray
 from ._operands import ArrayLike, Axes, DTypeLike, axis_of, into, operator, optional_dtype, to_array
@@ -26,6 +26,13 @@ def _masked(a: ArrayLike, where: ArrayLike, neutral: float) -> ndarray:
     return array if where is True else operator("where")(to_array(where), array, to_array(neutral, array.dtype))
 
 
+def _exact(initial: float | None) -> float | None:
+    """An operator's parameters are doubles, which would round a large integer. The largest int64 comes back whole."""
+    if isinstance(initial, int | np.integer) and int(initial) not in (float(initial), 2**63 - 1):
+        raise MXNetNotImplementedError(f"initial: expected a number that float64 holds exactly, got {initial}")
+    return initial
+
+
 def _described(function: Reduction, name: str, text: str) -> Reduction:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = text
@@ -42,7 +49,9 @@ def _total(name: str, neutral: int, text: str) -> Reduction:
         initial: float | None = None,
         where: ArrayLike = True,
     ) -> ndarray:
-        return into(out, operator(name)(_masked(a, where, neutral), axis, optional_dtype(dtype), keepdims, initial))
+        return into(
+            out, operator(name)(_masked(a, where, neutral), axis, optional_dtype(dtype), keepdims, _exact(initial))
+        )
 
     return _described(total, name, text)
 
@@ -58,7 +67,7 @@ def _extreme(name: str, text: str) -> Reduction:
     ) -> ndarray:
         if where is not True and initial is None:
             raise MXNetValueError(f"{name}: initial: expected a number, since `where` is given, got None")
-        return into(out, operator(name)(_masked(a, where, initial or 0), axis, keepdims, initial))
+        return into(out, operator(name)(_masked(a, where, initial or 0), axis, keepdims, _exact(initial)))
 
     return _described(extreme, name, text)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..error import MXNetTypeError, MXNetValueError
 from ._array import ndarray
-from ._operands import ArrayLike, DTypeLike, into, operator, optional_dtype, to_array
+from ._operands import ArrayLike, DTypeLike, into, operator, optional_dtype, to_array, to_same_kind
 
 __all__ = [
     "argwhere", "compress", "copyto", "diag", "diag_indices", "diagflat", "diagonal", "extract", "fill_diagonal",
@@ -69,9 +69,10 @@ def _destination(array: Any, name: str) -> ndarray:
     return array
 
 
-def copyto(dst: ndarray, src: ArrayLike) -> None:
-    """`dst[...] = src`."""
-    _destination(dst, "copyto")[...] = src
+def copyto(dst: ndarray, src: ArrayLike, *, where: ArrayLike = True) -> None:
+    """`dst[...] = src`, where a mask allows it. Floats do not go into integers."""
+    values = to_same_kind(src, _destination(dst, "copyto").dtype)
+    dst[...] = values if where is True else operator("where")(to_array(where), values, dst)
 
 
 def fill_diagonal(a: ndarray, val: ArrayLike) -> None:

@@ -39,7 +39,7 @@ def _view(name: str, a: ArrayLike, *parameters: Any, keeps_order: bool = False) 
     """Calls an operator whose parameters are those of NumPy's function, which gives a view."""
     base = to_array(a)
     result = operator(name)(base, *parameters)
-    if base is a and result.shape and base.shape:
+    if base is a and base.shape:
         _views.derive(result, base, lambda values: getattr(np, name)(values, *parameters), keeps_order)
     return result
 
@@ -51,12 +51,27 @@ def reshape(a: ArrayLike, /, shape: Shape, order: str = "C", *, copy: bool | Non
     """The same elements in another shape. One size may be -1, for what is left."""
     if order == "C" and not copy and _views.is_contiguous(a):
         return _view("reshape", a, shape_tuple(shape), keeps_order=True)
-    return operator("reshape")(to_array(a), shape_tuple(shape), "C" if order in "AK" else order)
+    base = to_array(a)
+    if order == "A":
+        order = "F" if np.isfortran(_views.stand_in(base)) else "C"
+    result = operator("reshape")(base, shape_tuple(shape), order)
+    sizes = result.shape
+    is_view = not copy and _views.derive_as_numpy_does(result, base, lambda values: values.reshape(sizes, order=order))
+    if copy is False and not is_view and base.size > 1:
+        raise MXNetValueError(f"copy=False: expected an array that can be viewed in shape {sizes}, got one that cannot")
+    return result
 
 
 def ravel(a: ArrayLike, order: str = "C") -> ndarray:
     """The elements along one axis."""
-    return reshape(a, size(a), order)
+    base = to_array(a)
+    if order == "C" and _views.is_contiguous(base):
+        return reshape(base, base.size)
+    model = _views.stand_in(base)
+    is_view = np.may_share_memory(model, model.ravel(order))
+    if order == "K":  # the order in memory
+        base, order = transpose(base, sorted(range(base.ndim), key=lambda axis: -abs(model.strides[axis]))), "C"
+    return reshape(base, base.size, order, copy=None if is_view else True)
 
 
 def squeeze(a: ArrayLike, axis: Axes = None) -> ndarray:
@@ -184,8 +199,10 @@ def pad(array: ArrayLike, pad_width: ArrayLike, mode: str = "constant", *, const
         raise MXNetValueError(f"pad_width: expected integers, got {widths.dtype}")
     if not result.shape:
         return result.copy()
-    if isinstance(constant_values, int | float):
+    if isinstance(constant_values, int | float) and constant_values == float(constant_values):
         return operator("pad")(result, str(widths.tolist()), mode, constant_values)
+    if mode != "constant":
+        raise MXNetValueError(f"constant_values: expected none with mode {mode!r}, got {constant_values}")
     fills = broadcast_to(to_array(constant_values, result.dtype), widths.shape)
     for axis, pair in enumerate(widths):
         before, after = (

@@ -8,13 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from .._classic_habits import allows_classic_habits
 from .._eager import call, register
 from .._native import lib
-from .._numpy_arguments import allows_classic_habits
 from .._signature import operator_handle
 from ..error import MXNetTypeError
 from ._array import defers_to, ndarray, with_defaults
-from ._operands import ArrayLike, DTypeLike, into, is_python_number, operator, to_array, to_operands
+from ._operands import (
+    ArrayLike,
+    DTypeLike,
+    as_dtype,
+    into,
+    is_python_number,
+    operator,
+    to_array,
+    to_operands,
+    to_same_kind,
+)
 
 Ufunc = Callable[..., ndarray]
 
@@ -23,14 +33,15 @@ _INT64_LIMIT = 2**63
 
 def _finish(function: Ufunc, operands: tuple[Any, ...], out: Any, where: ArrayLike, dtype: DTypeLike) -> ndarray:
     """A call with any of a ufunc's options."""
-    if dtype is not None:
-        operands = tuple(to_array(operand, dtype) for operand in operands)
-    result = function(*operands)
+    # `dtype` is the result's, so for a comparison bool says nothing about the operands.
+    result = function(*operands) if dtype is None or as_dtype(dtype).kind == "b" else None
+    if result is None or (dtype is not None and result.dtype.kind != "b"):
+        result = function(*(to_same_kind(operand, dtype) for operand in operands))
     out = out[0] if isinstance(out, tuple) else out
     if where is not True:
         kept = out if isinstance(out, ndarray) else to_array(0, result.dtype)
         result = operator("where")(to_array(where), result, kept)
-    return into(out, result)
+    return into(out, result, broadcasts=True)
 
 
 def _named(function: Ufunc, name: str, operands: str) -> Ufunc:

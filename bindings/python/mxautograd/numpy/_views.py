@@ -53,27 +53,48 @@ def derive(view: Any, base: Any, step: Step, is_contiguous: bool) -> None:
         members[1:] = [member for member in members[1:] if member() is not None]
     members.append(weakref.ref(view))
     view._place = Place(place.family, place, step, is_contiguous and place.is_contiguous)
+    view._is_mutable = True
 
 
 def is_contiguous(array: Any) -> bool:
-    """Whether NumPy would hold these elements in one run, so that reshaping them gives a view."""
+    """True only if NumPy would hold these elements in one run, in C's order. Otherwise `stand_in` can tell."""
     place = getattr(array, "_place", None)
     return place is None or place.is_contiguous
 
 
-def _key_in_root(place: Place) -> tuple[Any, ...]:
-    """The index that selects a view's elements from the root."""
-    steps = []
+def _taken(place: Place, values: Any) -> Any:
+    """The view at that place, of a real NumPy array with the root's shape."""
+    steps: list[Any] = []
     while place.earlier is not None:
         steps.append(place.step)
         place = place.earlier
-    if len(steps) == 1 and isinstance(steps[0], tuple):
-        return steps[0]
-    shape = place.family.shape
-    positions = np.arange(math.prod(shape)).reshape(shape)
     for step in reversed(steps):
-        positions = step(positions) if callable(step) else positions[step]
-    return tuple(np.unravel_index(positions, shape))
+        values = step(values) if callable(step) else values[step]
+    return values
+
+
+def stand_in(array: Any) -> Any:
+    """A NumPy array, without values, that has the strides which this one would have in NumPy."""
+    place = getattr(array, "_place", None)
+    return np.empty(array.shape, bool) if place is None else _taken(place, np.empty(place.family.shape, bool))
+
+
+def derive_as_numpy_does(result: Any, base: Any, step: Callable[[Any], Any]) -> bool:
+    """`derive`, for a step that gives a view of some arrays and a copy of others. Returns whether it is a view."""
+    model = stand_in(base)
+    taken = step(model)
+    is_view = bool(base.shape) and np.may_share_memory(model, taken)
+    if is_view:
+        derive(result, base, step, taken.flags.c_contiguous)
+    return is_view
+
+
+def _key_in_root(place: Place) -> tuple[Any, ...]:
+    """The index that selects a view's elements from the root."""
+    if isinstance(place.step, tuple) and place.earlier is not None and place.earlier.earlier is None:
+        return place.step
+    shape = place.family.shape
+    return tuple(np.unravel_index(_taken(place, np.arange(math.prod(shape)).reshape(shape)), shape))
 
 
 def _needs_new_storage(array: Any, value: Any) -> bool:
