@@ -723,7 +723,9 @@ enum {
   MXAG_PASS_FUSE = 64,
   MXAG_PASS_EPILOGUES = 128,
   MXAG_PASS_REUSE_MEMORY = 256,
-  MXAG_ALL_PASSES = 511
+  MXAG_PASS_CHANNELS_LAST = 512,
+  MXAG_PASS_PACK_DENSE = 1024,
+  MXAG_ALL_PASSES = 2047
 };
 
 /** Chooses the passes for the whole process, to find a fault or measure a gain, and gives the previous choice. */

@@ -3,6 +3,7 @@
 #include "dispatch/attr_text.h"
 #include "dispatch/intrinsics.h"
 #include "formats/array_text.h"
+#include "tensor/packed.h"
 #include "tensor/shared_memory.h"
 
 static int create(const char *call, const void *dims, size_t dim_bytes, int64_t ndim, Device device, int dtype,
@@ -98,6 +99,7 @@ int MXNDArrayGetData(NDArrayHandle handle, void **out_pdata) {
   api_enter(&s, __func__);
   Val x = arg_array(&s, handle, "handle");
   if (!is_unset(x)) require_value(x, "handle");
+  if (!s.failed && x.t->storage) stop_keeping_packed_copies(x.t->storage);
   RET(&s, out_pdata, data_of(x));
   return api_leave(&s);
 }

@@ -16,6 +16,12 @@ void merge_repeats(Scope *s, Plan *plan);
 void prune(Scope *s, Plan *plan);
 /* Has a loop keep its steps for its gradient, which would otherwise run it again. */
 void keep_steps(Scope *s, Plan *plan);
+/* In a plan for prediction, keeps images with their channels last from each convolution on, for as long as it can. */
+void put_channels_last(Scope *s, Plan *plan);
+/* In a plan for prediction, has dense layers read a packed copy of their weight, which later calls use again. */
+void pack_dense_layers(Scope *s, Plan *plan);
+/* Has the layers that those two make normalise, add to and activate their sums before they store them. */
+void finish_layers(Scope *s, Plan *plan);
 /* Has backward compute large elementwise results again, where that costs less than storing them. */
 void recompute(Scope *s, Plan *plan);
 /* Has a kernel add to a sum, instead of giving a term that is then added. */

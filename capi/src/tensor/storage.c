@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/range_tree.h"
 #include "base/work.h"
+#include "tensor/packed.h"
 #include "tensor/tensor.h"
 
 enum {
@@ -32,6 +33,7 @@ static size_t block_bytes(size_t bytes) { return MAX(bytes, (size_t)SMALL_BYTES 
 
 static void storage_destroy(void *self) {
   Storage *storage = self;
+  if (UNLIKELY(storage->packed)) drop_packed_copies(storage);
   if (storage->is_borrowed) {
     object_release(((BorrowedStorage *)self)->owner);
     mem_free(self, sizeof(BorrowedStorage));
@@ -54,6 +56,9 @@ static Storage *storage_init(const Scope *s, Storage *storage, char *data, size_
   atomic_init(&storage->saved, NULL);
   atomic_init(&storage->tag, 0);
   atomic_init(&storage->shared_outside, false);
+  atomic_init(&storage->is_watched, false);
+  atomic_init(&storage->address_is_out, false);
+  storage->packed = NULL;
   atomic_init(&storage->recorded_writes, 0);
   return storage;
 }
@@ -160,6 +165,7 @@ static bool copy_saved_views(Scope *s, Storage *storage, const char *data, size_
 
 bool storage_prepare_write(Scope *s, Storage *storage, const char *data, size_t bytes) {
   if (!copy_saved_views(s, storage, data, bytes)) return false;
+  if (UNLIKELY(storage->is_watched) && !drop_packed_copies_around_write(s, storage)) return false;
   atomic_store_explicit(&storage->tag, 0, memory_order_relaxed);
   return true;
 }
@@ -177,6 +183,7 @@ static uint64_t fingerprint_of(const Storage *storage) {
 
 bool storage_share_outside(Scope *s, Storage *storage) {
   if (s->failed) return false;
+  stop_keeping_packed_copies(storage);
   if (!atomic_exchange(&storage->shared_outside, true) && storage->tag != 0)
     storage->fingerprint = fingerprint_of(storage);
   return copy_saved_views(s, storage, storage->data, storage->bytes);

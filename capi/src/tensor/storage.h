@@ -17,6 +17,9 @@ typedef struct Storage {
   atomic_bool shared_outside;        /* others may write without telling us, so a view is copied when it is saved */
   _Atomic uint16_t recorded_writes;  /* how many: see services/cut_gradients.h */
   uint32_t stamp;                    /* see ElementGuard */
+  atomic_bool is_watched;            /* something has asked for a packed copy: see tensor/packed.h */
+  atomic_bool address_is_out;        /* a client has the address of the bytes, so no packed copy is kept */
+  struct PackedCopy *packed;         /* a list, guarded by LOCK_SAVED */
   _Atomic uint64_t tag, fingerprint; /* see storage_tag() */
   _Atomic size_t written_from, written_until; /* the bytes of the latest recorded write */
 } Storage;

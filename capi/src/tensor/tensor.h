@@ -98,7 +98,7 @@ static inline bool require_array(Val x, const char *argument) {
 /* Whether nothing else can see the elements of `x`, so that its one holder may overwrite them. */
 static inline bool is_unshared(const Tensor *x) {
   return x->storage && object_is_unshared(x) && object_is_unshared(x->storage) && !x->storage->is_borrowed &&
-         !x->is_literal && !x->node;
+         !x->storage->is_watched && !x->is_literal && !x->node;
 }
 
 static inline bool overlaps(Val a, Val b) {

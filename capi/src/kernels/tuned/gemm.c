@@ -26,6 +26,7 @@ enum {
   SWAPPED_COLUMNS = 2 * LANES,
   TRANSPOSITION_COST = LANES / 2, /* of one element, in multiply-adds */
 
+  ROW_VECTORS = MIN(8, GEMM_PANEL_BYTES / VECTOR_BYTES),
   MAX_SCALAR_STEPS = 40,
   MAX_DOT_VECTORS = LANES / 4 + 1,
   DOT_RUN = 256 * LANES, /* bounds the rounding error of a long sum */
@@ -33,6 +34,13 @@ enum {
 _Static_assert((PACKED_A_ELEMENTS + BLOCK_ELEMENTS + SWAPPED_ROWS * SWAPPED_COLUMNS) * sizeof(real) <=
                    GEMM_SCRATCH_BYTES,
                "all fit");
+
+#define DEFINE_TILE(rows, vectors) \
+  static void multiply_##rows##_by_##vectors(const Tile *tile) { multiply_tile(tile, rows, vectors); }
+#define LIST_TILE(rows, vectors) [(vectors)-1][(rows)-1] = multiply_##rows##_by_##vectors,
+
+EACH_TILE(DEFINE_TILE)
+static void (*const tile_kernels[TILE_VECTORS][NARROW_TILE_ROWS])(const Tile *) = {EACH_TILE(LIST_TILE)};
 
 /* Packed panels are TILE_COLUMNS wide, the last one only as many vectors as it needs, and are padded with zeros. */
 static int64_t panel_stride(int64_t columns) { return MIN(TILE_COLUMNS, ROUND_UP(columns, LANES)); }
@@ -88,6 +96,25 @@ static int64_t next_tile_rows(int64_t left, int64_t columns) {
   return left <= TILE_ROWS ? left : left <= TILE_ROWS + 2 ? TILE_ROWS - 2 : TILE_ROWS;
 }
 
+/* One row has too few sums in a tile to hide their latency, so it takes several tiles at once. It adds the same terms
+ * in the same order. */
+static void multiply_long_row(const Tile *tile) {
+  vreal sums[ROW_VECTORS];
+  UNROLLED
+  for (int v = 0; v < ROW_VECTORS; v++) {
+    sums[v] = tile->column_bias ? vload(tile->column_bias + v * LANES) : (vreal){0};
+    if (tile->row_bias) sums[v] += *tile->row_bias;
+  }
+  const real *a = tile->a, *b = tile->b;
+  for (int64_t left = tile->depth; left > 0; left--, a += tile->a_depth_stride, b += tile->b_stride) {
+    UNROLLED
+    for (int v = 0; v < ROW_VECTORS; v++) sums[v] += vsplat(*a) * vload(b + v * LANES);
+  }
+  UNROLLED
+  for (int v = 0; v < ROW_VECTORS; v++)
+    vstore(tile->c + v * LANES, tile->accumulate ? sums[v] + vload(tile->c + v * LANES) : sums[v]);
+}
+
 /* Adds terms [start, start + depth) of the sums to a band of rows. Columns of b from `first_packed` on are packed. */
 static void multiply_band(const Operands *x, const GemmBlock *band, int64_t start, int64_t depth,
                           int64_t first_packed) {
@@ -115,7 +142,12 @@ static void multiply_band(const Operands *x, const GemmBlock *band, int64_t star
       tile.c = x->c + (band->row + i) * tile.c_stride + column;
       tile.column_bias = column_bias ? column_bias + column : NULL;
       tile.last_lanes = MIN(LANES, band->columns - j - (width - LANES));
-      tile_kernels[width / LANES - 1][rows - 1](&tile);
+      if (rows == 1 && j + ROW_VECTORS * LANES <= first_packed) {
+        multiply_long_row(&tile);
+        j += ROW_VECTORS * LANES - TILE_COLUMNS;
+      } else {
+        tile_kernels[width / LANES - 1][rows - 1](&tile);
+      }
     }
   }
 }

@@ -91,10 +91,3 @@ ALWAYS_INLINE void multiply_tile(const Tile *tile, int rows, int vectors) {
 #else
 #define EACH_TILE(F) F(7, 1) F(8, 1) EACH_TILE_HEIGHT(F, 1) EACH_TILE_HEIGHT(F, 2)
 #endif
-
-#define DEFINE_TILE(rows, vectors) \
-  static void multiply_##rows##_by_##vectors(const Tile *tile) { multiply_tile(tile, rows, vectors); }
-#define LIST_TILE(rows, vectors) [(vectors)-1][(rows)-1] = multiply_##rows##_by_##vectors,
-
-EACH_TILE(DEFINE_TILE)
-static void (*const tile_kernels[TILE_VECTORS][NARROW_TILE_ROWS])(const Tile *) = {EACH_TILE(LIST_TILE)};

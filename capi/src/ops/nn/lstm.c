@@ -42,8 +42,9 @@ static Panels pack(Val weight, bool transposed) {
   return p;
 }
 
-/* c += a b */
-static void add_product(Scope *s, int64_t rows, const void *a, const Panels *b, void *c) {
+/* c += a b. On one thread, odd steps take the panels from last to first, and so start with those that the step before
+ * left in the cache. Several threads do better each to keep its own panels. */
+static void add_product(Scope *s, int64_t step, int64_t rows, const void *a, const Panels *b, void *c) {
   int64_t whole = b->columns / b->width, done = whole * b->width, bytes = (int64_t)dtype_bytes(b->dtype);
   Gemm product = {b->dtype,
                   rows,
@@ -55,6 +56,12 @@ static void add_product(Scope *s, int64_t rows, const void *a, const Panels *b, 
                   b->columns,
                   b->width,
                   .accumulate = true};
+  if (step % 2 == 1 && whole > 1 && gemm_workers(&product, whole) == 1) {
+    product.b.data = b->data + (done - b->width) * b->depth * bytes;
+    product.c = (char *)c + (done - b->width) * bytes;
+    product.b.batch_stride *= -1;
+    product.c_batch_stride *= -1;
+  }
   if (whole > 0) gemm_batch(s, &product, whole);
   product.n = b->columns - done;
   product.b.data = b->data + done * b->depth * bytes;
@@ -89,7 +96,7 @@ static void sweep_kernel(const Call *c) {
   void *hidden = data_of(c->in[FIRST_HIDDEN]);
   for (int64_t t = 0; t < dim_of(c->out[CELLS], 0) && !c->scope->failed; t++) {
     void *gates = step_of(c->out[ALL_GATES], t), *cell = step_of(c->out[CELLS], t);
-    add_product(c->scope, step.rows, hidden, &weight, gates);
+    add_product(c->scope, t, step.rows, hidden, &weight, gates);
     step.gates = gates;
     hidden = step_of(c->out[HIDDENS], t);
     lstm_kernels(weight.dtype)->forward(&step, hidden, cell);
@@ -118,7 +125,7 @@ static void gradient_kernel(const Call *c) {
     block_kernels(weight.dtype)->add_into((size_t)size_of(dc), data_of(dc), step_of(c->in[INCOMING + CELLS], t));
     lstm_kernels(weight.dtype)->backward(&step, data_of(dh), data_of(dc), gates_grad);
     memset(data_of(dh), 0, bytes_of(dh));
-    add_product(c->scope, step.rows, gates_grad, &weight, data_of(dh));
+    add_product(c->scope, t, step.rows, gates_grad, &weight, data_of(dh));
   }
 }
 

@@ -26,8 +26,7 @@ static bool check_pooling(Scope *s, const PoolingAttrs *a, const Shape *data) {
          (same || check_per_axis(s, "pad", &a->pad, axes, 0));
 }
 
-/* The output's size is UNKNOWN if no window fits. */
-static ConvolutionAxis pooled_axis(const PoolingAttrs *a, int k, int64_t input) {
+ConvolutionAxis pooled_axis(const PoolingAttrs *a, int k, int64_t input) {
   if (a->global_pool) return (ConvolutionAxis){input, 1, input, 1, 1, 0};
   bool same = a->pooling_convention == POOL_SAME;
   int64_t stride = value_or(&a->stride, k, 1), pad = same ? 0 : value_or(&a->pad, k, 0);

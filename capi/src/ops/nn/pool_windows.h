@@ -34,6 +34,9 @@ extern const AttrTable pooling_attrs;
 
 static inline int first_pooled_axis(const PoolingAttrs *a) { return a->layout >= LAYOUT_NWC ? 1 : 2; }
 
+/* The windows along spatial axis `k`, of size `input`. The output's size is UNKNOWN if no window fits. */
+ConvolutionAxis pooled_axis(const PoolingAttrs *a, int k, int64_t input);
+
 /* Checks the attributes against the data's shape, in which sizes may be UNKNOWN. */
 Shape pooled_shape(Scope *s, const PoolingAttrs *a, const Shape *data);
 

@@ -1,0 +1,144 @@
+/* A convolution as a matrix product whose rows, the windows, are read where they lie in the image. */
+#include "kernels/tuned/finish.h"
+#include "kernels/tuned/gemm_tile.h"
+#include "kernels/tuned/transpose.h"
+
+enum { LEAST_ROWS = 4 }; /* a shorter tile has too few sums to hide their latency, and so is no quicker */
+
+/* One panel of a group's filters. */
+typedef struct {
+  int64_t group, filter, filters; /* `filter` counts within the group */
+  int64_t width, first_element;   /* in the packed weight */
+} Panel;
+
+static inline Panel panel_at(int64_t group, int64_t filter, int64_t group_filters, int64_t depth) {
+  int64_t filters = MIN(TILE_COLUMNS, group_filters - filter);
+  return (Panel){group, filter, filters, ROUND_UP(filters, LANES),
+                 (group * ROUND_UP(group_filters, LANES) + filter) * depth};
+}
+
+static Panel numbered_panel(int64_t number, int64_t group_filters, int64_t depth) {
+  int64_t panels = CEIL_DIV(group_filters, TILE_COLUMNS);
+  return panel_at(number / panels, number % panels * TILE_COLUMNS, group_filters, depth);
+}
+
+static void pack_panel(const WeightLayout *layout, int64_t number, void *packed, const void *weight) {
+  int64_t channels = layout->channels, taps = layout->taps, depth = channels * taps;
+  Panel panel = numbered_panel(number, layout->filters, depth);
+  for (int64_t first = 0; first < panel.filters; first += LANES) {
+    const real *from = (const real *)weight + (panel.group * layout->filters + panel.filter + first) * depth;
+    real *to = (real *)packed + panel.first_element + first;
+    int64_t rows = MIN(LANES, panel.filters - first);
+    if (taps == 1) interleave_rows(to, panel.width, from, depth, rows, depth);
+    for (int64_t j = 0, channel = 0, tap = 0; taps > 1 && j < depth; j += LANES) {
+      vreal v[LANES];
+      load_columns(v, from + j, depth, rows, MIN(LANES, depth - j));
+      for (int64_t i = 0; i < MIN(LANES, depth - j); i++) {
+        vstore(to + (tap * channels + channel) * panel.width, v[i]);
+        if (++tap == taps) tap = 0, channel++;
+      }
+    }
+  }
+}
+
+/* A window is `down` by `across` runs of `run` neighbouring elements. */
+typedef struct {
+  const real *windows[TILE_ROWS], *weights;
+  int64_t down, across, run, down_stride, across_stride;
+  int64_t pixel, pixels, first_input, channel, channels;
+  uintptr_t ahead, ahead_step; /* weights that will be needed next, fetched a little at each step */
+  Finisher finisher;
+} WindowTile;
+
+ALWAYS_INLINE void convolve_tile(WindowTile *tile, int rows, int vectors) {
+  vreal sums[TILE_VECTORS][TILE_ROWS];
+  const real *windows[TILE_ROWS], *weights = tile->weights;
+  UNROLLED
+  for (int r = 0; r < rows; r++) {
+    windows[r] = tile->windows[r];
+    UNROLLED
+    for (int v = 0; v < vectors; v++) sums[v][r] = (vreal){0};
+  }
+  fetch_destination(&tile->finisher, rows, tile->pixel, tile->channel, vectors);
+  uintptr_t ahead = tile->ahead, ahead_step = tile->ahead_step;
+  int64_t y = 0, x = 0;
+  do {
+    int64_t at = tile->first_input + y * tile->down_stride + x * tile->across_stride, end = at + tile->run;
+    do {
+      vreal row[TILE_VECTORS];
+      UNROLLED
+      for (int v = 0; v < vectors; v++) row[v] = vload(weights + v * LANES);
+      fetch_for_later(ahead);
+      UNROLLED
+      for (int r = 0; r < rows; r++) {
+        vreal factor = vsplat(windows[r][at]);
+        UNROLLED
+        for (int v = 0; v < vectors; v++) sums[v][r] += factor * row[v];
+#ifdef __aarch64__
+        if (r % 2) __asm__ volatile(""); /* as in multiply_tile() */
+#endif
+      }
+      weights += vectors * LANES, ahead += ahead_step;
+    } while (++at < end);
+    if (++x == tile->across) x = 0, y++;
+  } while (y < tile->down);
+  tile->ahead = ahead;
+  UNROLLED
+  for (int v = 0; v < vectors; v++)
+    finish_some(&tile->finisher, sums[v], rows, rows == LEAST_ROWS ? tile->pixels : rows, tile->pixel,
+                tile->channel + v * LANES, v + 1 < vectors ? LANES : tile->channels - v * LANES);
+}
+
+#define EACH_HEIGHT(F, vectors) F(4, vectors) F(5, vectors) F(6, vectors)
+#if VECTOR_REGISTERS == 32
+#define EACH_WINDOW_TILE(F) EACH_HEIGHT(F, 1) EACH_HEIGHT(F, 2) EACH_HEIGHT(F, 3) EACH_HEIGHT(F, 4)
+#else
+#define EACH_WINDOW_TILE(F) EACH_HEIGHT(F, 1) EACH_HEIGHT(F, 2)
+#endif
+#define DEFINE_TILE(rows, vectors) \
+  static void convolve_##rows##_by_##vectors(WindowTile *tile) { convolve_tile(tile, rows, vectors); }
+#define LIST_TILE(rows, vectors) [(vectors)-1][(rows)-LEAST_ROWS] = convolve_##rows##_by_##vectors,
+
+EACH_WINDOW_TILE(DEFINE_TILE)
+static void (*const tiles[TILE_VECTORS][TILE_ROWS - LEAST_ROWS + 1])(WindowTile *) = {EACH_WINDOW_TILE(LIST_TILE)};
+
+static void convolve_pixels(const Layer *layer, int64_t begin, int64_t end, int64_t first_panel, int64_t end_panel) {
+  const ConvolutionAxis *y = &layer->y, *x = &layer->x;
+  int64_t pixel_stride = layer->groups * layer->channels, row_stride = x->input * pixel_stride;
+  int64_t depth = y->kernel * x->kernel * layer->channels;
+  bool rows_are_runs = layer->groups == 1 && x->dilation == 1;
+  WindowTile tile = {.down = y->kernel,
+                     .across = rows_are_runs ? 1 : x->kernel,
+                     .run = layer->channels * (rows_are_runs ? x->kernel : 1),
+                     .down_stride = y->dilation * row_stride,
+                     .across_stride = x->dilation * pixel_stride,
+                     .finisher = finisher_of(layer)};
+  const real *weights = layer->packed_weight;
+  Panel first = numbered_panel(first_panel, layer->filters, depth);
+  int64_t tiles_left = CEIL_DIV(end - begin, TILE_ROWS);
+  tile.ahead = (uintptr_t)weights + numbered_panel(end_panel, layer->filters, depth).first_element * sizeof(real);
+  tile.ahead_step = MIN(CEIL_DIV(TILE_COLUMNS * sizeof(real), (size_t)tiles_left), CACHE_LINE_BYTES);
+  if (tiles_left > TILE_COLUMNS * (int64_t)sizeof(real)) tile.ahead_step = 0;
+  int64_t column = begin % x->output, row = begin / x->output % y->output, image = begin / x->output / y->output;
+  for (tile.pixel = begin; tile.pixel < end; tile.pixel += tile.pixels, tiles_left--) {
+    tile.pixels = tiles_left > TILE_ROWS ? TILE_ROWS : CEIL_DIV(end - tile.pixel, tiles_left);
+    for (int64_t r = 0; r < tile.pixels; r++) {
+      tile.windows[r] = (const real *)layer->input + (image * y->input + row * y->stride) * row_stride +
+                        column * x->stride * pixel_stride;
+      if (++column == x->output) column = 0, row++;
+      if (row == y->output) row = 0, image++;
+    }
+    for (int64_t r = tile.pixels; r < LEAST_ROWS; r++) tile.windows[r] = tile.windows[0];
+    for (int64_t n = first_panel, group = first.group, filter = first.filter; n < end_panel; n++) {
+      Panel panel = panel_at(group, filter, layer->filters, depth);
+      tile.weights = weights + panel.first_element;
+      tile.first_input = group * layer->channels;
+      tile.channel = group * layer->filters + filter;
+      tile.channels = panel.filters;
+      tiles[panel.width / LANES - 1][MAX(tile.pixels - LEAST_ROWS, 0)](&tile);
+      if ((filter += TILE_COLUMNS) >= layer->filters) filter = 0, group++;
+    }
+  }
+}
+
+const DirectLayerKernels KERNELS(direct_layer) = {pack_panel, convolve_pixels, TILE_ROWS, TILE_COLUMNS, LANES};
