@@ -18,8 +18,10 @@ def pair(rng, choices):
 
 def window(rng, shape, dilate=(1, 1)):
     kernel = pair(rng, [1, 2, 3, 3, 3, 5])
-    reach = [(size - 1) * step + 1 for size, step in zip(kernel, dilate)]
-    pad = tuple(max(int(rng.integers(0, 3)), (span - size + 1) // 2) for span, size in zip(reach, shape[2:]))
+    reach = [(size - 1) * step + 1 for size, step in zip(kernel, dilate, strict=True)]
+    pad = tuple(
+        max(int(rng.integers(0, 3)), (span - size + 1) // 2) for span, size in zip(reach, shape[2:], strict=True)
+    )
     return {"kernel": kernel, "pad": pad, "stride": pair(rng, [1, 1, 1, 2, 2, 3])}
 
 
@@ -37,7 +39,9 @@ def same_size(x, shape):
 
 def pooling(rng, x, shape):
     options = {"pooling_convention": rng.choice(["valid", "full"]), "count_include_pad": rng.random() < 0.5}
-    return sym.Pooling(x, pool_type=rng.choice(["max", "max", "avg", "sum"]), **options, **window(rng, shape))
+    pooled = sym.Pooling(x, pool_type=rng.choice(["max", "max", "avg", "sum"]), **options, **window(rng, shape))
+    # The maximum of an empty window is the lowest number, which would make later sums overflow.
+    return pooled.clip(-50, 50) if pooled.attr("pool_type") == "max" else pooled
 
 
 STEPS = [
@@ -67,7 +71,7 @@ def random_network(rng):
 
 def random_inputs(rng, net, shape, dtype="float32"):
     arguments, _, states = net.infer_shape(data=shape)
-    shapes = dict(zip(net.list_arguments() + net.list_auxiliary_states(), arguments + states))
+    shapes = dict(zip(net.list_arguments() + net.list_auxiliary_states(), arguments + states, strict=True))
 
     def draw(name, size):
         if name.endswith("var"):
@@ -133,8 +137,8 @@ def test_special_values_pass_through_activations_and_pooling(special):
 
 def test_a_residual_block_is_two_layers_between_conversions():
     shape = (1, 16, 8, 8)
-    hidden = sym.BatchNorm(same_size(data, shape)).relu()
-    net = sym.relu(sym.BatchNorm(same_size(hidden, shape)) + data)
+    hidden = sym.BatchNorm(same_size(data, shape), fix_gamma=False).relu()
+    net = sym.relu(sym.BatchNorm(same_size(hidden, shape), fix_gamma=False) + data)
     assert Plan(net, "null", data=shape).forward == ["_channels_last", "_layer", "_layer", "_channels_first"]
     assert "_layer" not in Plan(net, "write", data=shape).forward
     with only_passes(lib.MXAG_ALL_PASSES - PASSES["CHANNELS_LAST"]):
