@@ -70,7 +70,8 @@ def test_a_shared_weight_accumulates_its_gradient_in_place():
 def test_a_product_runs_what_follows_as_its_epilogue(rows, columns):
     graph = sym.broadcast_mul(dense(x, columns), y).tanh()
     shapes = {"x": (rows, 40), "w": (columns, 40), "y": (rows, 1)}
-    assert Plan(graph, "null", **shapes).forward == ["FullyConnected[epilogue]", "program[2]"]
+    with without("PACK_DENSE"):
+        assert Plan(graph, "null", **shapes).forward == ["FullyConnected[epilogue]", "program[2]"]
     data, weight, scale = (np.random.default_rng(0).uniform(-0.2, 0.2, shape) for shape in shapes.values())
     assert_values(nd.CachedOp(graph)(*map(nd.array, (data, weight, scale))), np.tanh(data @ weight.T * scale))
 
