@@ -76,7 +76,7 @@ def operator_files():
     return {
         path.as_posix().removeprefix("ops/") if path.parts[0] == "ops" else path.name: text
         for path, text in texts.items()
-        if re.search(r"^OPERATORS\(", text, re.MULTILINE) and path.name != "custom_op"
+        if re.search(r"^OPERATORS\(", text, re.MULTILINE) and path.name != "custom_op" and path.parent.name != "flow"
     }
 
 

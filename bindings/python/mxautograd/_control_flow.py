@@ -42,7 +42,7 @@ def _as_array(leaf: Any, name: str, classic: bool) -> Any:
         raise MXNetTypeError(
             f"{name}: expected arrays, numbers or None, alone or in lists, tuples and dicts, got {type(leaf).__name__}"
         )
-    if classic and type(leaf) in (int, float):
+    if classic and (type(leaf) is int or type(leaf) is float):
         return full((1,), leaf, dtype="int64" if type(leaf) is int else "float32")
     array = mx_np().asarray(leaf)
     return array.as_nd_ndarray() if classic else array

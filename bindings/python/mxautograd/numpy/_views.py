@@ -100,7 +100,7 @@ def _key_in_root(place: Place) -> tuple[Any, ...]:
 def _needs_new_storage(array: Any, value: Any) -> bool:
     """In a capture the library decides, and refuses an outside array: new storage would leave that without values."""
     if depth := lib.MXAGIsCapturing():
-        return getattr(array, "_argument_depth", None) == depth
+        return bool(getattr(array, "_argument_depth", None) == depth)
     return is_recorded(array) or (isinstance(value, Array) and is_recorded(value))
 
 
