@@ -112,6 +112,17 @@ def test_ufunc_at_is_a_write_like_any_other():
     assert y.tolist() == [1, 2]
 
 
+def test_ascontiguousarray_copies_only_a_strided_view():
+    a = mx.np.zeros((2, 2))
+    mx.np.ascontiguousarray(a.T)[0] = 1
+    mx.np.ascontiguousarray(a[1, :])[0] = 2
+    assert a.tolist() == [[0, 0], [2, 0]]
+
+
+def test_numpys_sign_keeps_an_ndarrays_nan():
+    np.testing.assert_array_equal(np.sign(nd.array([np.nan, -2])).asnumpy(), [np.nan, -1])
+
+
 def test_labels_are_keys_by_their_value():
     labels = mx.np.array([2, 2, 5])
     assert (set(labels), {2: "two"}[labels[1]]) == ({2, 5}, "two")

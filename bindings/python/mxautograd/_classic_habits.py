@@ -74,4 +74,5 @@ def indexable(values: Any) -> Any:
     """NumPy's values, where one number also takes the `[0]` that it needed while its shape was (1,)."""
     if isinstance(values, np.ndarray):
         return values if values.shape else values.view(_indexable(np.ndarray))
-    return _indexable(type(values))(values) if isinstance(values, np.number) else values
+    kind: Any = type(values)
+    return _indexable(kind)(values) if isinstance(values, np.number) else values

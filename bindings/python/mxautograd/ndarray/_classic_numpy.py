@@ -18,13 +18,14 @@ from . import _arithmetic
 from ._wrappers import wrapper
 
 _SAME_NAME = """sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh exp expm1 log log2 log10 log1p
-    sqrt cbrt square reciprocal negative sign floor ceil trunc degrees radians"""
+    sqrt cbrt square reciprocal negative floor ceil trunc degrees radians"""
 _OPERATORS = {name: name for name in _SAME_NAME.split()} | {
     "absolute": "abs",
     "fabs": "abs",
     "rad2deg": "degrees",
     "deg2rad": "radians",
     "positive": "_copy",
+    "sign": "_numpy_sign",  # the classic operator gives 0 for NaN
 }
 _FUNCTIONS = {name: name for name in ("add", "subtract", "multiply", "divide", "power", "maximum", "minimum")} | {
     "true_divide": "divide",

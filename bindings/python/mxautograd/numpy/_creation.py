@@ -10,7 +10,7 @@ from .._handles import Array, Shape, shape_tuple
 from ..context import Context, current_context
 from ..error import MXNetTypeError, MXNetValueError
 from ..ndarray import _interop
-from . import _elementwise, _shapes
+from . import _elementwise, _shapes, _views
 from ._array import ndarray
 from ._operands import ArrayLike, DTypeLike, as_dtype, operator, promoted, to_array, to_floats, to_operands
 
@@ -79,8 +79,9 @@ asanyarray = asarray
 
 
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike = None) -> ndarray:
-    """`asarray` with at least one axis. Every array of the library's is contiguous."""
-    return array(a, dtype, copy=None, ndmin=1)
+    """`asarray` with at least one axis. It copies a view that would not be contiguous in NumPy."""
+    is_strided = isinstance(a, ndarray) and not _views.stand_in(a).flags.c_contiguous
+    return array(a, dtype, copy=is_strided or None, ndmin=1)
 
 
 def from_dlpack(x: Any, /, *, device: Context | None = None, copy: bool | None = None) -> ndarray:

@@ -29,8 +29,7 @@ def diff(a: ArrayLike, n: int = 1, axis: int = -1, prepend: ArrayLike = None, ap
 def ediff1d(ary: ArrayLike, to_end: ArrayLike = None, to_begin: ArrayLike = None) -> ndarray:
     """The differences of neighbours in the flattened array, between `to_begin` and `to_end`."""
     steps = operator("ediff1d")(to_array(ary))
-    parts = [to_array(part, steps.dtype) for part in (to_begin, steps, to_end) if part is not None]
-    return concatenate(parts, None)
+    return concatenate([part for part in (to_begin, steps, to_end) if part is not None], None, dtype=steps.dtype)
 
 
 def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: int = 1) -> Any:
