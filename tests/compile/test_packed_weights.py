@@ -135,6 +135,19 @@ def test_weights_that_the_plan_computes_are_never_kept():
     assert_values(found, np.full((1, 8, 2, 2), 16 * 24 * 32, "float32"))
 
 
+def test_a_loop_keeps_no_copy_of_a_weight_that_the_plan_around_it_computes():
+    def last_product(x, weight):
+        def step(carry, _):
+            return nd.FullyConnected(x, weight, num_hidden=SHAPE[0], no_bias=True), None
+
+        return mx.scan(step, x, length=3)[0]
+
+    x, weight = nd.array(DATA), new_weight()
+    products = mx.jit(lambda x, weight: [last_product(x, weight + k) for k in (1, 2, 3)])(x, weight)
+    for k, product in enumerate(products, 1):
+        assert_values(product, DATA @ (weight.asnumpy() + k).T)
+
+
 def test_the_last_of_writes_that_race_with_calls_is_seen():
     op, weight, x = nd.CachedOp(NET), new_weight(), nd.array(DATA)
     assert_is_seen(op, weight)

@@ -3,6 +3,7 @@
 #include "base/profile.h"
 #include "dispatch/kernel.h"
 #include "kernels/gemm.h"
+#include "tensor/packed.h"
 
 /* The operand lists have room for any instruction. */
 typedef struct {
@@ -102,6 +103,16 @@ static void run_with_epilogue(const Machine *m, const Instruction *i) {
   scope_unwind(s, mark);
 }
 
+/* A loop's own plans take their inputs for weights, and may keep packed copies of them. This plan writes over its
+ * results without announcing it, so copies of those must not outlast the loop. */
+static void forget_packed_results(const Machine *m, const Instruction *i) {
+  for (int k = 0; k < i->num_in; k++) {
+    int base = value_at(m->plan, inputs_of(m->plan, i)[k])->base;
+    bool is_result = base != BASE_CONSTANTS && (base < input_port(0) || base >= output_port(m->plan, 0));
+    if (is_result && m->bases[base]->storage->is_watched) drop_packed_copies(m->bases[base]->storage);
+  }
+}
+
 void run_phase(Scope *s, const Plan *plan, Phase phase, Tensor **bases, const RandomStream *keys) {
   size_t mark = scope_mark(s);
   Machine m = {s, plan, bases, .keys = keys};
@@ -124,6 +135,7 @@ void run_phase(Scope *s, const Plan *plan, Phase phase, Tensor **bases, const Ra
     } else if (!i->op->effects.mutates || !s->mode.replaying) {
       Call call = kernel_call(&m, i);
       run_kernel(&call);
+      if (attrs_graphs(i->op->attrs, i->attrs)) forget_packed_results(&m, i);
     }
     if (start) profile_operator(s, phase == BACKWARD, i->program ? "_fused" : i->op->name, start);
   }
