@@ -241,6 +241,36 @@ static float predict(void) {
   return loss;
 }
 
+static const char IMAGE_MODEL[] =
+    "{\"nodes\": [{\"op\": \"null\", \"name\": \"x\", \"inputs\": []}, {\"op\": \"null\", \"name\": \"w\", \"inputs\": "
+    "[]},"
+    " {\"op\": \"Convolution\", \"name\": \"c\", \"inputs\": [[0, 0], [1, 0]],"
+    "  \"attrs\": {\"num_filter\": \"16\", \"kernel\": \"(3, 3)\", \"pad\": \"(1, 1)\", \"no_bias\": \"True\"}},"
+    " {\"op\": \"relu\", \"name\": \"r\", \"inputs\": [[2, 0]]},"
+    " {\"op\": \"Pooling\", \"name\": \"p\", \"attrs\": {\"kernel\": \"(3, 3)\", \"stride\": \"(3, 3)\"}, \"inputs\": "
+    "[[3, 0]]},"
+    " {\"op\": \"Convolution\", \"name\": \"d\", \"inputs\": [[4, 0], [1, 0]],"
+    "  \"attrs\": {\"num_filter\": \"16\", \"kernel\": \"(3, 3)\", \"pad\": \"(1, 1)\", \"no_bias\": \"True\"}},"
+    " {\"op\": \"sum\", \"name\": \"total\", \"inputs\": [[5, 0]]}], \"heads\": [[6, 0]]}";
+
+/* The second call keeps the packed weights, and the write before the third drops them. */
+static float predict_with_packed_weights(void) {
+  static float image[16 * 8 * 8] = {1}, weight[16 * 16 * 3 * 3];
+  PredictorHandle predictor;
+  float total;
+  TRY(MXPredCreate(IMAGE_MODEL, NULL, 0, MXAG_CPU, 0, 2, (const char *[]){"x", "w"}, (uint32_t[]){0, 4, 8},
+                   (uint32_t[]){1, 16, 8, 8, 16, 16, 3, 3}, &predictor));
+  TRY(MXPredSetInput(own(predictor, MXPredFree), "x", image, COUNT_OF(image)));
+  for (int call = 0; call < 3; call++) {
+    weight[4] = (float)call;
+    if (call != 1) TRY(MXPredSetInput(predictor, "w", weight, COUNT_OF(weight)));
+    TRY(MXPredForward(predictor));
+  }
+  TRY(MXPredGetOutput(predictor, 0, &total, 1));
+  CHECK(fabsf(total - 4) < 1e-4F);
+  return total;
+}
+
 static float index_print_and_bind_by_name(void) {
   NDArrayHandle x = array(filled(BATCH, WIDTH, 0.5F)), mask, part, changed, *made;
   TRY(MXNDArrayCreateEx((uint32_t[]){BATCH}, 1, MXAG_CPU, 0, 0, MXAG_BOOL, &mask));
@@ -315,6 +345,7 @@ int main(int argc, char **argv) {
   check_job("bind buckets to one pool", bind_buckets_to_one_pool);
   check_job("index, print and bind by name", index_print_and_bind_by_name);
   check_job("predict", predict);
+  check_job("predict with packed weights", predict_with_packed_weights);
   check_work_without_threads();
   return 0;
 }
