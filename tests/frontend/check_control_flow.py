@@ -18,10 +18,11 @@ def recurrent(F, x, w):
 
 
 def until_small(F, x, w):
+    """The imperative loop leaves the rows of steps that did not run unset, so this reads only the first."""
     ys, (last,) = F.contrib.while_loop(
         lambda h: F.sum(h * h) > 0.05, lambda h: ([h * h], [0.6 * F.sin(F.dot(h, w))]), [x], max_iterations=30
     )
-    return F.slice_axis(ys[0], axis=0, begin=0, end=2).sum(axis=0) + last
+    return F.slice_axis(ys[0], axis=0, begin=0, end=1).sum(axis=0) + last
 
 
 def branching(F, x, w):

@@ -183,7 +183,7 @@ def test_heads_that_reach_no_variable_warn_at_the_callers_line():
         (lambda x, y: autograd.backward([y, 1.0]), "heads: expected an NDArray"),
         (lambda x, y: autograd.grad(y, []), "variables"),
         (lambda x, y: autograd.grad(y, variable(X)), "variable"),
-        (lambda x, y: autograd.grad(nd.sin)(X), "argument 0: expected an NDArray"),
+        (lambda x, y: autograd.grad(nd.sin)("x"), "expected .* got str"),
         (lambda x, y: autograd.grad(nd.sin, argnum=1)(x), "argnum"),
         (lambda x, y: autograd.mark_variables([x], []), "gradients: expected one for each"),
         (lambda x, y: autograd.mark_variables(x, nd.zeros(2)), "shape"),

@@ -145,6 +145,7 @@ def many_bytes(count):
 @pytest.mark.parametrize("work", [recorded_chain, deep_graph, wide_graph, many_arrays, many_bytes])
 def test_ten_times_the_work_costs_about_ten_times_as_much(work):
     """Tables double as they grow, so ten times the entries may take sixteen times the room."""
+    work(10_000)  # grows the process's table of handles, whose size earlier tests have left at anything
     small, large = cost(lambda: work(1000)), cost(lambda: work(10_000))
     assert large[0] <= 17 * small[0] and large[1] <= 17 * small[1]
 
