@@ -145,7 +145,8 @@ def many_bytes(count):
 @pytest.mark.parametrize("work", [recorded_chain, deep_graph, wide_graph, many_arrays, many_bytes])
 def test_ten_times_the_work_costs_about_ten_times_as_much(work):
     """Tables double as they grow, so ten times the entries may take sixteen times the room."""
-    work(10_000)  # grows the process's table of handles, whose size earlier tests have left at anything
+    many_arrays(20_000)  # The table of handles never shrinks, so earlier tests would decide whether it grows here.
+    many_arrays(1), work(2)  # Nor should the buffers that earlier calls returned count as freed by this work.
     small, large = cost(lambda: work(1000)), cost(lambda: work(10_000))
     assert large[0] <= 17 * small[0] and large[1] <= 17 * small[1]
 
