@@ -20,7 +20,7 @@ typedef struct {
   bool draws;
 } Rewrite;
 
-/* The new graphs must be differentiable even if this call is not recorded: a derivative's kernel differentiates them. */
+/* A derivative's kernel differentiates the new graphs, so they must allow that even if this call is not recorded. */
 static bool start_recording(Scope *s) {
   bool recording = s->mode.recording;
   s->mode.recording = true;
