@@ -105,13 +105,13 @@ static void add_to_sums(const Run *run, int output, const void *block, int64_t s
   const Result *result = &run->out[output];
   const BlockKernels *kernels = block_kernels(output_slot_dtype(run->program, output));
   if (result->sink == SINK_COLUMN_SUMS) {
-    int64_t at = start / run->chunk * run->row + start % run->row;
+    int64_t at = start / run->chunk * result->row + start % result->row;
     kernels->add_into((size_t)n, run->partial_rows[output] + (size_t)at * dtype_bytes(result->dtype), block);
     return;
   }
   *sum += kernels->sum((size_t)n, block);
-  if (result->sink == SINK_SUM || (start + n) % run->row != 0) return;
-  write_element(result->data, result->dtype, (size_t)(start / run->row), *sum);
+  if (result->sink == SINK_SUM || (start + n) % result->row != 0) return;
+  write_element(result->data, result->dtype, (size_t)(start / result->row), *sum);
   *sum = 0;
 }
 

@@ -141,8 +141,8 @@ static void run_fused(const Backward *b, const TracedRule *rule) {
     int output = rule->gradient[operand_of_input(b->op, i)];
     if (output >= 0) results[output] = place_gradient(b, i, rule->program, output, &g_is_spare);
   }
-  Operand args[NUM_ARGS] = {
-      [ARG_G] = {data_of(g), shape_of(g), dtype_of(g)}, [ARG_Y] = {data_of(y), shape_of(y), dtype_of(y)}};
+  Operand args[NUM_ARGS] = {[ARG_G] = {data_of(g), shape_of(g), .dtype = dtype_of(g)},
+                            [ARG_Y] = {data_of(y), shape_of(y), .dtype = dtype_of(y)}};
   double scalars[MAX_ARITY];
   for (int k = 0; k < b->op->element->loops->arity; k++)
     args[ARG_OPERANDS + k] = element_operand(b->op, b->attrs, b->in, b->num_in, k, &scalars[k]);
