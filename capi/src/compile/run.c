@@ -12,6 +12,7 @@ typedef struct {
   Tensor *const *bases;
   const RandomStream *keys;
   Tensor *tensors;
+  int num_tensors;
   Val *values;
   Operand *operands;
   Result *results;
@@ -19,17 +20,18 @@ typedef struct {
 
 static char *address_of(const Machine *m, const Value *value) { return m->bases[value->base]->data + value->at; }
 
-/* The tensors belong to the machine. Their counts are too high to fall to zero, or to pass for unshared. */
-static void make_tensors(Machine *m) {
-  m->tensors = SCRATCH(m->scope, Tensor, m->plan->most_operands);
-  m->values = SCRATCH(m->scope, Val, m->plan->most_operands);
-  for (int k = 0; m->values && k < m->plan->most_operands; k++) {
+/* The tensors belong to the machine. Their counts are too high to fall to zero, or to pass for unshared. They
+ * are made on demand, since the instructions with hundreds of operands are programs, which need none. */
+static void make_tensors(Machine *m, int count) {
+  while (m->num_tensors < count) {
+    int k = m->num_tensors++;
     m->tensors[k] = (Tensor){.object = {&tensor_type, {INTPTR_MAX / 2}}, .device = m->scope->mode.device};
     m->values[k] = (Val){m->scope, &m->tensors[k]};
   }
 }
 
-static Call kernel_call(const Machine *m, const Instruction *i) {
+static Call kernel_call(Machine *m, const Instruction *i) {
+  make_tensors(m, i->num_in + i->num_out);
   const ValueId *operands = inputs_of(m->plan, i);
   for (int k = 0; k < i->num_in + i->num_out; k++) {
     const Value *value = value_at(m->plan, operands[k]);
@@ -88,7 +90,7 @@ static void run_epilogue(void *context, const GemmBlock *block, int worker) {
     program_run_range(epilogue->program, worker, first + row * product->c_row_stride, rows_per_run * block->columns);
 }
 
-static void run_with_epilogue(const Machine *m, const Instruction *i) {
+static void run_with_epilogue(Machine *m, const Instruction *i) {
   Scope *s = m->scope;
   size_t mark = scope_mark(s);
   Call call = kernel_call(m, i);
@@ -115,8 +117,8 @@ static void forget_packed_results(const Machine *m, const Instruction *i) {
 
 void run_phase(Scope *s, const Plan *plan, Phase phase, Tensor **bases, const RandomStream *keys) {
   size_t mark = scope_mark(s);
-  Machine m = {s, plan, bases, .keys = keys};
-  make_tensors(&m);
+  Machine m = {s, plan, bases, keys, .tensors = SCRATCH(s, Tensor, plan->most_operands)};
+  m.values = SCRATCH(s, Val, plan->most_operands);
   m.operands = SCRATCH(s, Operand, plan->most_operands);
   m.results = SCRATCH(s, Result, plan->most_operands);
   bases[BASE_CONSTANTS] = plan->constants;
