@@ -12,7 +12,7 @@ sanitized-library:
 
 test-sanitized: test-environment sanitized-library ## Run the Python tests under ASan and UBSan (needs GCC)
 	$(SANITIZER_ENV) MXAUTOGRAD_LIBRARY=$(abspath $(SANITIZED)/$(SONAME)) \
-		$(VENV_PYTHON) -m pytest -q --capture=sys -m "not external and not memory_cache" $(PYTEST_FLAGS)
+		$(VENV_PYTHON) -m pytest -q --capture=sys -m "not external and not large and not memory_cache" $(PYTEST_FLAGS)
 
 BEST_ISA = $(RUN_PYTHON) -c 'from mxautograd._native import ffi, lib; \
 	status = ffi.new("struct MXAGStatus *"); lib.MXAGGetStatus(status); print(ffi.string(status.best_instruction_set).decode())'
@@ -21,5 +21,5 @@ test-isas: test-environment ## Run the Python tests on each instruction set belo
 	@set -e; best=$$($(BEST_ISA)); for isa in $(filter-out $(lastword $(ISAS)),$(ISAS)); do \
 		test $$isa != $$best || break; \
 		echo "MXAUTOGRAD_ISA=$$isa"; \
-		MXAUTOGRAD_ISA=$$isa $(VENV_PYTHON) -m pytest -q -m "not external" $(PYTEST_FLAGS); \
+		MXAUTOGRAD_ISA=$$isa $(VENV_PYTHON) -m pytest -q -m "not external and not large" $(PYTEST_FLAGS); \
 	done

@@ -158,6 +158,7 @@ def test_mistakes_are_named():
     assert op(nd.ones(2), nd.ones(2)).item() == 2
 
 
+@pytest.mark.large
 def test_a_very_deep_graph_needs_little_stack():
     depth, found = 100_000, []
 

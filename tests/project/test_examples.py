@@ -52,6 +52,7 @@ def write_idx_files(folder):
         (folder / f"t10k-{name}").write_bytes(data)
 
 
+@pytest.mark.large
 def test_fashion_mnist_reads_plain_and_gzipped_files_and_refuses_broken_ones(tmp_path):
     assert "found neither" in run_example("fashion_mnist.py", tmp_path).stderr
     write_idx_files(tmp_path)

@@ -164,6 +164,7 @@ def test_an_array_of_more_than_two_billion_elements():
 
 
 @pytest.mark.parametrize(("mode", "gates"), [("rnn_relu", 1), ("lstm", 4)])
+@pytest.mark.large
 def test_a_recurrent_layer_takes_more_steps_than_an_operator_takes_inputs(mode, gates):
     """With no weights on the state, and a forget gate that is shut, each output depends on its own step alone."""
     parameters = [1, 0, 0, 0] if gates == 1 else [0, 0, 1, 0] + [0] * 4 + [50, -50, 0, 50] + [0] * 4

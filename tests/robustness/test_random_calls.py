@@ -89,7 +89,9 @@ class Sequence:
         if declared in KINDS and value != NULL:
             return self.handle(declared) if function.name != "MXAGCall" or name != "out" else NULL
         if kind_of(declared) in KINDS and isinstance(value, list):
-            return NULL if "grad" in name and self.rng.random() < 0.5 else [self.handle(kind_of(declared))]
+            if "grad" in name and self.rng.random() < 0.5:
+                return NULL
+            return [self.handle(kind_of(declared)) for _ in range(max(len(value), 1))]
         if declared in ("OpHandle", "AtomicSymbolCreator"):
             return operator(self.rng.choice(OPERATORS.get(function.name, OPERATORS[""])))
         if name in ("reqs_array", "grad_req_type"):
