@@ -100,18 +100,15 @@ sub method_for ($name) {
         return invoke($name, @_)
           if @_ != $narrow_inputs || @_ > 2 || ref $_[0] ne NDARRAY || ref $_[-1] ne NDARRAY;
         my $result = (@_ == 1 ? MXAGUnary($handle, ${$_[0]}) : MXAGBinary($handle, ${$_[0]}, ${$_[1]})) // raise();
-        my $array  = bless \$result, NDARRAY;
-        relay_warning() if $WARNINGS_KEPT ne $WARNINGS_SEEN;
-        return $array;
+        return $WARNINGS_KEPT eq $WARNINGS_SEEN ? bless \$result, NDARRAY : _warned_of($result);
     };
 }
 
 sub _unary ($name) {
     my $handle = AI::MXAutograd::Operator->named($name)->{handle};
     return sub {
-        my $array = bless \(my $result = MXAGUnary($handle, ${$_[0]}) // raise()), NDARRAY;
-        relay_warning() if $WARNINGS_KEPT ne $WARNINGS_SEEN;
-        return $array;
+        my $result = MXAGUnary($handle, ${$_[0]}) // raise();
+        return $WARNINGS_KEPT eq $WARNINGS_SEEN ? bless \$result, NDARRAY : _warned_of($result);
     };
 }
 
@@ -124,13 +121,19 @@ sub _binary ($symbol, @names) {
           : looks_like_number($_[1])
           && abs $_[1] < EXACT_IN_A_DOUBLE ? MXAGScalar($_[2] ? $number_first : $number_second, ${$_[0]}, $_[1])
           : return with_number($names[$_[2] ? 2 : 1], $_[0], number($symbol, $_[1]));
-        my $array = bless \($result //= raise()), NDARRAY;
-        relay_warning() if $WARNINGS_KEPT ne $WARNINGS_SEEN;
-        return $array;
+        raise() if !$result;
+        return $WARNINGS_KEPT eq $WARNINGS_SEEN ? bless \$result, NDARRAY : _warned_of($result);
     };
 }
 
 ## use critic
+
+# The handle gets its owner first, since a handler of warnings may die.
+sub _warned_of ($handle) {
+    my $array = bless \$handle, NDARRAY;
+    relay_warning();
+    return $array;
+}
 
 # Runs one of the _scalar operators. An integer is passed as one, so all of its 64 bits count.
 sub with_number ($name, $array, $number) {
