@@ -17,9 +17,13 @@ test-sanitized: test-environment sanitized-library ## Run the Python tests under
 BEST_ISA = $(RUN_PYTHON) -c 'from mxautograd._native import ffi, lib; \
 	status = ffi.new("struct MXAGStatus *"); lib.MXAGGetStatus(status); print(ffi.string(status.best_instruction_set).decode())'
 
-test-isas: test-environment ## Run the Python tests on each instruction set below the processor's best
+# These check the manual, the guards and MXNet's frontend, which do not depend on the instruction set.
+SAME_ON_EVERY_ISA := project robustness frontend
+
+test-isas: test-environment ## Run the kernels' Python tests on each instruction set below the processor's best
 	@set -e; best=$$($(BEST_ISA)); for isa in $(filter-out $(lastword $(ISAS)),$(ISAS)); do \
 		test $$isa != $$best || break; \
 		echo "MXAUTOGRAD_ISA=$$isa"; \
-		MXAUTOGRAD_ISA=$$isa $(VENV_PYTHON) -m pytest -q -m "not external and not large" $(PYTEST_FLAGS); \
+		MXAUTOGRAD_ISA=$$isa $(VENV_PYTHON) -m pytest -q -m "not external and not large" \
+			$(SAME_ON_EVERY_ISA:%=--ignore=tests/%) $(PYTEST_FLAGS); \
 	done
