@@ -4,7 +4,7 @@ THREAD_SANITIZED := $(BUILD)/tsan
 FUZZED := $(BUILD)/fuzz
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS := params symbol attributes
+FUZZ_TARGETS := params safetensors symbol attributes
 
 # $(call link_test,COMPILER AND FLAGS): against the library in the program's own folder.
 link_test = @echo "  CC $(@F)" && $(1) $(C_DIALECT) -O1 -g -pthread $(filter %.c,$^) -o $@ \

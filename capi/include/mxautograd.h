@@ -1137,10 +1137,12 @@ int MXAGIsCapturing(void);
 
 /* ---- Files, in MXNet's formats. A save replaces its file atomically: if it fails, the old file is whole ---- */
 
-/** Writes a .params file. `keys` has a name for each array, or is NULL. */
+/** Writes a .params file. `keys` has a name for each array, or is NULL. If `fname` ends in .safetensors it writes that
+ * format, which needs dense arrays with distinct names. */
 int MXNDArraySave(const char *fname, uint32_t num_args, NDArrayHandle *args, const char **keys);
 
-/** Reads a .params file of any version onto cpu(0). `*out_name_size` is 0 if the arrays have no names. */
+/** Reads a .params file of any version, or a safetensors file, onto cpu(0). bfloat16 becomes float32.
+ * `*out_name_size` is 0 if the arrays have no names. */
 int MXNDArrayLoad(const char *fname, uint32_t *out_size, NDArrayHandle **out_arr, uint32_t *out_name_size,
                   const char ***out_names);
 

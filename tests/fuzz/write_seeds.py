@@ -28,6 +28,19 @@ def params_seeds(scratch):
         yield f"list-{name}", scratch.read_bytes()
         header_bytes = 3 * 8
         yield f"record-{name}", scratch.read_bytes()[header_bytes:]
+    mx.nd.save(scratch.with_suffix(".safetensors"), {"weight": arrays["float32-1"]})
+    yield "other-format", scratch.with_suffix(".safetensors").read_bytes()
+
+
+def safetensors_seeds(scratch):
+    """The header is a line of its own, with no length before it."""
+    for dtype in EVERY_DTYPE:
+        mx.nd.save(scratch, {f"größe\n{len(shape)}": array(np.ones(shape, dtype)) for shape in SHAPES})
+        content = scratch.read_bytes()
+        end = 8 + int.from_bytes(content[:8], "little")
+        yield dtype, content[8:end] + b"\n" + content[end:]
+    header = b'{"__metadata__":{"format":"pt"},"w":{"dtype":"BF16","shape":[2],"data_offsets":[0,4]}}'
+    yield "bfloat16", header + b"\n" + bytes(4)
 
 
 def symbol_seeds():
@@ -52,6 +65,7 @@ def attribute_seeds():
 
 def main(folder):
     seeds = {"params": params_seeds(folder / "scratch"), "symbol": symbol_seeds(), "attributes": attribute_seeds()}
+    seeds["safetensors"] = safetensors_seeds(folder / "scratch.safetensors")
     for target, contents in seeds.items():
         (folder / target).mkdir(parents=True, exist_ok=True)
         for name, content in contents:

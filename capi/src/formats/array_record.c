@@ -31,7 +31,7 @@ static DType read_dtype(Source *source) {
              : FLOAT32;
 }
 
-static Val read_elements(Source *source, const Shape *shape, DType dtype) {
+Val read_elements(Source *source, const Shape *shape, DType dtype) {
   Scope *s = source->scope;
   if (s->failed || !source_holds(source, (uint64_t)shape_size(shape) * dtype_bytes(dtype), "values")) return poison(s);
   Val x = new_array(s, shape, dtype);

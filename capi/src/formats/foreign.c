@@ -28,6 +28,19 @@ static const struct {
     SIGNATURE("\x12\x01\0\0\0\0\0\0", "a .params file; load it as arrays"),
 };
 
+/* The header's length has 64 bits, of which the upper 32 are zeros in any real file and in no text. The brace tells a
+ * header of 0x112 bytes from a .params file, which starts with that number and then zeros. */
+bool is_safetensors(const Source *source) { return memcmp(source->opening + 4, "\0\0\0\0{", 5) == 0; }
+
+/* ONNX has no signature. Its writers start with field 1 of a protocol buffer, a small version number, and go on with
+ * one of the fields 2 to 8. */
+static bool is_onnx(const Source *source) {
+  enum { VERSION_TAG = 0x08, MAX_VERSION = 31 };
+  const char *at = source->opening;
+  return at[0] == VERSION_TAG && at[1] > 0 && at[1] <= MAX_VERSION && at[2] &&
+         strchr("\x12\x1a\x22\x28\x32\x3a\x42", at[2]);
+}
+
 static bool is_plain_text(const Source *source) {
   for (uint64_t i = 0; i < MIN(source->size, OPENING_BYTES); i++) {
     unsigned char byte = (unsigned char)source->opening[i];
@@ -47,6 +60,9 @@ static const char *first_bytes(const Source *source) {
 
 const char *describe_content(const Source *source) {
   if (source->size == 0) return "an empty file";
+  if (is_safetensors(source)) return "a safetensors file, which holds no graph; load it as arrays";
+  if (is_onnx(source))
+    return "an ONNX model; make a checkpoint of it with `python -m mxautograd convert MODEL.onnx PREFIX`";
   for (int i = 0; i < COUNT_OF(signatures); i++)
     if (source->size >= signatures[i].length && memcmp(source->opening, signatures[i].bytes, signatures[i].length) == 0)
       return signatures[i].description;

@@ -127,15 +127,19 @@ const char *json_key(Json *json) {
   return key;
 }
 
-int json_index(Json *json) {
+static int64_t take_count(Json *json, int64_t largest, const char *expected) {
   json_peek(json);
   size_t length = strspn(json->at, DIGITS);
   int64_t value = 0;
-  for (size_t i = 0; i < length && value <= INT32_MAX; i++) value = 10 * value + (json->at[i] - '0');
-  if (json->scope->failed || length == 0 || value > INT32_MAX) return json_unexpected(json, "an index");
+  for (size_t i = 0; i < length && value <= largest; i++) value = 10 * value + (json->at[i] - '0');
+  if (json->scope->failed || length == 0 || value > largest) return json_unexpected(json, expected);
   json->at += length;
-  return (int)value;
+  return value;
 }
+
+int json_index(Json *json) { return (int)take_count(json, INT32_MAX, "an index"); }
+
+int64_t json_size(Json *json) { return take_count(json, (int64_t)1 << 53, "a size"); }
 
 static void pass_scalar(Json *json) {
   if (json_peek(json) == '"') {

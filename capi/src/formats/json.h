@@ -27,6 +27,8 @@ const char *json_key(Json *json);
 const char *json_string(Json *json);
 /* An integer from 0 to INT32_MAX. */
 int json_index(Json *json);
+/* An integer from 0 to 2^53. */
+int64_t json_size(Json *json);
 /* Checks and passes over any value. */
 void json_skip(Json *json);
 

@@ -2,6 +2,7 @@
 
 #include "formats/array_record.h"
 #include "formats/foreign.h"
+#include "formats/safetensors.h"
 #include "formats/save.h"
 
 enum { MAX_ARRAYS = 1 << 24, SMALLEST_RECORD = 4 };
@@ -11,7 +12,7 @@ static int read_header(Source *source) {
   Scope *s = source->scope;
   bool matches =
       source->size > 0 && memcmp(source->opening, &params_magic, MIN(source->size, sizeof params_magic)) == 0;
-  if (!REQUIRE(s, matches, "expected a .params file, got %s", describe_content(source))) return 0;
+  if (!REQUIRE(s, matches, "expected a .params or safetensors file, got %s", describe_content(source))) return 0;
   read_u64(source, "the header");
   read_u64(source, "the header");
   uint64_t count = read_u64(source, "the header");
@@ -44,6 +45,7 @@ static const char **read_names(Source *source, int count) {
 
 Params read_params(Source *source) {
   if (!source) return (Params){0};
+  if (is_safetensors(source)) return read_safetensors(source);
   Scope *s = source->scope;
   int count = read_header(source);
   Val *arrays = SCRATCH(s, Val, count);
@@ -66,4 +68,8 @@ static void write_params(Sink *sink, const void *content) {
   }
 }
 
-void save_params(Scope *s, const char *path, const Params *params) { save_file(s, path, write_params, params); }
+void save_params(Scope *s, const char *path, const Params *params) {
+  const char *extension = s->failed ? NULL : strrchr(path, '.');
+  bool wants_safetensors = extension && equal_ignoring_case(extension, ".safetensors");
+  save_file(s, path, wants_safetensors ? write_safetensors : write_params, params);
+}

@@ -1,4 +1,4 @@
-/* .params files: a list of arrays, with a name for each or for none. */
+/* Files of arrays. A .params file has a name for each array or for none; a safetensors file names them all. */
 #pragma once
 
 #include "formats/stream.h"
@@ -10,7 +10,9 @@ typedef struct {
   const char *const *names; /* NULL for a plain list */
 } Params;
 
-/* The scope owns the result, which is empty on failure. `source` may be NULL if the scope has failed. */
+/* Tells the two formats apart by content. The scope owns the result, which is empty on failure. `source` may be NULL if
+ * the scope has failed. */
 Params read_params(Source *source);
 
+/* Writes safetensors if `path` ends in .safetensors, and otherwise the .params format. */
 void save_params(Scope *s, const char *path, const Params *params);

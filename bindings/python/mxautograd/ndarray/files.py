@@ -13,7 +13,10 @@ __all__ = ["load", "load_frombuffer", "save"]
 
 
 def save(fname: PathLike, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:
-    """Saves an array, a list of arrays or a dict of them. If it fails, an existing file is left as it was."""
+    """Saves an array, a list of arrays or a dict of them. If it fails, an existing file is left as it was.
+
+    A name that ends in `.safetensors` chooses that format, which takes a dict of dense arrays.
+    """
     arrays: Any = data
     names = NULL
     if isinstance(data, Mapping):
@@ -32,7 +35,7 @@ def _load(function: Any, *source: Any) -> Any:
 
 
 def load(fname: PathLike) -> Any:
-    """The arrays in a file: a dict if they have names, or else a list."""
+    """The arrays in a .params or safetensors file: a dict if they have names, or else a list."""
     return _load(lib.MXNDArrayLoad, encode_path(fname))
 
 
