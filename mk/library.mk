@@ -2,7 +2,11 @@
 SONAME := libmxautograd.so.0
 LIBRARY := $(BUILD)/libmxautograd.so
 
-CFLAGS ?= -O3
+CFLAGS ?= $(OPTIMIZATION)
+OPTIMIZATION := -O3
+# These folders have no loops over elements, so -O3 would only make them larger.
+WITHOUT_LOOPS := abi autograd compile formats ops/numpy services symbol transforms
+$(patsubst %,$(BUILD)/obj/%/%.o,$(WITHOUT_LOOPS)): OPTIMIZATION := -O2
 # The two -fno flags let loops with maths and comparisons vectorise; unlike -ffast-math, they change no result.
 ISO_DIALECT := -std=c11 -Icapi/include -Icapi/src -Wall -Wextra -Wshadow -Wvla
 # In the library only base/os/ sees the system's extensions. Tests and benchmarks see them too.
