@@ -47,6 +47,26 @@ subtest mistakes => sub {
     holds($x, table->tolist, 'nothing changed');
 };
 
+subtest q{AI::MXNet's inclusive ranges} => sub {
+    my @warnings;
+    local $SIG{__WARN__} = sub ($text) { push @warnings, $text };
+    holds(table->slice([0, 1], [1, 2]), [[1]], 'two lists are still begin and end');
+    like shift @warnings, qr/\Qat('0:2', '1:3')\E.* at t.indexing/, 'with a warning that has the other reading';
+    holds(table->slice(0, 1), [[0, 1, 2]], 'and so are two numbers');
+    like shift @warnings, qr/\Qat('0:1', '1:2')/, 'which AI::MXNet takes for one element';
+
+    fails(sub { table->slice([0, 1]) },           qr/\Qat('0:2')/);
+    fails(sub { table->slice(-1) },               qr/\Qat('-1:')/);
+    fails(sub { table->slice('X', [-3, -2]) },    qr/\Qat(':', '-3:-1')/);
+    fails(sub { table->slice([[0, 1], [1, 2]]) }, qr/\Qat(\E.*positions/);
+
+    holds(table->slice(begin => [0, 1], end => [1, 2]), [[1]],            'names leave no doubt');
+    holds(nd->slice(table, [0, 1], [1, 2]),             [[1]],            'nor does a call on the class');
+    holds(table->slice([undef, 1], [undef, 3]),         [[1, 2], [4, 5]], 'nor undef');
+    holds(table->at(0)->slice([0], [2]),                [0, 1],           'nor more ranges than axes');
+    is "@warnings", q{}, 'so they do not warn';
+};
+
 subtest gradients => sub {
     my ($x, $table) = (nd->array([1, 2, 3])->attach_grad, nd->zeros([2, 3]));
     autograd->record(

@@ -16,6 +16,7 @@ use AI::MXAutograd::Handle qw(adopt adopt_list handles_of is_a list_of);
 use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::NDArray::Index;
 use AI::MXAutograd::NDArray::Invoke qw(invoke method_for overloads);
+use AI::MXAutograd::NDArray::Ranges qw(check_not_ranges);
 use AI::MXAutograd::NDArray::Values qw(dtype_code dtype_name flattened from_pdl nested pack_format sizes to_pdl);
 
 use overload overloads(),
@@ -193,6 +194,12 @@ sub rows : lvalue {
 }
 ## use critic
 
+sub slice ($self, @arguments) {
+    return invoke('slice', @arguments) if !ref $self;
+    check_not_ranges($self, @arguments);
+    return invoke('slice', $self, @arguments);
+}
+
 sub with_at ($self, $key, $values) { return INDEX->new($self, list_of($key))->assigned_copy($values) }
 
 sub detach ($self) { return adopt(__PACKAGE__, \&MXNDArrayDetach, $self->$*) }
@@ -367,6 +374,12 @@ selection is a view or not. While recording, the array must be outside the graph
 
 A new array, with what this one would hold after that assignment. Gradients flow to both, so this is the way to change
 part of a recorded array.
+
+=item slice(begin => \@starts, end => \@stops, step => \@steps)
+
+The library's operator, whose stops are excluded. AI::MXNet's C<slice> instead takes one inclusive range for each axis.
+A call that could be read both ways, such as C<< $matrix->slice([0, 1], [1, 2]) >>, runs the operator and warns. One that
+only AI::MXNet takes dies. Both messages give the call of C<at> that selects what AI::MXNet would.
 
 =back
 

@@ -22,7 +22,7 @@ $Carp::Internal{"AI::MXAutograd$_"} = 1    ## no critic (ProhibitPackageVars)
   for q{}, map { "::$_" } qw(
   Arithmetic AutoGrad CachedOp Executor Function Handle Native NDArray NDArray::Index NDArray::Invoke NDArray::Values
   NumPy Operator Optimizer Optimizer::Adam Optimizer::AdamW Optimizer::SGD Symbol
-  Callback Debugging Jit Loops Transforms Tree
+  Callback Debugging Jit Loops NDArray::Ranges Transforms Tree
   );
 
 sub bundled_file ($name) {

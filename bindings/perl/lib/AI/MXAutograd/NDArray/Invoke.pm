@@ -139,9 +139,7 @@ sub _warned_of ($handle) {
 sub with_number ($name, $array, $number) {
     my $function = is_integer($number) ? \&MXAGIntegerScalar : \&MXAGScalar;
     my $result   = $function->(AI::MXAutograd::Operator->named($name)->{handle}, $array->$*, $number) // raise();
-    my $made     = bless \$result, NDARRAY;
-    relay_warning() if $WARNINGS_KEPT ne $WARNINGS_SEEN;
-    return $made;
+    return $WARNINGS_KEPT eq $WARNINGS_SEEN ? bless \$result, NDARRAY : _warned_of($result);
 }
 
 # Lists and PDL ndarrays take the dtype of the array that they meet.
