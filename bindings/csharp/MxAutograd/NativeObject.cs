@@ -11,6 +11,10 @@ public abstract class NativeObject : IDisposable
     /// <summary>Whether it has been disposed, after which any use throws.</summary>
     public bool IsDisposed => handle.IsClosed;
 
+    /// <summary>The handle, for calling the C library's functions yourself. As an argument of a P/Invoke, it keeps
+    /// the object alive for the call. It stays this object's: do not free it.</summary>
+    public System.Runtime.InteropServices.SafeHandle NativeHandle => Handle;
+
     internal Handle Handle
     {
         get

@@ -34,6 +34,20 @@ INFIXES = {
     "<=": ("1 where the left is less or equal, and otherwise 0.", "lesser_equal", "greater_equal"),
     ">=": ("1 where the left is greater or equal, and otherwise 0.", "greater_equal", "lesser_equal"),
 }
+# The names that other .NET libraries use, for operators that the table spells otherwise.
+FAMILIAR_NAMES = {
+    "Atan2": "_numpy_arctan2",
+    "IsFinite": "_numpy_isfinite",
+    "IsNaN": "_numpy_isnan",
+    "MatMul": "_numpy_matmul",
+    "Permute": "transpose",
+    "Roll": "_numpy_roll",
+    "Tril": "_numpy_tril",
+    "Triu": "_numpy_triu",
+    "Unsqueeze": "expand_dims",
+}
+# More of them, which also take a number. The operators are broadcast_NAME and _NAME_scalar.
+FAMILIAR_PAIRS = {"Equal": "equal", "Maximum": "maximum", "Minimum": "minimum", "NotEqual": "not_equal"}
 
 
 def pascal(name: str) -> str:
@@ -209,6 +223,16 @@ def numpy_methods(functions: dict[str, Signature], kind: str) -> Iterable[str]:
             yield from with_numbers(pascal(name), signature.summary, right, left, kind)
 
 
+def familiar_methods() -> Iterable[str]:
+    for name, operator in (FAMILIAR_NAMES | {n: f"broadcast_{o}" for n, o in FAMILIAR_PAIRS.items()}).items():
+        yield array_method(name, signature_of(operator), extension=True)
+    for name, operator in FAMILIAR_PAIRS.items():
+        for number in ("double", "long"):
+            yield f"/// <summary>{escape(signature_of(f'broadcast_{operator}').summary)}</summary>"
+            yield f"public static NDArray {name}(this NDArray lhs, {number} rhs) =>"
+            yield f"Operators.op__{operator}_scalar.Plain.Call(lhs, rhs);"
+
+
 def source() -> Iterable[str]:
     signatures = [signature_of(name) for name in sorted(operator_names())]
     functions = numpy_functions(signatures)
@@ -231,6 +255,7 @@ def source() -> Iterable[str]:
         yield "/// <summary>Operators that have no public name.</summary>\npublic static class Internal {"
         yield from (write(name, signature, extension=False) for name, signature in internal.items())
         yield "}\n}"
+    yield from ("public static partial class ND {", *familiar_methods(), "}")
     yield from ("public static partial class NP {", *numpy_methods(functions, "NDArray"), "}")
     yield "public static partial class Sym {\n/// <summary>The operators that follow NumPy's rules.</summary>"
     yield from ("public static class NP {", *numpy_methods(functions, "Symbol"), "}\n}")

@@ -32,7 +32,8 @@ public sealed unsafe partial class NDArray : NativeObject
     {
         get
         {
-            Check(MXNDArrayGetDType(Handle, out DType dtype));
+            Check(MXNDArrayGetDType(Raw, out DType dtype));
+            GC.KeepAlive(this);
             return dtype;
         }
     }
@@ -53,12 +54,7 @@ public sealed unsafe partial class NDArray : NativeObject
     /// </summary>
     public static NDArray FromArray<T>(ReadOnlySpan<T> values, params long[] shape) where T : unmanaged
     {
-        Shape sizes = shape is { Length: > 0 } ? shape : [values.Length];
-        if (sizes.Size != values.Length)
-        {
-            throw new ArgumentException(
-                $"Expected {sizes.Size} values for {sizes}, got {values.Length}.", nameof(values));
-        }
+        Shape sizes = ShapeFor(values.Length, shape);
         Check(MXNDArrayCreateEx64(
             sizes.AsSpan(), sizes.Count, Context.CpuDeviceType, 0, 0, ElementTypes.Of<T>(), out nint handle));
         var array = new NDArray(handle);
@@ -74,25 +70,6 @@ public sealed unsafe partial class NDArray : NativeObject
     public static NDArray FromArray<T>(T[] values, params long[] shape) where T : unmanaged =>
         FromArray(new ReadOnlySpan<T>(values ?? throw new ArgumentNullException(nameof(values))), shape);
 
-    /// <summary>An array of zeros.</summary>
-    public static NDArray Zeros(Shape shape, DType dtype = DType.Float32) => ND.Internal.Zeros(shape, dtype: dtype);
-
-    /// <summary>An array of ones.</summary>
-    public static NDArray Ones(Shape shape, DType dtype = DType.Float32) => ND.Internal.Ones(shape, dtype: dtype);
-
-    /// <summary>An array that holds one value everywhere.</summary>
-    public static NDArray Full(Shape shape, double value, DType dtype = DType.Float32) =>
-        ND.Internal.Full(value, shape, dtype: dtype);
-
-    /// <summary>The same with an integer, all of whose bits count.</summary>
-    public static NDArray Full(Shape shape, long value, DType dtype = DType.Float32) => DoubleHolds(value)
-        ? Full(shape, (double)value, dtype)
-        : ND.Invoke("_full", [], ("shape", shape), ("value", value), ("dtype", dtype));
-
-    /// <summary>Values from <paramref name="start"/>, a step apart, that end before <paramref name="stop"/>.</summary>
-    public static NDArray Arange(double start, double stop, double step = 1, DType dtype = DType.Float32) =>
-        ND.Internal.Arange(start, stop, step, dtype: dtype);
-
     /// <summary>A copy of the elements, in row-major order. <typeparamref name="T"/> must be their type.</summary>
     public T[] ToArray<T>() where T : unmanaged
     {
@@ -107,6 +84,11 @@ public sealed unsafe partial class NDArray : NativeObject
         if (Size != 1) throw new InvalidOperationException($"Expected an array of one element, got {Shape}.");
         return DType == DType.Float32 ? ToArray<float>()[0] : Converted<double>()[0];
     }
+
+    /// <summary>The only element, exactly. <typeparamref name="T"/> must be its type.</summary>
+    public T ToScalar<T>() where T : unmanaged => Size == 1
+        ? ToArray<T>()[0]
+        : throw new InvalidOperationException($"Expected an array of one element, got {Shape}.");
 
     /// <summary>Copies the elements to a span of their type and number.</summary>
     public void CopyTo<T>(Span<T> values) where T : unmanaged
@@ -166,6 +148,14 @@ public sealed unsafe partial class NDArray : NativeObject
     {
         Check(MXShallowCopyNDArray(Handle, out nint copy));
         return DisposeScope.Exempt(new(copy));
+    }
+
+    private static Shape ShapeFor(int values, long[]? shape)
+    {
+        Shape sizes = shape is { Length: > 0 } ? shape : [values];
+        return sizes.Size == values
+            ? sizes
+            : throw new ArgumentException($"Expected {sizes.Size} values for {sizes}, got {values}.", nameof(values));
     }
 
     // Only the address is passed. MemoryMarshal.AsBytes would refuse more than 2 GB.

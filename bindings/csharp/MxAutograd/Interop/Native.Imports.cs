@@ -41,7 +41,7 @@ internal static unsafe partial class Native
     internal static partial int MXNDArrayGetShapeEx64(nint array, out int rank, out long* sizes);
 
     [LibraryImport(Name)]
-    internal static partial int MXNDArrayGetDType(Handle array, out DType dtype);
+    internal static partial int MXNDArrayGetDType(nint array, out DType dtype);
 
     [LibraryImport(Name)]
     internal static partial int MXNDArrayGetStorageType(Handle array, out StorageType storage);
