@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import argparse
-import hashlib
 import json
+import os
 import sys
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from . import chart, report
 from .measure import OURS, ROWS, THREADS, Results, measure_footprint, measure_limits, processor_name, time_rows
+from .races import RACES, time_races
 from .remote import ROOT, Remote, first_processors
-from .workloads import WORKLOADS
 
-PARTS = [*WORKLOADS, "footprint", "numpy"]
+TABLES = {"best": [race.name for race in RACES], "modes": [row.workload for row in ROWS]}
+PARTS = list(dict.fromkeys([*TABLES["best"], *TABLES["modes"], "footprint", "numpy"]))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -21,33 +25,39 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--peers", required=True, help="a Python that has PyTorch and JAX")
     parser.add_argument("--mxnet", help="a Python that has MXNet")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="where make put the library")
-    parser.add_argument("--rows", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--rows", nargs="+", choices=[*PARTS, *TABLES], default=PARTS, help="workloads or whole tables")
     parser.add_argument("--settings", nargs="+", choices=THREADS, default=list(THREADS))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--write", action="store_true", help="rewrite the tables and the chart under docs/")
+    parser.add_argument("--write", action="store_true", help="put the new figures into the tables and chart of docs/")
     return parser.parse_args()
 
 
-def measure(options: argparse.Namespace) -> Results:
-    pythons = {OURS: sys.executable, "torch": options.peers, "jax": options.peers, "mxnet": options.mxnet}
-    rows = [row for row in ROWS if row.workload in options.rows]
+def time_workloads(options: argparse.Namespace, pythons: Mapping[str, str]) -> Iterator[tuple[str, Any]]:
+    races = [race for race in RACES if {race.name, "best"} & set(options.rows)]
+    rows = [row for row in ROWS if {row.workload, "modes"} & set(options.rows)]
     if not options.mxnet and any(row.peer == "mxnet" for row in rows):
         print("SKIPPED: ResNet-18. Its peer, MXNet 1.9.1, needs x86-64 and Python 3.11 or older.", file=sys.stderr)
         rows = [row for row in rows if row.peer != "mxnet"]
-    results: Results = {}
-    for threads in sorted({THREADS[setting] for setting in options.settings}) if rows else ():
+    for threads in sorted({THREADS[setting] for setting in options.settings}):
         if len(first_processors(threads)) < threads:
             print(f"SKIPPED: {threads} threads, for lack of processors.", file=sys.stderr)
             continue
         settings = [setting for setting in options.settings if THREADS[setting] == threads]
-        for key, value in time_rows(rows, settings, pythons, options.rounds):
-            results[key] = value
-            if isinstance(value, list):
-                ours, theirs = map(report.milliseconds, value)
-                print(f"{key:28}{value[1] / value[0]:6.2f}x {ours:>8} ms against {theirs}", flush=True)
-        if threads == 1:
+        if settings != ["loaded"]:
+            yield from time_races(races, threads, pythons, options.rounds)
+        if rows:
+            yield from time_rows(rows, settings, pythons, options.rounds)
+        if rows and threads == 1:
             names = list(dict.fromkeys(row.workload for row in rows))
-            results |= measure_limits(names, str(options.build / "bench" / "limits"), pythons)
+            yield from measure_limits(names, str(options.build / "bench" / "limits"), pythons).items()
+
+
+def measure(options: argparse.Namespace) -> Results:
+    pythons = defaultdict(lambda: options.peers, {OURS: sys.executable, "mxnet": options.mxnet})
+    results: Results = {"processor": processor_name()}
+    for key, value in time_workloads(options, pythons):
+        results[key] = value
+        print(f"{key:28}{report.progress(value)}", flush=True)
     if "footprint" in options.rows:
         results |= measure_footprint(str(options.build / "libmxautograd.so"), pythons)
     if "numpy" in options.rows:
@@ -56,35 +66,31 @@ def measure(options: argparse.Namespace) -> Results:
     return results
 
 
-def write_docs(results: Results) -> None:
-    wanted = [*(row.key(setting) for row in ROWS for setting in THREADS), "library bytes"]
-    if missing := [key for key in wanted if key not in results]:
-        raise SystemExit(f"docs/ needs every figure, and {len(missing)} are not measured yet, such as {missing[0]}")
+def write_docs(measured: Results, docs: Path) -> None:
+    """Rows that were not measured keep the figures in performance.json."""
+    store = docs / "performance.json"
+    stored = json.loads(store.read_text())
+    if stored["processor"] != measured["processor"] and (kept := sorted(stored.keys() - measured.keys())):
+        raise SystemExit(f"{store} is from {stored['processor']}, so measure every row here, {kept[0]} included")
+    results = stored | measured
     for name, text in report.sections(results).items():
-        report.rewrite_section(ROOT / "docs" / "performance.md", name, text)
-    (ROOT / "docs" / "performance.svg").write_text(chart.draw(results))
-
-
-def earlier_results(store: Path, build: Path) -> Results:
-    """Figures from another processor or another build of the library are dropped."""
-    origin = [processor_name(), hashlib.sha256((build / "libmxautograd.so").read_bytes()).hexdigest()]
-    stored: Results = json.loads(store.read_text()) if store.exists() else {}
-    return stored if stored.get("origin") == origin else {"origin": origin}
+        report.rewrite_section(docs / "performance.md", name, text)
+    (docs / "performance.svg").write_text(chart.draw(results), encoding="utf-8")
+    lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in sorted(results.items())]
+    store.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def main() -> None:
     options = parse_arguments()
-    store = options.build / "bench" / "results.json"
-    results = earlier_results(store, options.build) | measure(options)
-    store.write_text(json.dumps(results, indent=1))
-    print("", *report.sections(results).values(), sep="\n\n")
-    if "processor" in results:
-        store.with_name("performance.svg").write_text(chart.draw(results))
-        print(
-            f"\nThe chart is {store.with_name('performance.svg')}. Rows that were not selected keep their last figures."
-        )
+    folder = options.build.resolve() / "bench"
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(folder / "inductor"))
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # or compiler processes would outlive the stopped child
+    results = measure(options)
+    (folder / "results.json").write_text(json.dumps(results, indent=1))
+    (folder / "performance.svg").write_text(chart.draw(results), encoding="utf-8")
+    print("", *report.sections(results).values(), f"The chart is {folder / 'performance.svg'}.", sep="\n\n")
     if options.write:
-        write_docs(results)
+        write_docs(results, ROOT / "docs")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
 FRUGAL_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(1 << 17)}
 WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # as an installed package has
 
-# A flat table with keys such as "mlp/eager/two": what a run measured, merged over earlier runs.
+# A flat table with keys such as "mlp/eager/two".
 Results = dict[str, Any]
 
 
@@ -51,7 +51,7 @@ def rows_of(workload: str) -> list[Row]:
     return [Row(workload, "eager", "torch"), Row(workload, "jit" if workload == "pinn" else "cached", "jax")]
 
 
-ROWS = [row for workload in workloads.WORKLOADS for row in rows_of(workload)]
+ROWS = [row for make in workloads.basic.ALL for row in rows_of(make.__name__)]
 THREADS = {"one": 1, "tuned": 1, "two": 2, "loaded": 2}
 
 
@@ -70,11 +70,15 @@ def competing_load(processors: Sequence[int]) -> Iterator[None]:
             spinner.wait()
 
 
+def require_agreement(what: str, ours: Sequence[float], peer: str, theirs: Sequence[float]) -> None:
+    if not all(math.isclose(a, b, rel_tol=TOLERANCE) for a, b in zip(ours, theirs, strict=True)):
+        raise SystemExit(f"{what}: {OURS} computes {ours}, and {peer} {theirs}")
+
+
 def prepare(row: Row, timers: Sequence[Remote]) -> None:
     ours, *others = (timer.call("prepare", row.workload, row.mode) for timer in timers)
     for theirs in others:
-        if not all(math.isclose(a, b, rel_tol=TOLERANCE) for a, b in zip(ours, theirs, strict=True)):
-            raise SystemExit(f"{row.workload}, {row.mode}: {OURS} computes {ours}, and {row.peer} {theirs}")
+        require_agreement(f"{row.workload}, {row.mode}", ours, row.peer, theirs)
 
 
 def take_turns(row: Row, timers: Sequence[Remote], rounds: int) -> list[list[float]]:
@@ -129,7 +133,7 @@ def measure_limits(names: Sequence[str], program: str, pythons: Mapping[str, str
     def rate(*size: int) -> float:
         return float(subprocess.check_output([program, *map(str, size)]))
 
-    results: Results = {"processor": processor_name(), "flops": rate(), "bandwidth": rate(LARGER_THAN_CACHES)}
+    results: Results = {"flops": rate(), "bandwidth": rate(LARGER_THAN_CACHES)}
     with Remote(pythons["torch"], "bench.timing:WorkloadTimer", "torch", False) as counter:
         for name in names:
             traffic = workloads.load(name).least_traffic

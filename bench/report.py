@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from .measure import OURS, ROWS, THREADS, Results, Row
+from .races import RACES, Race
 
 NAMES = {"torch": "PyTorch", "jax": "JAX", "mxnet": "MXNet", "eager": "eager", "cached": "CachedOp", "jit": "jit"}
 MISSING = "n/a"
@@ -30,6 +32,25 @@ def speed_up(results: Results, row: Row, setting: str) -> float | None:
 
 def ratio_text(ratio: float | None) -> str:
     return MISSING if ratio is None else f"{ratio:.2f}"
+
+
+def progress(value: Any) -> str:
+    """A result as it arrives: a version, a rate, or a pair of times with or without the entrants' titles."""
+    if not isinstance(value, list):
+        return str(value)
+    ours, theirs = (side if isinstance(side, list | tuple) else [side, ""] for side in value)
+    return f"{milliseconds(ours[0])} ms {ours[1]}".ljust(20) + f"{milliseconds(theirs[0])} ms {theirs[1]}"
+
+
+def race_table(results: Results) -> str:
+    def line(race: Race) -> list[str]:
+        (ours, mode), (theirs, peer) = results[race.key(1)]
+        two = results.get(race.key(2))
+        ratios = [f"**{theirs / ours:.2f}**", ratio_text(two[1][0] / two[0][0] if two else None)]
+        return [f"`{race.name}`", race.label, mode, peer, milliseconds(ours), milliseconds(theirs), *ratios]
+
+    header = ["Workload", "In the chart", "Our mode", "Best peer", "Ours, ms", "Peer, ms", "Speed-up", "Two threads"]
+    return markdown(header, [line(race) for race in RACES if race.key(1) in results], text_columns=4)
 
 
 def share_of_limit(results: Results, row: Row) -> str:
@@ -85,16 +106,22 @@ def twins_table(results: Results) -> str:
 
 def machine_text(results: Results) -> str:
     peers = [f"{name} {results[f'version/{peer}']}" for peer, name in NAMES.items() if f"version/{peer}" in results]
+    return f"Measured on {results['processor']}. The peers are {', '.join(peers)}."
+
+
+def limits_text(results: Results) -> str:
     return (
-        f"Measured on {results['processor']}, where one core reaches {results['flops'] / 1e9:.0f} GFLOP/s in float32 "
-        f"and streams {results['bandwidth'] / 1e9:.0f} GB/s\nfrom memory. The peers are {', '.join(peers)}."
+        f"One core of this processor reaches {results['flops'] / 1e9:.0f} GFLOP/s in float32 "
+        f"and streams {results['bandwidth'] / 1e9:.0f} GB/s from memory."
     )
 
 
 def sections(results: Results) -> dict[str, str]:
     found = {}
-    if "processor" in results:
-        found["speed"] = f"{machine_text(results)}\n\n{speed_table(results)}"
+    if any(race.key(1) in results for race in RACES):
+        found["best"] = f"{machine_text(results)}\n\n{race_table(results)}"
+    if "flops" in results:
+        found["speed"] = f"{limits_text(results)}\n\n{speed_table(results)}"
     if "library bytes" in results:
         found["footprint"] = footprint_table(results)
     if "numpy twins" in results:

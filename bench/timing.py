@@ -40,8 +40,8 @@ class WorkloadTimer:
         workload, to_numpy = workloads.load(name), self.backend.to_numpy
         step = self.steps[name, mode] = self.backend.build(workload, mode)
         loss, gradients = step()
-        first = [to_numpy(loss).item(), math.hypot(*(norm(to_numpy(gradient)) for gradient in gradients))]
-        return [*first, to_numpy(step()[0]).item()]
+        size = math.hypot(*(norm(to_numpy(gradient)) for gradient in gradients))
+        return [size] if loss is None else [to_numpy(loss).item(), size, to_numpy(step()[0]).item()]
 
     def time(self, name: str, mode: str, seconds: float) -> list[float]:
         return time_calls(self.steps[name, mode], seconds, at_least=1)

@@ -14,7 +14,7 @@ $(BENCH)/limits: bench/limits.c
 	@$(CC) $(C_DIALECT) -O3 -march=native -ffp-contract=fast $< -o $@
 
 .PHONY: bench bench-operators
-bench: python $(BENCH)/limits $(PEERS_PYTHON) ## Time the workloads against PyTorch, JAX and MXNet (ROWS, WRITE=1)
+bench: python $(BENCH)/limits $(PEERS_PYTHON) ## Time the workloads against their peers (ROWS, WRITE=1)
 	@$(if $(USABLE_MXNET),$(MAKE) -s $(USABLE_MXNET))
 	$(VENV_PYTHON) -m bench --build $(BUILD) --peers $(PEERS_PYTHON) $(USABLE_MXNET:%=--mxnet %) \
 		$(if $(ROWS),--rows $(ROWS)) $(if $(SETTINGS),--settings $(SETTINGS)) $(if $(WRITE),--write)

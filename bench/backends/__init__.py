@@ -6,9 +6,9 @@ import importlib
 from collections.abc import Callable
 from typing import Any, Protocol, cast
 
-from ..workloads import Array, Arrays, Workload
+from ..workloads.parts import Array, Arrays, Workload
 
-# Runs one step to its end, and returns the loss and the gradients.
+# Runs one step to its end, and returns the loss and the gradients. With a Hessian and its kin the loss is None.
 Step = Callable[[], tuple[Array, Arrays]]
 
 MODULES = {"mxautograd": "mx", "mxnet": "mx", "torch": "pytorch", "jax": "xla"}

@@ -1,11 +1,13 @@
 """The parts of the benchmarks that need no peer."""
 
+import json
 import sys
 from xml.etree import ElementTree
 
 import pytest
 
-from bench import chart, measure, report
+from bench import chart, measure, races, report
+from bench.__main__ import write_docs
 from bench.operators.timing import CASES, OperatorTimer, agree, fingerprint
 from bench.remote import Remote
 
@@ -19,6 +21,8 @@ RESULTS = {
     "mlp/eager/tuned": [0.002, 0.003],
     "mlp/eager/two": [0.00125, 0.005],
     "mlp/cached/one": [0.004, 0.002],
+    "mlp/best/1": [[0.002, "eager"], [0.006, "PyTorch"]],
+    "ode/best/1": [[0.004, "jit"], [0.002, "JAX"]],
 }
 
 
@@ -27,6 +31,9 @@ def test_every_mode_computes_the_same_in_a_child_process():
     with Remote(sys.executable, "bench.timing:WorkloadTimer", "mxautograd", False) as timer:
         for workload in ("mlp_small", "lenet", "lstm", "pinn", "transformer"):
             eager, compiled = (timer.call("prepare", workload, row.mode) for row in measure.rows_of(workload))
+            assert compiled == pytest.approx(eager, rel=1e-4)
+        for workload in ("gru_layer", "logistic", "hessian", "per_sample", "stencil"):
+            eager, compiled = (timer.call("prepare", workload, mode) for mode in ("eager", "jit"))
             assert compiled == pytest.approx(eager, rel=1e-4)
 
 
@@ -67,7 +74,32 @@ def test_a_section_is_rewritten_in_place(tmp_path):
     assert (text[:6], "stale" in text, text[-6:]) == ("before", False, "after\n")
 
 
+def test_writing_keeps_the_rows_that_were_not_measured(tmp_path):
+    (tmp_path / "performance.json").write_text(json.dumps(RESULTS))
+    (tmp_path / "performance.md").write_text("<!-- best -->\n<!-- /best -->\n<!-- speed -->\n<!-- /speed -->\n")
+    measured = {"ode/best/1": [[0.001, "jit"], [0.002, "JAX"]]}
+    with pytest.raises(SystemExit, match="measure every row here"):
+        write_docs(measured | {"processor": "another core"}, tmp_path)
+    write_docs(measured | {"processor": "a core"}, tmp_path)
+    page = (tmp_path / "performance.md").read_text()
+    assert "| jit | JAX | 1 | 2 | **2.00** |" in page
+    assert "| eager | PyTorch | 2 | 6 | **3.00** | n/a |" in page
+    assert json.loads((tmp_path / "performance.json").read_text()) == RESULTS | measured
+
+
+def test_a_race_holds_our_fastest_mode_against_the_fastest_peer():
+    class Timer:
+        def __init__(self, **seconds):
+            self.seconds = seconds
+
+        def call(self, method, _name=None, mode=None, *_):
+            return [self.seconds[mode]] if method == "time" else [1.0]
+
+    timers = {"mxautograd": Timer(eager=3, jit=2), "torch": Timer(eager=9, compiled=4), "jax": Timer(jit=5)}
+    assert races.run_race(races.RACES[0], timers, rounds=2) == [(2, "jit"), (4, "torch.compile")]
+
+
 def test_bars_are_as_long_as_their_ratios():
     bars = ElementTree.fromstring(chart.draw(RESULTS)).findall("{*}rect")
     widths = [float(bar.get("width")) for bar in bars]
-    assert [3 * width / widths[0] for width in widths] == pytest.approx([3, 1.5, 0.5, 0.5], abs=0.01)
+    assert [3 * width / widths[0] for width in widths] == pytest.approx([3, 0.5], abs=0.01)

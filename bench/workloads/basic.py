@@ -1,88 +1,15 @@
-"""The workloads, each written once against `Ops` so that every library computes the same float32 maths."""
+"""The workloads that run in every mode, Symbols included: chains of operators and classic networks, in float32."""
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = Any  # of whichever library runs the workload
-Arrays = Sequence[Array]
-Floats = NDArray[np.float32]
-Random = np.random.RandomState
-
-LEARNING_RATE = 0.01
-NORM_EPSILON = 1e-5
-
-
-@dataclass
-class Ops:
-    """One library's spelling of the operators. Sizes are passed along because a Symbol has no shape."""
-
-    tanh: Callable[[Array], Array]
-    exp: Callable[[Array], Array]
-    sigmoid: Callable[[Array], Array]
-    relu: Callable[[Array], Array]
-    gelu: Callable[[Array], Array]
-    sum: Callable[[Array], Array]
-    log_softmax: Callable[[Array], Array]
-    reshape: Callable[[Array, tuple[int, ...]], Array]
-    transpose: Callable[[Array, tuple[int, ...]], Array]
-    split: Callable[[Array, int], Arrays]  # into equal parts of axis 1
-    dense: Callable[[Array, Array, Array, int], Array]  # x, weight, bias, outputs
-    conv: Callable[[Array, Array, Array, int, int, int, int], Array]  # x, weight, bias, filters, size, stride, pad
-    max_pool: Callable[[Array, int, int, int], Array]  # x, size, stride, pad
-    global_pool: Callable[[Array], Array]  # averages each image to a vector
-    batch_norm: Callable[[Array, Array, Array, Array, Array], Array]  # x, scale, shift, moving mean and variance
-    layer_norm: Callable[[Array, Array, Array], Array]
-    attention: Callable[[Array, Array, Array, float], Array]  # queries, keys and values by head; scale
-    second_derivative: Callable[[Callable[[Array], Array], Array], Array]
-    fold: Callable[[Callable[[Any, Array], Any], Arrays, Any], Any] = functools.reduce
-
-
-@dataclass
-class Workload:
-    params: list[Floats]
-    data: list[Floats]
-    loss: Callable[[Ops, Arrays, Arrays], Array]
-    step: Literal["inference", "gradient", "sgd"]
-    differentiates_input: bool = False  # whether the loss holds a derivative in data[0]
-
-    @property
-    def least_traffic(self) -> int:
-        """Bytes that a step must move: its inputs once, then each gradient, then each updated parameter."""
-        passes = {"inference": 1, "gradient": 2, "sgd": 3}[self.step]
-        return passes * sum(p.nbytes for p in self.params) + sum(d.nbytes for d in self.data)
-
-
-def normal(rng: Random, *shape: int, scale: float = 1) -> Floats:
-    return (scale * rng.standard_normal(shape)).astype(np.float32)
-
-
-def dense_params(rng: Random, *sizes: int) -> list[Floats]:
-    return [
-        array
-        for inputs, outputs in itertools.pairwise(sizes)
-        for array in (normal(rng, outputs, inputs, scale=inputs**-0.5), normal(rng, outputs, scale=0.1))
-    ]
-
-
-def labels(rng: Random, batch: int, classes: int = 10) -> Floats:
-    return np.eye(classes, dtype=np.float32)[rng.randint(0, classes, batch)]
-
-
-def scale_and_shift(size: int) -> list[Floats]:
-    return [np.ones(size, np.float32), np.zeros(size, np.float32)]
-
-
-def cross_entropy(f: Ops, logits: Array, one_hot: Array, batch: int) -> Array:
-    return f.sum(f.log_softmax(logits) * one_hot) * (-1 / batch)
+from .parts import Array, Arrays, Ops, Random, Workload, cross_entropy, dense_params, labels, normal, scale_and_shift
 
 
 def tiny_chain(rng: Random) -> Workload:
@@ -245,12 +172,4 @@ def resnet_train(rng: Random) -> Workload:
     return resnet18(rng, 8, "sgd")
 
 
-WORKLOADS: dict[str, Callable[[Random], Workload]] = {
-    make.__name__: make
-    for make in (tiny_chain, mlp_small, mlp, big_chain, lenet, lstm, pinn, transformer, resnet_infer, resnet_train)
-}
-
-
-@functools.lru_cache(maxsize=1)
-def load(name: str) -> Workload:
-    return WORKLOADS[name](Random(0))
+ALL = (tiny_chain, mlp_small, mlp, big_chain, lenet, lstm, pinn, transformer, resnet_infer, resnet_train)
