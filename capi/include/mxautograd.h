@@ -1464,6 +1464,61 @@ int MXProfileAdjustCounter(ProfileHandle counter_handle, int64_t value);
 /** Marks this instant in the trace. `scope` is "global", "process" (or NULL), "thread", "task" or "marker". */
 int MXProfileSetMarker(ProfileHandle domain, const char *instant_marker_name, const char *scope);
 
+/* ---- Data iterators. An iterator reads on the thread that calls it, and takes one call at a time ---- */
+
+typedef void *DataIterCreator;
+typedef void *DataIterHandle;
+
+/** The kinds of iterator that read files, such as CSVIter, by constant handles. */
+int MXListDataIters(uint32_t *out_size, void ***out_array);
+
+/** A kind's name and parameters, as MXSymbolGetAtomicSymbolInfo describes an operator's. The texts are constants. */
+int MXDataIterGetIterInfo(void *creator, const char **name, const char **description, uint32_t *num_args,
+                          const char ***arg_names, const char ***arg_type_infos, const char ***arg_descriptions);
+
+/** Opens an iterator's files, ready for the first pass. A parameter that the kind does not have gets a warning. */
+int MXDataIterCreateIter(DataIterCreator creator, uint32_t num_param, const char **keys, const char **vals,
+                         DataIterHandle *out);
+
+/** An iterator over the rows of dense or csr arrays that all have the same number of rows. It keeps the arrays alive,
+ * and copies rows out of them as it makes each batch. Its parameters are:
+ *   batch_size             required
+ *   shuffle                False; if True, each pass has a new order
+ *   seed                   of those orders; by default it is drawn from the process's random numbers
+ *   last_batch             if that is not full: keep (the default: it is shorter), discard, pad (with zeros) or
+ *                          roll_over (it is filled from the next pass, which goes on from there)
+ *   num_parts, part_index  1 and 0; cut the rows into runs, and read one of them */
+int MXAGDataIterCreateFromArrays(int num_arrays, NDArrayHandle *arrays, int num_params, const char **keys,
+                                 const char **vals, DataIterHandle *out);
+
+/** Closes the files. Batches that were handed out stay valid. */
+int MXDataIterFree(DataIterHandle handle);
+
+/** Ends the current pass, so that MXDataIterNext starts another. */
+int MXDataIterBeforeFirst(DataIterHandle handle);
+
+/** Reads a batch and gives 1, or gives 0 at the end of the pass. After a failure to read, such as a bad line, it fails
+ * until MXDataIterBeforeFirst starts another pass. */
+int MXDataIterNext(DataIterHandle handle, int *out);
+
+/** The current batch's first array. Each batch has new memory, so its arrays may be kept or changed. */
+int MXDataIterGetData(DataIterHandle handle, NDArrayHandle *out);
+
+/** Its second array. Labels of one number each have shape (batch_size,). */
+int MXDataIterGetLabel(DataIterHandle handle, NDArrayHandle *out);
+
+/** All its arrays: the data and the label, or one for each array that the iterator was made from. */
+int MXAGDataIterGetArrays(DataIterHandle handle, int *out_size, NDArrayHandle **out_arrays);
+
+/** A number for each of its examples: the row, counted from 0, or the id of a picture's record. */
+int MXDataIterGetIndex(DataIterHandle handle, uint64_t **out_index, uint64_t *out_size);
+
+/** How many examples at its end are only there to fill it. */
+int MXDataIterGetPadNum(DataIterHandle handle, int *pad);
+
+/** How many batches a pass has, or -1 if that takes reading the file or differs from pass to pass. */
+int MXAGDataIterGetLength(DataIterHandle handle, int64_t *out);
+
 /* ---- What MXNet's frontends ask at start-up. The rest of MXNet's C API is exported too, but not declared here: those
  * functions fail with "not supported" ---- */
 
@@ -1512,13 +1567,6 @@ int MXNetFuncFree(MXNetFunctionHandle func);
 
 /** Frees what `_Integer` or `_ADT` gave. */
 int MXNetObjectFree(MXNetObjectHandle obj);
-
-/** MXNet's native data iterators, by constant handles. They can be described, but not created. */
-int MXListDataIters(uint32_t *out_size, void ***out_array);
-
-/** An iterator's name, and no arguments. */
-int MXDataIterGetIterInfo(void *creator, const char **name, const char **description, uint32_t *num_args,
-                          const char ***arg_names, const char ***arg_type_infos, const char ***arg_descriptions);
 
 #ifdef __GNUC__
 #pragma GCC visibility pop

@@ -17,7 +17,7 @@ STEPS, RECENT = 400, 5
 # What keeps callbacks or foreign memory, is slow, or has no handles to mix up, apart from the modes.
 LEFT_OUT = (
     r"Custom|Monitor|OpHook|Updater|Checkpoint|Vmap|Jvp|Jacobian|Hessian|GradCheck|"
-    r"DLPack|SharedMem|RecordIO|Profile|File|MXNDArray(Save|Load)$"
+    r"DLPack|SharedMem|RecordIO|DataIter|Profile|File|MXNDArray(Save|Load)$"
 )
 MODES = r"MXAutogradSetIs\w+|MXSetIsNumpyShape|MXAGCaptureCancel"
 # Drawn far more often, so that graphs grow.

@@ -138,6 +138,14 @@ def new_list():
     return out[0]
 
 
+def new_iterator():
+    """With a current batch."""
+    parameters = (1, encode_all(["batch_size"]), encode_all(["1"]))
+    iterator = result_of(lib.MXAGDataIterCreateFromArrays, 2, [new_array(), new_array()], *parameters)
+    result_of(lib.MXDataIterNext, iterator, kind="int")
+    return iterator
+
+
 def packed_function(name):
     return result_of(lib.MXNetFuncGetGlobal, name)
 
@@ -162,6 +170,7 @@ KINDS = {
     "NDListHandle": (new_list, lib.MXNDListFree),
     "ProfileHandle": (lambda: result_of(lib.MXProfileCreateDomain, b"domain"), lib.MXProfileDestroyHandle),
     "MXNetObjectHandle": (new_packed_integer, lib.MXNetObjectFree),
+    "DataIterHandle": (new_iterator, lib.MXDataIterFree),
     "RecordIOHandle": (lambda: result_of(lib.MXRecordIOReaderCreate, file_with(b"")), lib.MXRecordIOReaderFree),
 }
 
@@ -314,9 +323,20 @@ def special_arguments(world, function):
         r"..SymbolCreateGroup": lambda: {"symbols": [symbol]},
         r"MXSymbolGetAtomicSymbolInfo|NNGetOpInfo": lambda: {"creator": square, "num_args": ...},
         r"MXSymbol(GetInputSymbols|CutSubgraph)": lambda: {"inputs": ...},
-        r"MXDataIterGetIterInfo": lambda: {
+        r"MXDataIter(GetIterInfo|CreateIter)": lambda: {
             "creator": result_of(lib.MXListDataIters, ffi.new("uint32_t *"), kind="void **")[0],
             "num_args": ...,
+        },
+        r"MXDataIterCreateIter": lambda: {
+            "num_param": 3,
+            "keys": [b"data_csv", b"data_shape", b"batch_size"],
+            "vals": [file_with(b"1,2"), b"2", b"1"],
+        },
+        r"MXAGDataIterCreateFromArrays": lambda: {
+            "num_arrays": 1,
+            "arrays": [new_array()],
+            "keys": [b"batch_size"],
+            "vals": [b"1"],
         },
         r"MXLibInfoFeatures": lambda: {"size": ...},
         r"MXNetFunc(Call|Free)": lambda: {"func": packed_function(b"_ADT"), "arg_values": [2], "type_codes": [0]},

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from . import attribute, autograd, executor, model, name, ndarray, optim, profiler, random, symbol, viz
+from . import attribute, autograd, executor, io, model, name, ndarray, optim, profiler, random, symbol, viz
 from . import ndarray as nd
 from . import symbol as sym
 from ._control_flow import cond, fori_loop, scan, while_loop
@@ -42,6 +42,7 @@ __all__ = [
     "executor",
     "fori_loop",
     "gpu",
+    "io",
     "jit",
     "library_path",
     "model",

@@ -1,0 +1,77 @@
+#include "formats/streamed_file.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/os/files.h"
+#include "base/os/process.h"
+#include "formats/foreign.h"
+
+enum { READ_AHEAD_BYTES = 1 << 16 };
+
+static void streamed_file_destroy(void *self) {
+  StreamedFile *file = self;
+  if (file->file) (void)fclose(file->file);
+  VECTOR_FREE(&file->buffer);
+  VECTOR_FREE(&file->path);
+  mem_free(file, sizeof *file);
+}
+
+static const ObjectType streamed_file_type = {"a file", streamed_file_destroy};
+
+/* The stream has no buffer of its own, because closing a buffered one moves the position that a fork shares. */
+static bool open_in_this_process(Scope *s, StreamedFile *file, uint64_t *size) {
+  FILE *opened = os_open_regular_file(s, file->path.items, size);
+  if (!opened) return false;
+  (void)setvbuf(opened, NULL, _IONBF, 0);
+  if (file->file) (void)fclose(file->file);
+  file->file = opened;
+  file->process = os_process_id();
+  return true;
+}
+
+StreamedFile *open_streamed_file(Scope *s, const char *path) {
+  if (s->failed) return NULL;
+  path = local_path(s, path);
+  StreamedFile *file = scope_new_object(s, &streamed_file_type, sizeof *file);
+  return file && text_append(s, &file->path, path, strlen(path)) && open_in_this_process(s, file, &file->size) ? file
+                                                                                                               : NULL;
+}
+
+static bool fill_buffer(Scope *s, StreamedFile *file, uint64_t position, size_t count) {
+  uint64_t size;
+  if (file->process != os_process_id() && !open_in_this_process(s, file, &size)) return false;
+  /* Reading ahead would be wasted on a reader that jumps about, as a shuffling one does. */
+  bool reads_on = position - file->buffer_start <= file->buffer.count;
+  size_t wanted = reads_on ? (size_t)MIN(count + READ_AHEAD_BYTES, file->size - position) : count;
+  file->buffer.count = 0;
+  if (!VECTOR_RESERVE(s, &file->buffer, wanted + 1)) return false;
+  clearerr(file->file);
+  if (!os_seek(file->file, position)) return fail_with_errno(s, "seek");
+  size_t got = fread(file->buffer.items, 1, wanted, file->file);
+  if (ferror(file->file)) return fail_with_errno(s, "read");
+  file->buffer_start = position;
+  file->buffer.count = got;
+  return REQUIRE(s, got >= count, "expected the %" PRIu64 " bytes that the file had when it was opened, got fewer",
+                 file->size);
+}
+
+const char *file_bytes(Scope *s, StreamedFile *file, uint64_t position, size_t count) {
+  if (s->failed) return NULL;
+  s->subject = file->path.items;
+  if (!REQUIRE(s, position <= file->size && count <= file->size - position,
+               "expected %zu bytes at byte %" PRIu64 ", got the end of the file at byte %" PRIu64, count, position,
+               file->size))
+    return NULL;
+  bool is_buffered = file->buffer.items && position >= file->buffer_start &&
+                     position + count <= file->buffer_start + file->buffer.count;
+  if (!is_buffered && !fill_buffer(s, file, position, count)) return NULL;
+  return file->buffer.items + (position - file->buffer_start);
+}
+
+bool refuse_content(Scope *s, StreamedFile *file, const char *what) {
+  size_t count = (size_t)MIN(file->size, OPENING_BYTES);
+  const char *opening = file_bytes(s, file, 0, count);
+  const Source *source = opening ? memory_source(s, opening, count) : NULL;
+  return source && fail(s, "expected %s, got %s", what, describe_content(source));
+}
