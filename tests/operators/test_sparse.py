@@ -298,3 +298,38 @@ def test_indexing_a_sparse_array():
     for array in (matrix, stored(dense, "row_sparse")):
         for key in (np.s_[1:], np.s_[:], np.s_[::2], np.s_[:, 1], np.s_[None], np.s_[[2, 0]]):
             assert array[key].asnumpy().tolist() == dense[key].tolist()
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_getnnz_counts_stored_zeros_too(axis):
+    peer = scipy.sparse.csr_matrix(([0.0, 2, 3], [1, 3, 3], [0, 2, 2, 3]), shape=(3, 4))
+    counts = nd.contrib.getnnz(nd.sparse.csr_matrix((peer.data, peer.indices, peer.indptr), shape=(3, 4)), axis=axis)
+    assert counts.asnumpy().tolist() == np.atleast_1d(peer.getnnz(axis)).tolist()
+
+
+@pytest.mark.parametrize("stype", SPARSE)
+def test_a_scattered_number_reaches_only_stored_entries(stype):
+    values = draw(6, 4)
+    is_stored = values != 0 if stype == "csr" else np.repeat(values.any(1, keepdims=True), 4, 1)
+    x = stored(values, stype)
+    assert_is(nd._internal._scatter_plus_scalar(x, 5), values + 5 * is_stored, stype)
+    x.attach_grad(stype="default")
+    with autograd.record():
+        y = nd._internal._scatter_minus_scalar(x, 5)
+    y.backward()
+    assert_is(y, values - 5 * is_stored, stype)
+    assert_is(x.grad, is_stored, "default")
+
+
+@pytest.mark.parametrize("stype", STYPES)
+def test_a_scattered_quotient_ignores_the_other_rows(stype):
+    values = draw(6, 4)
+    is_stored = values.any(1, keepdims=True)
+    divisors = (np.abs(values) + 1) * is_stored
+    divisor = stored(divisors, stype)
+    divisor.attach_grad(stype="default")
+    with autograd.record():
+        y = nd._internal._scatter_elemwise_div(stored(values, "row_sparse"), divisor)
+    y.backward()
+    assert_is(y, values / (np.abs(values) + 1), "row_sparse")
+    assert_is(divisor.grad, -values / (np.abs(values) + 1) ** 2, "default")

@@ -38,6 +38,20 @@ def test_a_region_that_names_no_image_gives_zeros(pool):
     assert_close(pooled, np.reshape([1.0, 0, 0, 0, 0], (5, 1, 1, 1)))
 
 
+def test_a_rotated_or_deformable_region_that_names_no_image_gives_zeros():
+    images, expected = array(np.ones((1, 1, 4, 4))), np.reshape([1.0, 0, 0, 0, 0], (5, 1, 1, 1))
+    rois = array([[image, 1, 1, 2, 2, 30] for image in (0, -1, 1, 1e30, np.nan)])
+    assert_close(mx.nd.contrib.RROIAlign(images, rois, pooled_size=(1, 1), spatial_scale=1), expected)
+    sizes = {"spatial_scale": 1, "output_dim": 1, "group_size": 1, "pooled_size": 1}
+    assert_close(mx.nd.contrib.DeformablePSROIPooling(images, rois[:, :5], no_trans=True, **sizes), expected)
+
+
+def test_a_vast_rotated_region_is_refused_at_once():
+    images, rois = array(np.ones((1, 1, 4, 4))), array([[0, 1, 1, 1e9, 1e9, 0]])
+    with pytest.raises(mx.MXNetError, match=r"rois\[0\]: expected at most 1024 samples across a bin, got 1e\+09"):
+        mx.nd.contrib.RROIAlign(images, rois, pooled_size=(1, 1), spatial_scale=1)
+
+
 def test_a_vast_region_still_counts_the_pixels_in_it():
     rois = array([[0, -1e9, 0, 1e9, 1]])
     pooled = mx.nd.contrib.ROIAlign(array(np.full((1, 1, 4, 4), 2e9)), rois, pooled_size=(1, 1), spatial_scale=1)

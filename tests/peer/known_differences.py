@@ -175,7 +175,8 @@ KNOWN = [
     Known(
         "MXNet does not check that the shapes fit, and reads whatever lies there",
         f"{NORMALISATIONS} Pooling _split_v2 _mp_adamw_update _contrib_ModulatedDeformableConvolution "
-        "_contrib_PSROIPooling _contrib_index_copy _contrib_interleaved_matmul_encdec_valatt "
+        "_contrib_DeformablePSROIPooling _contrib_PSROIPooling _contrib_index_copy "
+        "_contrib_interleaved_matmul_encdec_valatt "
         "_contrib_interleaved_matmul_selfatt_qk _contrib_interleaved_matmul_selfatt_valatt",
         "refusal",
         lambda d: "expected" in d.ours,
@@ -183,6 +184,7 @@ KNOWN = [
 ]
 
 NOT_COMPARABLE = {
+    "_contrib_getnnz": "MXNet takes only csr matrices",
     "BatchNorm_v1": "MXNet takes its states only in a Symbol",
     "IdentityAttachKLSparseReg": "MXNet takes its state only in a Symbol",
     "_contrib_group_adagrad_update": "MXNet needs a sparse gradient",

@@ -7,14 +7,8 @@
 
 /* clang-format off */
 const char *const missing_operators[] = {
-  /* Others */
-  "_contrib_DeformablePSROIPooling", "_contrib_MultiProposal",
-  "_contrib_Proposal", "_contrib_RROIAlign", "_contrib_count_sketch", "_contrib_fft",
-  "_contrib_hawkesll", "_contrib_ifft",
- 
- 
-  /* Sparse storage */
-  "_contrib_getnnz", "_scatter_elemwise_div", "_scatter_minus_scalar", "_scatter_plus_scalar",
+  /* Fourier transforms and sketches, which MXNet has only on a GPU */
+  "_contrib_count_sketch", "_contrib_fft", "_contrib_ifft",
   /* MXNet's own plumbing */
   "_CrossDeviceCopy", "_CustomFunction", "_NDArray", "_Native",
   /* Graph sampling */

@@ -201,6 +201,10 @@ static const Op op_recurrence = {
     .vjp = recurrence_vjp,   .batch = recurrence_batch,
     .saves = {AT(0), AT(0)}, .doc = "y[0] = initial and y[i + 1] = y[i] * factor[i] + term[i]."};
 
+Val Recurrence(Val factor, Val term, int axis) {
+  return APPLY(&op_recurrence, &(RecurrenceAttrs){.axis = SHAPE(axis)}, factor, term);
+}
+
 Val ProductOfOthers(Val x, Axes axes) {
   if (!axes) return OnesLike(x);
   RecurrenceAttrs before = {keeping_axes(axes).axis, 1, false}, after = {before.axis, 1, true};
