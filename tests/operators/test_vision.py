@@ -46,10 +46,10 @@ def test_a_rotated_or_deformable_region_that_names_no_image_gives_zeros():
     assert_close(mx.nd.contrib.DeformablePSROIPooling(images, rois[:, :5], no_trans=True, **sizes), expected)
 
 
-def test_a_vast_rotated_region_is_refused_at_once():
-    images, rois = array(np.ones((1, 1, 4, 4))), array([[0, 1, 1, 1e9, 1e9, 0]])
-    with pytest.raises(mx.MXNetError, match=r"rois\[0\]: expected at most 1024 samples across a bin, got 1e\+09"):
-        mx.nd.contrib.RROIAlign(images, rois, pooled_size=(1, 1), spatial_scale=1)
+def test_a_vast_rotated_region_still_counts_the_pixels_in_it():
+    images, rois = array(np.full((1, 1, 4, 4), 1e18)), array([[0, 1, 1, 1e9, 1e9, 90]])
+    pooled = mx.nd.contrib.RROIAlign(images, rois, pooled_size=(1, 1), spatial_scale=1)
+    assert pooled.asnumpy().item() == pytest.approx(25)  # The samples at -0.5, 0.5 ... 3.5, both ways.
 
 
 def test_a_vast_region_still_counts_the_pixels_in_it():

@@ -28,8 +28,11 @@ enum { ROTATED_FIELDS = 6, MOST_SAMPLES = 1024 };
 static const Op op_rotated_align, op_rotated_adjoint;
 
 static Shape pooled_shape(const Call *c, int64_t channels) {
-  const Shape *size = &((const RotatedAttrs *)c->attrs)->pooled_size;
-  if (require_plane_size(c->scope, "pooled_size", size))
+  const RotatedAttrs *a = c->attrs;
+  const Shape *size = &a->pooled_size;
+  if (require_plane_size(c->scope, "pooled_size", size) &&
+      REQUIRE(c->scope, a->sampling_ratio <= MOST_SAMPLES, "sampling_ratio: expected at most %d, got %lld",
+              MOST_SAMPLES, (long long)a->sampling_ratio))
     require_shape(c, 1, &SHAPE(dim_of(c->in[1], 0), ROTATED_FIELDS));
   return SHAPE(dim_of(c->in[1], 0), channels, size->dim[0], size->dim[1]);
 }
@@ -45,20 +48,26 @@ static void adjoint_shape(const Call *c, Shape *out) {
   require_shape(c, 0, &pooled);
 }
 
-/* A side of a region in pixels, and how many samples each of its bins takes. */
+/* A side of a region, with its samples numbered through all its bins. Only those from `begin` up to `end` can fall on
+ * the image, so a vast region costs no more than one of the image's size. */
 typedef struct {
-  double length, samples;
+  double length, spacing;
+  int64_t per_bin, begin, end;
 } Side;
 
-static Side side_of(const RotatedAttrs *a, double length, int axis) {
+/* Along this side, the image's centre lies at `centre` from the region's, and its pixels within `reach` of that. */
+static Side side_of(const RotatedAttrs *a, int axis, double length, double centre, double reach) {
   length = fmax(length * a->spatial_scale, 1);
-  return (Side){length,
-                a->sampling_ratio > 0 ? (double)a->sampling_ratio : ceil(length / (double)a->pooled_size.dim[axis])};
+  double bins = (double)a->pooled_size.dim[axis];
+  double per_bin = a->sampling_ratio > 0 ? (double)a->sampling_ratio : ceil(length / bins), count = per_bin * bins;
+  double spacing = length / count, middle = (centre + length / 2) / spacing;
+  if (!(count < (double)MAX_ATTR_INT && isfinite(middle))) return (Side){0};
+  return (Side){length, spacing, (int64_t)per_bin, (int64_t)fmin(fmax(middle - reach / spacing - 1, 0), count),
+                (int64_t)fmax(fmin(middle + reach / spacing + 1, count), 0)};
 }
 
-/* Sample `k` of a side, counted through all its bins, as a distance from the centre. */
-static double along(Side side, int64_t bins, int64_t k) {
-  return side.length * (((double)k + 0.5) / (side.samples * (double)bins) - 0.5);
+static double distance_from_centre(Side side, int64_t sample) {
+  return side.spacing * ((double)sample + 0.5) - side.length / 2;
 }
 
 /* Adds `weight` times the value at a point of every channel to its bin, or the reverse. A point up to one pixel beyond
@@ -87,26 +96,24 @@ static void rotated_kernel(const Call *c) {
   Val images = adjoint ? c->out[0] : c->in[0], pooled = adjoint ? c->in[0] : c->out[0];
   const RotatedRegion *regions = data_of(c->in[1]);
   const int64_t *bins = a->pooled_size.dim, count = dim_of(c->in[1], 0);
-  for (int64_t k = 0; k < count; k++) {
-    double most = fmax(side_of(a, regions[k].height, 0).samples, side_of(a, regions[k].width, 1).samples);
-    if (!REQUIRE(c->scope, most <= MOST_SAMPLES, "rois[%lld]: expected at most %d samples across a bin, got %g",
-                 (long long)k, MOST_SAMPLES, most))
-      return;
-  }
+  double half_height = (double)(dim_of(images, 2) - 1) / 2, half_width = (double)(dim_of(images, 3) - 1) / 2;
+  double reach = half_height + half_width + 2;
   memset(data_of(c->out[0]), 0, bytes_of(c->out[0]));
   for (int64_t k = 0; k < count; k++) {
     int64_t image = image_of_region(&regions[k].image, dim_of(images, 0));
     if (image < 0) continue;
-    Side down = side_of(a, regions[k].height, 0), across = side_of(a, regions[k].width, 1);
+    double y = regions[k].y * a->spatial_scale, x = regions[k].x * a->spatial_scale;
     double angle = regions[k].degrees * M_PI / 180, sine = sin(angle), cosine = cos(angle);
+    Side down = side_of(a, 0, regions[k].height, (half_height - y) * cosine + (half_width - x) * sine, reach);
+    Side across = side_of(a, 1, regions[k].width, (half_width - x) * cosine - (half_height - y) * sine, reach);
     double *pixels = element_at(images, image * (size_of(images) / dim_of(images, 0)));
     double *first_bin = element_at(pooled, k * (size_of(pooled) / count));
-    for (int64_t i = 0, rows = (int64_t)down.samples; i < rows * bins[0]; i++)
-      for (int64_t j = 0, columns = (int64_t)across.samples; j < columns * bins[1]; j++) {
-        double v = along(down, bins[0], i), u = along(across, bins[1], j);
-        exchange(shape_of(images), pixels, first_bin + i / rows * bins[1] + j / columns, bins[0] * bins[1],
-                 regions[k].y * a->spatial_scale + v * cosine - u * sine,
-                 regions[k].x * a->spatial_scale + u * cosine + v * sine, 1 / (down.samples * across.samples), adjoint);
+    for (int64_t i = down.begin; i < down.end; i++)
+      for (int64_t j = across.begin; j < across.end; j++) {
+        double v = distance_from_centre(down, i), u = distance_from_centre(across, j);
+        exchange(shape_of(images), pixels, first_bin + i / down.per_bin * bins[1] + j / across.per_bin,
+                 bins[0] * bins[1], y + v * cosine - u * sine, x + u * cosine + v * sine,
+                 1 / ((double)down.per_bin * (double)across.per_bin), adjoint);
       }
   }
 }
