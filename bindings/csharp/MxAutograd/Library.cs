@@ -9,6 +9,10 @@ public static unsafe class Library
     /// <see cref="Trace"/> and the standard error. Handlers run on the calling thread, and should not throw.</summary>
     public static event Action<string>? Warning;
 
+    /// <summary>The loaded C library, for <see cref="System.Runtime.InteropServices.NativeLibrary.GetExport"/>. Handles
+    /// mean nothing to another copy of it.</summary>
+    public static nint NativeHandle => Native.Loaded;
+
     /// <summary>How many threads an operator may use. Results do not depend on it.</summary>
     public static int Threads
     {

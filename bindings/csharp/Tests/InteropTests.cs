@@ -77,7 +77,8 @@ internal static class InteropTests
     public static void AProgramCanCallTheLibraryItself()
     {
         NDArray x = Vector(1, 2);
-        Expect.Equal(0, MXNDArrayAt(x.NativeHandle, 1, out nint second));
+        var at = Marshal.GetDelegateForFunctionPointer<RowAt>(NativeLibrary.GetExport(Library.NativeHandle, "MXNDArrayAt"));
+        Expect.Equal(0, at(x.NativeHandle, 1, out nint second));
         Expect.Values([2], NDArray.FromNativeHandle(second));
         Expect.Throws<MxAutogradException>("handle", () => NDArray.FromNativeHandle(0));
     }
@@ -97,8 +98,7 @@ internal static class InteropTests
         Expect.True(NDArray.Rand(100).Min().ToScalar() >= 0 && NDArray.Randn(100).Min().ToScalar() < 0);
     }
 
-    [DllImport("mxautograd")]
-    private static extern int MXNDArrayAt(SafeHandle array, uint index, out nint view);
+    private delegate int RowAt(SafeHandle array, uint index, out nint view);
 
     [System.Runtime.CompilerServices.MethodImpl(System.Runtime.CompilerServices.MethodImplOptions.NoInlining)]
     private static WeakReference WrapAndDispose()

@@ -1,24 +1,15 @@
 """Writes the C# wrappers of the library's operators: the classes ND, NP and Sym, and enums for choices."""
 
-import ast
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 from xml.sax.saxutils import escape
 
-from mxautograd._signature import REQUIRED, Parameter, Signature, operator_names, signature_of
+from emit_readers import readers
+from spelling import Argument, camel, documented, enums, exposed, parameter_argument, pascal, required_first
 
-TYPES = {
-    "int": "long",
-    "double": "double",
-    "boolean": "bool",
-    "string": "string",
-    "Shape(tuple)": "Shape",
-    "tuple of <int or None>": "long?[]",
-    "tuple of <double>": "double[]",
-}
-STORAGE_TYPES = {"default", "row_sparse", "csr"}
+from mxautograd._signature import Signature, operator_names, signature_of
+
 PUBLIC_PREFIXES = ("_contrib_", "_linalg_", "_image_")
 # Of twins, the last one counts: it follows NumPy 2, and the others follow MXNet's mx.np.
 NUMPY_PREFIXES = ("_np_", "_npi_", "_numpy_")
@@ -50,58 +41,6 @@ FAMILIAR_NAMES = {
 FAMILIAR_PAIRS = {"Equal": "equal", "Maximum": "maximum", "Minimum": "minimum", "NotEqual": "not_equal"}
 
 
-def pascal(name: str) -> str:
-    return "".join(word[:1].upper() + word[1:] for word in name.split("_"))
-
-
-def camel(name: str) -> str:
-    """The @ lets a name be a keyword."""
-    return "@" + pascal(name)[:1].lower() + pascal(name)[1:]
-
-
-class Argument(NamedTuple):
-    name: str
-    type: str
-    default: str | None
-    doc: str
-
-    def __str__(self) -> str:
-        return f"{self.type} {self.name}" + (f" = {self.default}" if self.default else "")
-
-
-def choices_of(parameter: Parameter) -> list[str]:
-    listed = parameter.kind.startswith("{") and not parameter.is_dtype
-    return [choice for choice in ast.literal_eval(f"[{parameter.kind[1:-1]}]") if choice != "None"] if listed else []
-
-
-def enum_name(signature: Signature, parameter: Parameter) -> str:
-    is_storage = set(choices_of(parameter)) == STORAGE_TYPES
-    return "StorageType" if is_storage else pascal(signature.canonical_name) + pascal(parameter.name)
-
-
-def parameter_argument(signature: Signature, parameter: Parameter) -> Argument:
-    """A default that C# cannot write as a constant becomes null, which leaves the parameter to the library."""
-    name, default, doc = camel(parameter.name), parameter.default, parameter.doc or parameter.name
-    kind = parameter.kind.removesuffix(" or None")
-    if choices_of(parameter):
-        kind = enum_name(signature, parameter)
-        constant = f"{kind}.{pascal(default)}" if default in choices_of(parameter) else None
-    elif parameter.name == "ctx" or parameter.is_dtype:
-        kind, constant = "DType" if parameter.is_dtype else "Context", None
-    else:
-        is_constant = kind in ("int", "double", "boolean") and isinstance(default, int | float)
-        kind, constant = TYPES[kind], str(default).lower() if is_constant else None
-    nullable = "?" * parameter.kind.endswith(" or None")
-    if default is REQUIRED or constant:
-        return Argument(name, kind + nullable, constant, doc)
-    return Argument(name, kind + "?", "null", doc + (f" The default is {default}." if default else ""))
-
-
-def exposed(signature: Signature) -> list[Parameter]:
-    """Without those that the library ignores, and the length of the list of inputs."""
-    return [p for p in signature.parameters if p.kind != "any" and p.name != signature.count_parameter]
-
-
 def key_of(signature: Signature) -> tuple[str, str]:
     """The type and the value of the tuple that holds a call's parameters. It compares by value."""
     fields = [("int", f"{camel(signature.inputs[0])}.Count")] if signature.count_parameter else []
@@ -131,10 +70,8 @@ def bound(signature: Signature) -> str:
 
 
 def method(name: str, signature: Signature, result: str, arguments: list[Argument], body: str) -> str:
-    arguments = sorted(arguments, key=lambda argument: argument.default is not None)
-    lines = [f"/// <summary>{escape(signature.summary)}</summary>"]
-    lines += [f"/// <remarks>The library's operator <c>{signature.name}</c>.</remarks>"]
-    lines += [f'/// <param name="{a.name[1:]}">{escape(a.doc)}</param>' for a in arguments]
+    arguments = required_first(arguments)
+    lines = documented(signature.summary, arguments, f"The library's operator <c>{signature.name}</c>.")
     return "\n".join([*lines, f"public static {result} {name}({', '.join(map(str, arguments))}) => {body};"])
 
 
@@ -176,17 +113,6 @@ def symbol_method(name: str, signature: Signature, *, extension: bool) -> str:
     label = Argument("@name", "string?", "null", "The node's name, which also starts the names of its variables.")
     body = f"{bound(signature)}.Compose({operands}, @name)"
     return method(name, signature, "Symbol", [*inputs, *parameters, label], body)
-
-
-def enums(signature: Signature) -> Iterable[str]:
-    for parameter in signature.parameters:
-        if not choices_of(parameter) or set(choices_of(parameter)) == STORAGE_TYPES:
-            continue
-        yield f"/// <summary>The choices for <c>{parameter.name}</c> in <c>{signature.name}</c>.</summary>"
-        yield f"public enum {enum_name(signature, parameter)} {{"
-        for choice in choices_of(parameter):
-            yield f'/// <summary><c>{choice}</c></summary>\n[Spelled("{choice}")] {pascal(choice)},'
-        yield "}"
 
 
 def by_csharp_name(signatures: Iterable[Signature]) -> dict[str, Signature]:
@@ -245,7 +171,7 @@ def source() -> Iterable[str]:
     internal = by_csharp_name(signature for signature in classic if signature.name not in covered)
     operators = [signature for signature in signatures if signature.name in needed | covered]
 
-    yield "// <auto-generated/> from the library's operator table.\n#nullable enable\nnamespace MxAutograd;"
+    yield "// <auto-generated/> from the library's operator table.\n#nullable enable\nnamespace MxAutograd {"
     yield from ("internal static class Operators {", *map(table_entry, operators), "}")
     for signature in operators:
         yield from enums(signature)
@@ -262,7 +188,8 @@ def source() -> Iterable[str]:
     yield "public sealed partial class NDArray {"
     for symbol, (summary, right, left) in INFIXES.items():
         yield from with_numbers(f"operator {symbol}", summary, f"_{right}_scalar", f"_{left}_scalar")
-    yield "}"
+    yield "}\n}"
+    yield from ("namespace MxAutograd.Data {", *readers(), "}")
 
 
 if __name__ == "__main__":

@@ -19,9 +19,7 @@ internal sealed unsafe class Operator : IDisposable
     {
         this.name = name;
         Native.Check(Native.NNGetOpHandle(name, out op));
-        var given = parameters.Where(parameter => parameter.Value is not null).ToArray();
-        keys = Array.ConvertAll(given, parameter => parameter.Key);
-        values = Array.ConvertAll(given, parameter => ParameterText.Of(parameter.Value));
+        (keys, values) = ParameterText.OfGiven(parameters);
     }
 
     private Handle Prepared => prepared ?? Prepare();

@@ -40,6 +40,13 @@ internal static class ParameterText
         _ => Convert.ToString(value, CultureInfo.InvariantCulture) ?? "",
     };
 
+    /// <summary>A parameter whose value is null is left out, and so keeps its default.</summary>
+    internal static (string[] Keys, string[] Values) OfGiven(IEnumerable<(string Key, object? Value)> parameters)
+    {
+        var given = parameters.Where(parameter => parameter.Value is not null).ToArray();
+        return (Array.ConvertAll(given, each => each.Key), Array.ConvertAll(given, each => Of(each.Value)));
+    }
+
     internal static string? OfList(Array? list) => list is null ? null : Of(list);
 
     private static string SpellingOf(Enum choice) =>

@@ -9,6 +9,7 @@ use File::Basename        qw(dirname);
 use FFI::Platypus::Buffer qw(grow scalar_to_pointer);
 
 use AI::MXAutograd::AutoGrad;
+use AI::MXAutograd::Batches;
 use AI::MXAutograd::CachedOp;
 use AI::MXAutograd::Debugging qw(detect_anomaly profile profile_table);
 use AI::MXAutograd::Function;
@@ -25,14 +26,14 @@ use AI::MXAutograd::Transforms qw(checkpoint gradcheck hessian jacobian jit jvp 
 
 our $VERSION   = '0.2.0';
 our @EXPORT_OK = qw(
-  autograd nd np sym
+  autograd io nd np sym
   checkpoint gradcheck hessian jacobian jit jvp value_and_grad vmap
   cond fori_loop scan while_loop
   detect_anomaly profile profile_table
 );
 
 use constant {autograd => 'AI::MXAutograd::AutoGrad', nd => 'AI::MXAutograd::NDArray', sym => 'AI::MXAutograd::Symbol'};
-use constant np => 'AI::MXAutograd::NumPy';
+use constant {io => 'AI::MXAutograd::Batches', np => 'AI::MXAutograd::NumPy'};
 
 sub library_path ($class) { return AI::MXAutograd::Native::library_path() }
 
@@ -97,6 +98,10 @@ L<AI::MXAutograd::NumPy>: the operators that follow NumPy's rules.
 =item autograd
 
 L<AI::MXAutograd::AutoGrad>: recording and gradients.
+
+=item io
+
+L<AI::MXAutograd::Batches>: batches of examples, from arrays or files.
 
 =item sym
 

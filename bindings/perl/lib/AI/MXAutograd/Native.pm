@@ -22,7 +22,7 @@ $Carp::Internal{"AI::MXAutograd$_"} = 1    ## no critic (ProhibitPackageVars)
   for q{}, map { "::$_" } qw(
   Arithmetic AutoGrad CachedOp Executor Function Handle Native NDArray NDArray::Index NDArray::Invoke NDArray::Values
   NumPy Operator Optimizer Optimizer::Adam Optimizer::AdamW Optimizer::SGD Symbol
-  Callback Debugging Jit Loops NDArray::Ranges Transforms Tree
+  Batches Callback Debugging Jit Loops NDArray::Ranges Transforms Tree
   );
 
 sub bundled_file ($name) {
@@ -151,6 +151,19 @@ my %FUNCTIONS  = (
         MXDumpProfile                => 'int',
         MXSetProfilerConfig          => $WORDS,
         MXSetProfilerState           => 'int',
+
+        # Data iterators
+        MXAGDataIterCreateFromArrays => "$INPUTS $WORDS opaque*",
+        MXAGDataIterGetArrays        => "opaque $OUTPUTS",
+        MXAGDataIterGetLength        => 'opaque sint64*',
+        MXDataIterBeforeFirst        => 'opaque',
+        MXDataIterCreateIter         => "opaque $WORDS opaque*",
+        MXDataIterFree               => 'opaque',
+        MXDataIterGetIndex           => 'opaque opaque* uint64*',
+        MXDataIterGetIterInfo        => 'opaque opaque* opaque* uint32* opaque* opaque* opaque*',
+        MXDataIterGetPadNum          => 'opaque int*',
+        MXDataIterNext               => 'opaque int*',
+        MXListDataIters              => $SIZED_LIST,
     },
     opaque => {
         MXAGBinary           => 'opaque opaque opaque',

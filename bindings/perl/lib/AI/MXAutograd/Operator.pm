@@ -33,27 +33,39 @@ sub _look_up ($class, $name) {
             \$count_parameter, \$result
         )
     );
+    my $self      = $class->described($name, $handle, text_at($summary), $count, @columns);
+    my $required  = grep { $self->{type}{$_} =~ /, required$/ } $self->{parameters}->@*;
+    my $is_narrow = !$self->{variadic} && !$required && text_at($result) !~ /\[\]$/;
+    $self->@{qw(count_parameter narrow_inputs)} = (text_at($count_parameter), $is_narrow ? scalar $self->{inputs}->@* : 0);
+    return $self;
+}
+
+# A kind of data iterator has parameters as an operator does, and no inputs.
+sub of_iterator ($class, $handle) {
+    my ($name, $summary, $count, @columns);
+    check(MXDataIterGetIterInfo($handle, \$name, \$summary, \$count, \(@columns[0 .. 2])));
+    return $class->described(text_at($name), $handle, text_at($summary), $count, @columns);
+}
+
+# @columns are the addresses of the arguments' names, types and descriptions.
+sub described ($class, $name, $handle, $summary, $count, @columns) {
     my ($names, $types, $docs) = map { [texts_at($_, $count)] } @columns;
     my (%type, %doc);
     @type{$names->@*} = $types->@*;
     @doc{$names->@*}  = $docs->@*;
-    my @inputs     = grep { $type{$_} =~ /^NDArray/ } $names->@*;
-    my @parameters = grep { $type{$_} !~ /^NDArray/ } $names->@*;
-    my $variadic   = grep { $type{$_} =~ /\[\]$/ } @inputs;
-    my $required   = grep { $type{$_} =~ /, required$/ } @parameters;
-    my $is_narrow  = !$variadic && !$required && text_at($result) !~ /\[\]$/;
+    my @inputs   = grep { $type{$_} =~ /^NDArray/ } $names->@*;
+    my $variadic = grep { $type{$_} =~ /\[\]$/ } @inputs;
     return bless {
         name            => $name,
         handle          => $handle,
-        summary         => text_at($summary),
+        summary         => $summary,
         type            => \%type,
         doc             => \%doc,
         inputs          => \@inputs,
         position        => {$variadic ? () : map { $inputs[$_] => $_ } keys @inputs},
-        parameters      => \@parameters,
+        parameters      => [grep { $type{$_} !~ /^NDArray/ } $names->@*],
         variadic        => $variadic,
-        count_parameter => text_at($count_parameter),
-        narrow_inputs   => $is_narrow ? scalar @inputs : 0,
+        count_parameter => q{},
     }, $class;
 }
 
