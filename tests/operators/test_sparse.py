@@ -333,3 +333,30 @@ def test_a_scattered_quotient_ignores_the_other_rows(stype):
     y.backward()
     assert_is(y, values / (np.abs(values) + 1), "row_sparse")
     assert_is(divisor.grad, -values / (np.abs(values) + 1) ** 2, "default")
+
+
+@pytest.mark.parametrize("mode", ["clip", "wrap"])
+def test_rows_taken_from_a_csr_matrix_stay_csr(mode):
+    values, rows = draw(6, 4), [5, 0, 0, 9, -2]
+    assert_is(nd.take(stored(values, "csr"), nd.array(rows), mode=mode), np.take(values, rows, 0, mode=mode), "csr")
+    assert_is(nd.take(stored(0 * values, "csr"), nd.array(rows), mode=mode), np.zeros((5, 4)), "csr")
+    wide = nd.sparse.csr_matrix(([7, 8], [3, HUGE - 1], [0, 0, 2]), shape=(2, HUGE))
+    taken = nd.take(wide, nd.array([1, 0, 1]), mode=mode)
+    assert listed(taken.data, taken.indices, taken.indptr) == [[7, 8] * 2, [3, HUGE - 1] * 2, [0, 2, 2, 4]]
+
+
+def test_results_that_keep_their_storage_as_in_mxnet():
+    values = draw(6, 4)
+    squares = nd._internal._square_sum(stored(values, "row_sparse"), axis=1, keepdims=True)
+    assert_is(squares, (values**2).sum(1, keepdims=True), "row_sparse")
+    assert_is(nd.contrib.quadratic(stored(values, "csr"), a=2, b=3), 2 * values**2 + 3 * values, "csr")
+    assert_is(nd.contrib.quadratic(stored(values, "csr"), c=1), np.ones((6, 4)), "default")
+
+
+@pytest.mark.parametrize("stype", SPARSE)
+def test_an_executor_stores_outputs_as_its_operators_do(stype):
+    values, x = draw(6, 4), sym.var("x")
+    executor = sym.Group([sym.relu(2 * x), sym.exp(x)]).bind(mx.cpu(), {"x": stored(values, stype)})
+    rectified, raised = executor.forward()
+    assert_is(rectified, 2 * np.maximum(values, 0), stype)
+    assert_is(raised, np.exp(values), "default")

@@ -2,6 +2,7 @@
 
 #include "base/index_map.h"
 #include "compile/replay.h"
+#include "compile/storage_types.h"
 #include "dispatch/intrinsics.h"
 #include "symbol/infer.h"
 
@@ -62,8 +63,9 @@ static bool any_gradient_overlaps(Scope *s, const Executor *executor) {
   return overlaps;
 }
 
-static Val new_output(Scope *s, const Shape *shape, DType dtype, Tensor *reusable) {
-  if (reusable && reusable->dtype == dtype && shape_size(shape) <= reusable->size)
+static Val new_output(Scope *s, StorageType type, const Shape *shape, DType dtype, Tensor *reusable) {
+  if (type != DENSE) return new_zeros(s, type, shape, dtype);
+  if (reusable && !reusable->sparse && reusable->dtype == dtype && shape_size(shape) <= reusable->size)
     return view_of((Val){s, reusable}, shape, 0);
   return alias_of(literal(s, shape, dtype, 0));
 }
@@ -72,12 +74,15 @@ static void make_executor_outputs(Scope *s, Executor *executor, const Executor *
   const SymbolGraph *graph = executor->cache->graph;
   Shape *given_shapes = SCRATCH(s, Shape, input_count(graph));
   DType *given_dtypes = SCRATCH(s, DType, input_count(graph));
+  StorageType *given_types = SCRATCH(s, StorageType, input_count(graph));
   for (int i = 0; i < input_count(graph) && !s->failed; i++) {
+    given_types[i] = storage_type_of((Val){s, executor->inputs.items[i].array});
     given_shapes[i] = executor->inputs.items[i].array->shape;
     given_dtypes[i] = executor->inputs.items[i].array->dtype;
   }
   const Shape *shapes = s->failed ? NULL : infer_shapes(s, graph, given_shapes);
   const DType *dtypes = s->failed ? NULL : infer_dtypes(s, graph, given_dtypes);
+  const StorageType *types = s->failed ? NULL : infer_storage_types(s, graph, given_types, shapes, dtypes);
   for (int i = 0; i < head_count(graph) && !s->failed; i++) {
     int value = graph->heads.items[i];
     if (!REQUIRE(s, shape_is_known(&shapes[value]) && dtypes[value] != DTYPE_UNKNOWN,
@@ -85,7 +90,7 @@ static void make_executor_outputs(Scope *s, Executor *executor, const Executor *
                  graph_value_name(s, graph, value)))
       return;
     Tensor *reusable = share && share->cache == executor->cache ? share->outputs.items[i] : NULL;
-    Val output = new_output(s, &shapes[value], dtypes[value], reusable);
+    Val output = new_output(s, types[value], &shapes[value], dtypes[value], reusable);
     if (!s->failed) (void)VECTOR_PUSH(s, &executor->outputs, object_retain(output.t));
   }
 }

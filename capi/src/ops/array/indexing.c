@@ -19,8 +19,13 @@ static Lookup take_lookup(const Val *in, const void *attrs) {
   return slice_lookup(s, shape_of(in[0]), resolve_axis(s, "axis", a->axis, ndim_of(in[0])), shape_of(in[1]), a->mode);
 }
 
+static bool take_sparse(const Call *c) {
+  int64_t axis = ((const IndexAttrs *)c->attrs)->axis;
+  return (axis == 0 || axis == -2) && gather_csr_rows(c);
+}
+
 static const GatherOp op_take = {{"take", "_npi_take", .attrs = &take_attrs, .inputs = "a,indices", GATHERS_BY(1),
-                                  .doc = "The slices at the given positions of an axis."},
+                                  .sparse.apply = take_sparse, .doc = "The slices at the given positions of an axis."},
                                  take_lookup};
 
 static ATTRS(pick_attrs, IndexAttrs, ATTR(IndexAttrs, axis, OPTIONAL_INT, "-1", "The axis to pick along."),
@@ -98,7 +103,8 @@ static ATTRS(embedding_attrs, EmbeddingAttrs,
              ATTR(EmbeddingAttrs, input_dim, INT, REQUIRED, "How many vectors there are."),
              ATTR(EmbeddingAttrs, output_dim, INT, REQUIRED, "The length of a vector."),
              ATTR(EmbeddingAttrs, dtype, DTYPE, "float32", "The type of `weight`, if nothing else tells it."),
-             ATTR(EmbeddingAttrs, sparse_grad, BOOL, "False", "Whether the gradient of `weight` may be row-sparse."));
+             ATTR(EmbeddingAttrs, sparse_grad, BOOL, "False", "Whether the gradient of `weight` may be row-sparse."),
+             IGNORED_ATTR("deterministic"));
 
 static Shape weight_shape(Scope *s, const EmbeddingAttrs *a) {
   Shape shape = SHAPE(a->input_dim, a->output_dim);

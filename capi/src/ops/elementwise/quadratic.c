@@ -1,5 +1,6 @@
 /* The quadratic polynomial of MXNet's tutorial on writing operators. */
 #include "dispatch/registry.h"
+#include "dispatch/sparse.h"
 #include "ops/elementwise/arithmetic.h"
 
 typedef struct {
@@ -15,7 +16,12 @@ static void quadratic_body(const Call *c) {
   c->out[0] = AddScalar(Mul(c->in[0], AddScalar(MulScalar(c->in[0], q->a), q->b)), q->c);
 }
 
-static const Op op_quadratic = {"_contrib_quadratic", .doc = "a x^2 + b x + c.", .attrs = &quadratic_attrs,
-                                .inputs = "data",     .infer = infer_like_first, .body = quadratic_body};
+static bool quadratic_sparse(const Call *c) {
+  return ((const QuadraticAttrs *)c->attrs)->c == 0 && sparse_stays_csr(c);
+}
+
+static const Op op_quadratic = {
+    "_contrib_quadratic",      .doc = "a x^2 + b x + c.", .attrs = &quadratic_attrs,       .inputs = "data",
+    .infer = infer_like_first, .body = quadratic_body,    .sparse.apply = quadratic_sparse};
 
 OPERATORS(quadratic, &op_quadratic);

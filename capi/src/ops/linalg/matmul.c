@@ -3,6 +3,7 @@
 #include "dispatch/intrinsics.h"
 #include "dispatch/registry.h"
 #include "kernels/gemm.h"
+#include "ops/array/transpose.h"
 #include "ops/primitive/bilinear.h"
 #include "tensor/sparse.h"
 
@@ -221,13 +222,21 @@ static bool check_num_hidden(Scope *s, const FullyConnectedAttrs *a) {
   return REQUIRE(s, a->num_hidden >= 0, "num_hidden: expected 0 or more, got %lld", (long long)a->num_hidden);
 }
 
+/* A bias may be a column, since a row_sparse one cannot be a vector. */
+static Shape bias_shape(const FullyConnectedAttrs *a, const Shape *given) {
+  return given->ndim == 2 ? SHAPE(a->num_hidden, 1) : SHAPE(a->num_hidden);
+}
+
 static void fully_connected_shape(const Call *c, Shape *out) {
   const FullyConnectedAttrs *a = c->attrs;
   if (!check_num_hidden(c->scope, a) || !require_rank(c, 0, 1, MAX_DIMS)) return;
   *out = *shape_of(c->in[0]);
   int split = first_feature_axis(a, out->ndim);
   require_shape(c, 1, &SHAPE(a->num_hidden, shape_product(out, split, out->ndim)));
-  if (!a->no_bias) require_shape(c, 2, &SHAPE(a->num_hidden));
+  if (!a->no_bias) {
+    Shape bias = bias_shape(a, shape_of(c->in[2]));
+    require_shape(c, 2, &bias);
+  }
   out->dim[split] = a->num_hidden;
   out->ndim = split + 1;
 }
@@ -238,7 +247,10 @@ static void fully_connected_infer(const Inference *i) {
   Shape *data = &i->in[0], weight = SHAPE(a->num_hidden, UNKNOWN);
   if (!a->flatten && i->out[0].ndim >= 1) unify_rank(s, "data", data, i->out[0].ndim);
   if (!check_num_hidden(s, a) || data->ndim < 1 || !unify_input(i, 1, &weight)) return;
-  if (!a->no_bias) unify_input(i, 2, &SHAPE(a->num_hidden));
+  if (!a->no_bias) {
+    Shape bias = bias_shape(a, &i->in[2]);
+    unify_input(i, 2, &bias);
+  }
   int split = first_feature_axis(a, data->ndim);
   Shape out = *data, features = *data;
   for (int axis = 0; axis < split; axis++) features.dim[axis] = 1;
@@ -264,7 +276,7 @@ static void fully_connected_vjp(const Backward *b) {
   int split = first_feature_axis(b->attrs, ndim_of(b->in[0]));
   Val g = as_matrix(b->out_grad[0], split);
   product_gradients(b, &op_dot, g, as_matrix(b->in[0], split), b->in[1], (DotAttrs){.transpose_b = true});
-  if (b->num_in > 2 && b->wanted[2]) b->in_grad[2] = g;
+  if (b->num_in > 2 && b->wanted[2]) b->in_grad[2] = ndim_of(b->in[2]) == 1 ? g : SwapAxes(g, 0, 1);
 }
 
 const Op op_fully_connected = {"FullyConnected",

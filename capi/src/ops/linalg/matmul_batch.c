@@ -71,6 +71,7 @@ bool batch_dot_batch(const Batch *b) {
 
 bool fully_connected_batch(const Batch *b) {
   enum { DATA, WEIGHT, BIAS };
+  if (b->num_in > BIAS && ndim_of(b->item_in[BIAS]) > 1) return false;
   Factor x = as_factor(b, DATA, ndim_of(b->item_out[0]) - 1, false), weight = as_factor(b, WEIGHT, 1, true);
   bool is_one_layer = !weight.is_batched && !x.first_one, has_bias = b->num_in > BIAS;
   bool adds_bias = has_bias && is_one_layer && !b->in_batched[BIAS];

@@ -48,6 +48,8 @@ bool gather_batch(const Batch *b);
  */
 bool gather_rows_sparse(const Call *c);
 void gather_rows_sparse_vjp(const Backward *b);
+/* The `sparse.apply` hook of one that gathers along the first axis of in[0]: rows of a csr matrix stay csr. */
+bool gather_csr_rows(const Call *c);
 
 #define GATHERS_BY(indices) GATHERS_WITH(indices, gather_vjp)
 #define GATHERS_WITH(indices, rule)                                                                                 \

@@ -2,6 +2,7 @@
 
 #include "dispatch/forward.h"
 #include "dispatch/registry.h"
+#include "dispatch/sparse.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
 #include "ops/elementwise/where.h"
@@ -143,8 +144,22 @@ static void square_sum_kernel(const Call *c) { run_reduction(c, REDUCE_SQUARES, 
 static void square_sum_vjp(const Backward *b) {
   b->in_grad[0] = Mul(b->in[0], MulScalar(with_reduced_axes(b, b->out_grad[0]), 2));
 }
-static const Op op_square_sum = {"_square_sum", REDUCES_WITH(square_sum_kernel, square_sum_vjp), .shape = shape_reduced,
-                                 .saves = {.inputs = AT(0)}, .doc = "The sum of squares over the given axes."};
+static bool square_sum_sparse(const Call *c) {
+  Val x = c->in[0];
+  if (storage_type_of(x) != ROW_SPARSE || !((const ReduceAttrs *)c->attrs)->keepdims || (call_axes(c) & AXIS(0)))
+    return false;
+  if (is_recorded(c)) return give_result_as(c, ROW_SPARSE);
+  Shape shape = reduced_shape(shape_of(x), call_axes(c), true);
+  Val rows = entry_keys(x);
+  return give_result(c,
+                     from_entries(ROW_SPARSE, &shape, rows, APPLY(c->op, c->attrs, entries_at(x, ROW_SPARSE, rows))));
+}
+static const Op op_square_sum = {"_square_sum",
+                                 REDUCES_WITH(square_sum_kernel, square_sum_vjp),
+                                 .shape = shape_reduced,
+                                 .saves = {.inputs = AT(0)},
+                                 .sparse.apply = square_sum_sparse,
+                                 .doc = "The sum of squares over the given axes."};
 Val SquareSum(Val x, Axes axes) { return axes ? reduce_keeping(&op_square_sum, x, axes) : Mul(x, x); }
 
 /* ---- products ---- */
