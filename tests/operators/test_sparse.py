@@ -360,3 +360,16 @@ def test_an_executor_stores_outputs_as_its_operators_do(stype):
     rectified, raised = executor.forward()
     assert_is(rectified, 2 * np.maximum(values, 0), stype)
     assert_is(raised, np.exp(values), "default")
+
+
+def test_a_dense_layer_takes_a_row_sparse_column_as_its_bias():
+    x, w, b, head = draw(4, 3), draw(4, 3, seed=1), draw(4, 1, seed=2), draw(4, 4, seed=3)
+    bias = stored(b, "row_sparse")
+    bias.attach_grad(stype="default")
+    with autograd.record():
+        y = nd.FullyConnected(nd.array(x), stored(w, "row_sparse"), bias, num_hidden=4)
+    y.backward(nd.array(head))
+    assert_is(y, x @ w.T + b.T, "default")
+    assert_is(bias.grad, head.sum(0)[:, None], "default")
+    layers = mx.vmap(lambda bias: nd.FullyConnected(nd.array(x), nd.array(w), bias, num_hidden=4))
+    assert_is(layers(nd.array([b, 2 * b])), [x @ w.T + b.T, x @ w.T + 2 * b.T], "default")
