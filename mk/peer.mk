@@ -4,5 +4,6 @@ $(BUILD)/peers/mxnet/bin/python:
 	$@ -m pip install --quiet mxnet==1.9.1 numpy==1.23.5 scipy==1.10.1 || { rm -r $(BUILD)/peers/mxnet; false; }
 
 .PHONY: test-peer
-test-peer: test-environment $(MXNET_PYTHON) ## Compare models and every operator with MXNet 1.9.1, which it installs
-	MXNET_PYTHON=$(abspath $(MXNET_PYTHON)) $(VENV_PYTHON) -m pytest -q tests/peer/compare_*.py $(PYTEST_FLAGS)
+test-peer: test-environment $(MXNET_PYTHON) $(PEERS_PYTHON) ## Compare with MXNet 1.9.1 and PyTorch, which it installs
+	MXNET_PYTHON=$(abspath $(MXNET_PYTHON)) PEERS_PYTHON=$(abspath $(PEERS_PYTHON)) \
+		$(VENV_PYTHON) -m pytest -q tests/peer/compare_*.py $(PYTEST_FLAGS)

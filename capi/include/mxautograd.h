@@ -42,6 +42,7 @@ typedef void *AtomicSymbolCreator;
 typedef void *MXAGPreparedHandle;
 typedef void *MXAGOptimizerHandle;
 typedef void *MXAGJitHandle;
+typedef void *MXAGModuleHandle;
 typedef void *ProfileHandle;
 
 /** Element types. */
@@ -995,6 +996,25 @@ int MXAGOptimizerGet(MXAGOptimizerHandle optimizer, const char *name, double *ou
 int MXAGOptimizerSetParameters(MXAGOptimizerHandle optimizer, int num_parameters, const char **names,
                                NDArrayHandle *parameters);
 
+/** Has each step multiply learning_rate by a factor that follows from the count of steps. No options mean no schedule.
+ *   warmup_steps    the factor first rises in so many equal steps to 1, and the decay starts after them
+ *   decay           "constant" by default
+ *     "linear", "cosine"   down to final_factor (0 by default) after total_steps, which include the warm-up
+ *     "step"               times gamma (0.1 by default) every step_size steps, and at each of the list milestones
+ *     "exponential"        times gamma at each step
+ *     "inverse_sqrt"       in proportion to 1 / sqrt(the step's number)
+ * This and groups are refused by an optimizer whose client updates the parameters, and are not part of the state. */
+int MXAGOptimizerSetSchedule(MXAGOptimizerHandle optimizer, int num_options, const char **keys, const char **vals);
+
+/** The learning rate of the next step, with the schedule's factor. */
+int MXAGOptimizerGetRate(MXAGOptimizerHandle optimizer, double *out);
+
+/** Gives the parameters whose names match a pattern, in which * stands for any text, a factor for their learning rate
+ * and a weight decay of their own. NaN leaves one as it is; of several groups that set one, the last counts. Each
+ * pattern must match a listed parameter. The groups replace any earlier ones. */
+int MXAGOptimizerSetGroups(MXAGOptimizerHandle optimizer, int num_groups, const char **patterns,
+                           const double *rate_factors, const double *weight_decays);
+
 /** What a variable's gradient buffer holds:
  *   NONE   nothing for a step: the variable is frozen (MXAG_GRAD_NULL), or nothing has written the buffer since it was
  *          attached, cleared by MXAGOptimizerZeroGrad, or used by a step before the latest backward pass
@@ -1393,6 +1413,94 @@ int MXAGHessian(int num_inputs, NDArrayHandle *inputs, MXAGForwardCallback funct
  * starts with "AssertionError: " and names the order and the array. */
 int MXAGGradCheck(int num_inputs, NDArrayHandle *inputs, MXAGForwardCallback function, void *context, int order,
                   double eps, double atol, double rtol);
+
+/* ---- Modules: layers, losses, loaded checkpoints, and containers of those. Names, layouts, defaults and initialisers
+ * are PyTorch's. A module follows the caller's array handles as an optimizer does: they stay the caller's, each call
+ * looks them up, and it fails if one is freed. Any number of threads may call one module ---- */
+
+/** The names of the layers and losses. The containers "Module" and "Sequential" are types too, but are not listed. */
+int MXAGListLayers(int *out_size, const char ***out_names);
+
+/** Describes a type, for generating its class. `options` has four strings for each option, in positional order: its
+ * name; its type; its default, which is "" if it is required and "None" if it may be left open; and its doc. The types
+ * are "int", "float", "bool", "ints" (one for all axes or a tuple), "dtype", "text" and the like of "choice:a,b".
+ * The first `num_required_inputs` of `inputs` must be given to a call. */
+int MXAGGetLayerInfo(const char *type, const char **doc, int *num_options, const char ***options, int *num_inputs,
+                     int *num_required_inputs, const char ***inputs, int *num_outputs);
+
+/** Makes a module, and new handles for its own arrays in the order of MXAGModuleListArrays. Parameters are marked as
+ * variables. Options are written as for operators, and one whose key is NULL is given by position. If those are no more
+ * than the required ones, they skip a leading input size: Dense takes {"784", "10"} or {"10"}. Without that size the
+ * handles hold no array until the first call or load; an optimizer may be given them all the same.
+ * The containers take the option "title", for summaries. "Module" cannot be called: it is for the client's own code. */
+int MXAGModuleCreate(const char *type, int num_options, const char **keys, const char **vals, MXAGModuleHandle *out,
+                     int *out_size, NDArrayHandle **out_arr);
+
+/** The same for the checkpoint in PREFIX-symbol.json and PREFIX-0007.params (for epoch 7), which runs as a compiled
+ * graph. A loss head such as SoftmaxOutput becomes the plain function that it predicts with, so it needs no label.
+ * Arrays that are stored as "aux:" or are not floats are states. `input_names` gives the inputs and their order; by
+ * default they are the variables that the file lacks, ordered by their attribute "__position__", and several that have
+ * none must be passed by name. `output_names` picks nodes or their outputs in place of the graph's own. */
+int MXAGModuleLoadCheckpoint(const char *prefix, int epoch, int num_inputs, const char **input_names, int num_outputs,
+                             const char **output_names, MXAGModuleHandle *out, int *out_size, NDArrayHandle **out_arr);
+
+/** Frees the module, but not its arrays' handles. One that it is a child of keeps it alive. NULL is accepted. */
+int MXAGModuleFree(MXAGModuleHandle module);
+
+/** Replaces all of the module's direct members. A container's array is a parameter if it is a marked variable, and
+ * otherwise a state. Modules nest at most 64 deep, and none may contain itself. */
+int MXAGModuleSetMembers(MXAGModuleHandle module, int num_arrays, const char **array_names, NDArrayHandle *arrays,
+                         int num_children, const char **child_names, MXAGModuleHandle *children);
+
+/** What an array is to its module: a parameter, a parameter that gets no gradient, or a state such as a running mean.
+ */
+enum { MXAG_PARAMETER, MXAG_FROZEN_PARAMETER, MXAG_STATE };
+
+/** The arrays of the module and of all those in it, with names such as "encoder.0.weight". The handles are the very
+ * ones that the modules follow, not new ones. One that is shared comes under each of its names. */
+int MXAGModuleListArrays(MXAGModuleHandle module, int *out_size, const char ***out_names, const int **out_kinds,
+                         const NDArrayHandle **out_followed);
+
+/** Stops or restarts the gradients of the parameters whose names match `pattern`, in which * stands for any text. */
+int MXAGModuleFreeze(MXAGModuleHandle module, const char *pattern, int frozen);
+
+/** A new module follows the calling thread's training flag. */
+enum { MXAG_MODULE_FOLLOWS_THREAD = -1, MXAG_MODULE_PREDICTS, MXAG_MODULE_TRAINS };
+
+/** Sets the mode of the module and of all those in it. A jitted function keeps a capture for each mode. */
+int MXAGModuleSetMode(MXAGModuleHandle module, int mode);
+
+/** Whether a call from this thread would train now. */
+int MXAGModuleIsTraining(MXAGModuleHandle module, int *out);
+
+/** A line for each module and array, and a last one with the count of parameters. */
+int MXAGModuleSummary(MXAGModuleHandle module, const char **out);
+
+/** The names of a call's inputs, in order. */
+int MXAGModuleListInputs(MXAGModuleHandle module, int *out_size, const char ***out_names);
+
+/** Calls a layer, a loss, a checkpoint, or a "Sequential" of those, as an operator is called: it is recorded or
+ * captured. `keys` is NULL, or names the inputs; an input whose key is NULL goes by its position. An optional input may
+ * be NULL. `arrays` is empty, or stands in for the module's own arrays, in the order in which they were made. */
+int MXAGModuleCall(MXAGModuleHandle module, int num_inputs, const char **keys, NDArrayHandle *inputs, int num_arrays,
+                   NDArrayHandle *arrays, int *out_size, NDArrayHandle **out_arr);
+
+/** Saves all the arrays by name, as MXNDArraySave does: as safetensors if `fname` ends in .safetensors. */
+int MXAGModuleSave(MXAGModuleHandle module, const char *fname);
+
+/** Copies a file's arrays into the module's, converting between types of floats. A misshapen array is an error, and so
+ * is a missing or extra one if `strict`; the message lists them, and nothing has changed. `out_skipped` describes the
+ * missing and extra ones, or is "". A leading "arg:" or "aux:" and PyTorch's num_batches_tracked are ignored. */
+int MXAGModuleLoad(MXAGModuleHandle module, const char *fname, int strict, const char **out_skipped);
+
+/** The same from arrays. */
+int MXAGModuleLoadArrays(MXAGModuleHandle module, int num_arrays, const char **names, NDArrayHandle *arrays, int strict,
+                         const char **out_skipped);
+
+/** Captures `forward`, the module's forward pass, in prediction mode on the shapes and dtypes of `inputs`, and saves it
+ * as a checkpoint for MXPredCreate and MXAGModuleLoadCheckpoint. The graph's inputs get `names`. */
+int MXAGModuleExport(MXAGModuleHandle module, const char *prefix, int epoch, int num_inputs, const char **names,
+                     NDArrayHandle *inputs, MXAGForwardCallback forward, void *context);
 
 /* ---- Finding faults: anomaly mode and the profiler ---- */
 

@@ -26,6 +26,7 @@ MAY_BE_NULL = [
     r"\w*Symbol(Compose|Infer\w+)\.keys|MXSymbolInfer\w+\.keys\[0\]|\w*SymbolCompose\.name|MXNDArraySave\.keys",
     r"(MXSymbolGetAtomicSymbolInfo|NNGetOpInfo)\.return_type",
     r"MXAG(WhileLoop|Cond)\.\w+_context|MXAGForLoop\.\w+_array",
+    r"MXAGModuleCreate\.keys\[0\]|MXAGModuleCall\.keys(\[0\])?",
     r"MXAGCall\.(second|third|out)",
     r"MXAGJitCall\.(function|names)",
     r"MXExecutorBind\w*\.(arg_grad_store(\[0\])?|shared_exec)",
@@ -96,12 +97,30 @@ def new_store():
     return result_of(lib.MXKVStoreCreate, b"local")
 
 
-def new_optimizer():
+def new_optimizer(slots=("velocity",)):
     """With a slot of the client's, so that both kinds of step are valid."""
-    optimizer, weight = result_of(lib.MXAGOptimizerCreate, b"sgd", 1, encode_all(["velocity"])), new_array()
+    optimizer, weight = result_of(lib.MXAGOptimizerCreate, b"sgd", len(slots), encode_all(slots) or NULL), new_array()
     must(lib.MXAutogradMarkVariables(1, [weight], [lib.MXAG_GRAD_WRITE], [new_array()]))
     must(lib.MXAGOptimizerSetParameters(optimizer, 1, encode_all(["x"]), [weight]))
     return optimizer
+
+
+def new_module():
+    """A dense layer that takes `new_array()`. Its arrays' handles are never freed."""
+    module, options = ffi.new("void **"), encode_all([str(SIDE)] * 2)
+    must(lib.MXAGModuleCreate(b"Dense", 2, [NULL] * 2, options, module, ffi.new("int *"), ffi.new("NDArrayHandle **")))
+    return module[0]
+
+
+def saved_module(module):
+    must(lib.MXAGModuleSave(module, b"module.params"))
+    return b"module.params"
+
+
+def saved_checkpoint(world):
+    must(lib.MXSymbolSaveToFile(world.handles["SymbolHandle"], b"model-symbol.json"))
+    must(lib.MXNDArraySave(b"model-0000.params", 1, [world.x], encode_all(["x"])))
+    return b"model"
 
 
 def optimizer_state(optimizer):
@@ -166,6 +185,7 @@ KINDS = {
     "MXAGJitHandle": (lambda: result_of(lib.MXAGJitCreate), lib.MXAGJitFree),
     "KVStoreHandle": (new_store, lib.MXKVStoreFree),
     "MXAGOptimizerHandle": (new_optimizer, lib.MXAGOptimizerFree),
+    "MXAGModuleHandle": (new_module, lib.MXAGModuleFree),
     "PredictorHandle": (new_predictor, lib.MXPredFree),
     "NDListHandle": (new_list, lib.MXNDListFree),
     "ProfileHandle": (lambda: result_of(lib.MXProfileCreateDomain, b"domain"), lib.MXProfileDestroyHandle),
@@ -390,6 +410,41 @@ def special_arguments(world, function):
         r"MXAGOptimizerGetState": lambda: {"out_keys": ...},
         r"MXAGOptimizerSetState": lambda: optimizer_state(world.handles["MXAGOptimizerHandle"]),
         r"MXAGOptimizerUpdate": lambda: {"num_arrays": 2, "arrays": [new_array(), new_array()], "out": new_array()},
+        r"MXAGOptimizerSet(Schedule|Groups)": lambda: {
+            "optimizer": new_optimizer(slots=()),
+            "num_options": 1,
+            "keys": [b"warmup_steps"],
+            "vals": [b"1"],
+            "num_groups": 1,
+            "patterns": [b"x"],
+            "rate_factors": [1],
+            "weight_decays": [0],
+        },
+        r"MXAGGetLayerInfo": lambda: {"type": b"Dense", "num_inputs": ..., "inputs": ...},
+        r"MXAGModuleCreate": lambda: {"type": b"Dense", "num_options": 1, "keys": [b"out_features"], "vals": [b"1"]},
+        r"MXAGModuleLoadCheckpoint": lambda: {
+            "prefix": saved_checkpoint(world),
+            "input_names": [b"x"],
+            "num_outputs": 1,
+            "output_names": [b"y"],
+        },
+        r"MXAGModule(SetMembers|LoadArrays)": lambda: {
+            "num_arrays": 1,
+            "array_names": [b"weight"],
+            "names": [b"weight"],
+            "arrays": [new_array()],
+            "num_children": 1,
+            "child_names": [b"inner"],
+            "children": [new_module()],
+        },
+        r"MXAGModuleFreeze": lambda: {"pattern": b"*"},
+        r"MXAGModuleCall": lambda: {
+            "keys": [b"input"],
+            "num_arrays": 2,
+            "arrays": [new_array(), invoke("sum", new_array(), axis="0")],
+        },
+        r"MXAGModuleLoad": lambda: {"fname": saved_module(world.handles["MXAGModuleHandle"])},
+        r"MXAGModuleExport": lambda: {"names": [b"data"], "forward": pass_inputs_on},
         r"MXPredCreate\w*": lambda: {
             "symbol_json_str": world.json(),
             "param_bytes": params_of(world.x),

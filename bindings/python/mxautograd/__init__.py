@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from . import attribute, autograd, executor, io, model, name, ndarray, optim, profiler, random, symbol, viz
+from . import attribute, autograd, executor, io, model, name, ndarray, nn, optim, profiler, random, symbol, viz
 from . import ndarray as nd
 from . import symbol as sym
 from ._control_flow import cond, fori_loop, scan, while_loop
@@ -49,6 +49,7 @@ __all__ = [
     "name",
     "nd",
     "ndarray",
+    "nn",
     "num_gpus",
     "optim",
     "profiler",

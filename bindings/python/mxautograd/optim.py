@@ -1,8 +1,9 @@
 """The library's optimizers. Perl's and C#'s are the same ones, and read and write the same state files."""
 
 import abc
+import dataclasses
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from . import ndarray as nd
@@ -14,11 +15,38 @@ from .error import MXNetError, MXNetValueError, check
 from .ndarray import NDArray
 from .ndarray.ndarray import wrap, wrap_all
 
-__all__ = ["SGD", "Adam", "AdamW", "Optimizer", "named"]
+__all__ = ["SGD", "Adam", "AdamW", "Group", "Optimizer", "Schedule", "named"]
 
 Parameters: TypeAlias = NDArray | Iterable[NDArray] | Mapping[str, NDArray]
 
 _NO_CLIPPING = -1.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Schedule:
+    """A factor for the learning rate that follows from the count of steps. It first rises to 1 over `warmup_steps`.
+
+    "linear" and "cosine" then reach `final_factor` after `total_steps` in all. "step" multiplies it by `gamma` every
+    `step_size` steps and at each of `milestones`, and "exponential" at every step. The others are "inverse_sqrt" and
+    "constant".
+    """
+
+    decay: str
+    total_steps: int = 0
+    warmup_steps: int = 0
+    final_factor: float = 0
+    gamma: float = 0.1
+    step_size: int = 0
+    milestones: Sequence[int] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Group:
+    """Settings for the parameters whose names match a pattern, in which * stands for any text. Later groups win."""
+
+    pattern: str
+    rate_factor: float | None = None
+    weight_decay: float | None = None
 
 
 def named(parameters: Parameters) -> dict[str, NDArray]:
@@ -58,6 +86,9 @@ class Optimizer(abc.ABC):
     _rule = "custom"
     _setting_names: tuple[str, ...] = ("learning_rate", "weight_decay", "clip_norm", "clip_value")
 
+    _library_schedule: Schedule | None = None
+    _library_groups: tuple[Group, ...] = ()
+
     # The attributes as they were last sent, and the arrays, which are kept so that no other takes one of their ids.
     _sent: tuple[Any, list[NDArray]] = (None, [])
 
@@ -68,7 +99,11 @@ class Optimizer(abc.ABC):
         weight_decay: float = 0,
         clip_norm: float | None = None,
         clip_value: float | None = None,
+        *,
+        schedule: Schedule | None = None,
+        groups: Iterable[Group] = (),
     ) -> None:
+        self._library_schedule, self._library_groups = schedule, tuple(groups)
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
         self.clip_norm = clip_norm
@@ -82,9 +117,38 @@ class Optimizer(abc.ABC):
         check(lib.MXAGOptimizerCreate(encode(self._rule), len(slots or ()), NULL if slots is None else slots, handle))
         self._optimizer_handle = ffi.gc(handle[0], lib.MXAGOptimizerFree)
         self._send_attributes()
+        self._send_rates(self._library_schedule, self._library_groups)
         for parameter in self.parameters.values():
-            if parameter.grad is None:
+            if parameter.grad is None and parameter.stype != "undefined":  # a layer marks those that it has yet to make
                 parameter.attach_grad()
+
+    def _send_rates(self, schedule: Schedule | None, groups: tuple[Group, ...]) -> None:
+        options = vars(schedule) | {"milestones": tuple(map(int, schedule.milestones))} if schedule else {}
+        texts = encode_all(map(str, options.values()))
+        check(lib.MXAGOptimizerSetSchedule(self._optimizer_handle, len(options), encode_all(options), texts))
+        factors = [math.nan if group.rate_factor is None else group.rate_factor for group in groups]
+        decays = [math.nan if group.weight_decay is None else group.weight_decay for group in groups]
+        patterns = encode_all(group.pattern for group in groups)
+        check(lib.MXAGOptimizerSetGroups(self._optimizer_handle, len(groups), patterns, factors, decays))
+        self._library_schedule, self._library_groups = schedule, groups
+
+    def set_schedule(self, schedule: Schedule | None) -> None:
+        """Replaces the schedule. It counts from the optimizer's first step, not from this call."""
+        self._send_attributes()
+        self._send_rates(schedule, self._library_groups)
+
+    def set_groups(self, groups: Iterable[Group]) -> None:
+        """Replaces the groups."""
+        self._send_attributes()
+        self._send_rates(self._library_schedule, tuple(groups))
+
+    @property
+    def scheduled_rate(self) -> float:
+        """The learning rate of the next step."""
+        self._send_attributes()
+        rate = ffi.new("double *")
+        check(lib.MXAGOptimizerGetRate(self._optimizer_handle, rate))
+        return float(rate[0])
 
     def _has_own_update(self) -> bool:
         """Whether a subclass has replaced the library's rule, or the names of its slots."""
@@ -137,16 +201,29 @@ class Optimizer(abc.ABC):
     def _update(self, *arrays: NDArray, **settings: Any) -> None:
         """Takes a weight, its gradient and its slots, and the parameters that all update operators share."""
 
-    def step(self) -> None:
+    def step(self, gradients: Parameters | None = None) -> None:
         """Updates the parameters in place, and leaves their gradients as they are. It is never recorded.
 
-        A frozen parameter is left alone, and so is one that has got no gradient since the last step.
+        A frozen parameter is left alone, and so is one that has got no gradient since the last step. `gradients`, as
+        `value_and_grad` returns them, take the place of the buffers. A dict may leave parameters out.
         """
         self._send_attributes()
-        if self._has_own_update():
+        if gradients is not None:
+            self._step_from(named(gradients), is_complete=not isinstance(gradients, Mapping))
+        elif self._has_own_update():
             self._step_with_own_update()
         else:
             check(lib.MXAGOptimizerStep(self._optimizer_handle, 0, NULL))
+
+    def _step_from(self, gradients: dict[str, NDArray], is_complete: bool) -> None:
+        if self._has_own_update():
+            raise MXNetError("gradients: not supported for an optimizer with an update of its own; write them to .grad")
+        names = list(map(str, self.parameters))
+        if unknown := [] if is_complete else sorted(gradients.keys() - set(names)):
+            raise MXNetValueError(f"gradients: expected the names of parameters, got {', '.join(unknown)}")
+        listed = list(gradients.values()) if is_complete else [gradients.get(name) for name in names]
+        handles = handles_of(listed, "gradients", optional=True)
+        check(lib.MXAGOptimizerStep(self._optimizer_handle, len(handles), ffi.new("NDArrayHandle[]", handles)))
 
     def _step_with_own_update(self) -> None:
         rescale, count, handles = ffi.new("double *"), ffi.new("int *"), ffi.new("NDArrayHandle **")

@@ -13,6 +13,7 @@ static Optimizer *arg_optimizer(Scope *s, MXAGOptimizerHandle handle) {
 /* Looks up the handles of the listed parameters. Returns whether the scope is still sound. */
 static bool arg_parameters(Scope *s, MXAGOptimizerHandle handle, Parameters *parameters) {
   Optimizer *optimizer = arg_optimizer(s, handle);
+  notice_new_parameters(s, optimizer);
   const Roster *roster = optimizer ? shared_get(s, &optimizer->roster) : NULL;
   Val *weights = roster ? SCRATCH(s, Val, roster->num_listed) : NULL;
   for (int i = 0; weights && i < roster->num_listed; i++)
@@ -117,6 +118,38 @@ int MXAGOptimizerSetParameters(MXAGOptimizerHandle optimizer, int num_parameters
   s.mode.trace = NULL;
   s.mode.guard = NULL;
   if (!s.failed) set_parameters(&s, self, count, names, weights, parameters);
+  return api_leave(&s);
+}
+
+int MXAGOptimizerSetSchedule(MXAGOptimizerHandle optimizer, int num_options, const char **keys, const char **vals) {
+  Scope s;
+  api_enter(&s, __func__);
+  Optimizer *self = arg_optimizer(&s, optimizer);
+  int count = arg_strings(&s, arg_strings(&s, num_options, keys, "keys"), vals, "vals");
+  if (!s.failed) set_schedule(&s, self, count, keys, vals);
+  return api_leave(&s);
+}
+
+int MXAGOptimizerGetRate(MXAGOptimizerHandle optimizer, double *out) {
+  Scope s;
+  api_enter(&s, __func__);
+  Optimizer *self = arg_optimizer(&s, optimizer);
+  leave_to_plain_calls(&s, "reading an optimizer's setting", "it reads an optimizer's learning rate");
+  double rate = self ? scheduled_rate(&s, self) : 0;
+  RET(&s, out, rate);
+  return api_leave(&s);
+}
+
+int MXAGOptimizerSetGroups(MXAGOptimizerHandle optimizer, int num_groups, const char **patterns,
+                           const double *rate_factors, const double *weight_decays) {
+  Scope s;
+  api_enter(&s, __func__);
+  Optimizer *self = arg_optimizer(&s, optimizer);
+  int count = arg_count(&s, arg_strings(&s, num_groups, patterns, "patterns"), rate_factors, "rate_factors");
+  ParameterGroup *groups = SCRATCH(&s, ParameterGroup, arg_count(&s, count, weight_decays, "weight_decays"));
+  for (int i = 0; groups && i < count; i++)
+    groups[i] = (ParameterGroup){patterns[i], rate_factors[i], weight_decays[i]};
+  if (!s.failed) set_groups(&s, self, groups, count);
   return api_leave(&s);
 }
 

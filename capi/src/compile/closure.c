@@ -8,7 +8,25 @@ static _Thread_local Closure *watching;
 
 void watch_handles(Closure *closure) { watching = closure; }
 
+static void switch_destroy(void *self) { mem_free(self, sizeof(Switch)); }
+static const ObjectType switch_type = {"a switch", switch_destroy};
+
+Switch *new_switch(Scope *s, int value) {
+  Switch *setting = scope_new_object(s, &switch_type, sizeof *setting);
+  if (setting) setting->value = value;
+  return setting;
+}
+
+int read_switch(Scope *s, Switch *setting) {
+  int value = setting->value;
+  if (watching && s->mode.trace)
+    (void)VECTOR_PUSH(s, &watching->switches, (SwitchReading){object_retain(setting), value});
+  return value;
+}
+
 void closure_free(Closure *closure) {
+  for (size_t i = 0; i < closure->switches.count; i++) object_release(closure->switches.items[i].setting);
+  VECTOR_FREE(&closure->switches);
   for (size_t i = 0; i < closure->arrays.count; i++) object_release(closure->arrays.items[i].tensor);
   VECTOR_FREE(&closure->arrays);
   pointer_map_free(&closure->by_handle);
@@ -60,6 +78,8 @@ bool closure_lost_an_array(const Closure *closure) {
 /* Whatever becomes of its handle, an array that the function made is the one that it would make again. */
 ClosureState find_outside_arrays(Scope *s, const Closure *closure, Val *arrays) {
   ClosureState state = CLOSURE_FITS;
+  for (size_t i = 0; i < closure->switches.count; i++)
+    if (closure->switches.items[i].setting->value != closure->switches.items[i].value) state = CLOSURE_DIFFERS;
   for (size_t i = 0; i < closure->arrays.count; i++) {
     const OutsideArray *array = &closure->arrays.items[i];
     Tensor *now = array->handle ? handle_find(s, array->handle) : array->tensor;

@@ -17,9 +17,26 @@ typedef struct {
   bool was_tracked;
 } OutsideArray;
 
+/* A setting that captured code may branch on, such as a module's mode. A capture fits only while it is the same. */
+typedef struct {
+  Object object;
+  atomic_int value;
+} Switch;
+
+/* Owned by the scope; NULL on failure. */
+Switch *new_switch(Scope *s, int value);
+/* Its value, which the closure that is watching notes. */
+int read_switch(Scope *s, Switch *setting);
+
+typedef struct {
+  Switch *setting;
+  int value;
+} SwitchReading;
+
 /* A zeroed one is empty. */
 typedef struct {
   VECTOR(OutsideArray) arrays;
+  VECTOR(SwitchReading) switches;
   PointerMap by_handle, by_tensor;
   bool has_temporaries; /* such as w.grad, which depends on `w` in a way that cannot be followed */
 } Closure;
@@ -43,7 +60,7 @@ bool closure_lost_an_array(const Closure *closure);
 
 typedef enum {
   CLOSURE_FITS,
-  CLOSURE_DIFFERS, /* for now: an array has gained or lost a history */
+  CLOSURE_DIFFERS, /* for now: an array has gained or lost a history, or a switch has moved */
   CLOSURE_IS_STALE,
 } ClosureState;
 

@@ -151,7 +151,7 @@ void apply_dense(Call *c) {
   bool kernel_will_do = op->kernel && (op->vjp || !tracked) && !(s->mode.trace && op->effects.mutates);
   if (!op->body || kernel_will_do)
     apply_primitive(c, tracked);
-  else if (op->vjp)
+  else if (op->vjp || (UNLIKELY(s->mode.trace) && current_trace(s)->keeps_composites && !op->effects.needs_values))
     apply_opaque_body(c, tracked);
   else if (tracked)
     apply_recorded_body(c);

@@ -28,6 +28,7 @@ typedef struct Trace {
   /* The rest is set on a capture: see compile/capture.h. */
   ElementGuard guard;
   bool keeps_ties;          /* its graph will be replayed on a tape, where results must reach what they reach here */
+  bool keeps_composites;    /* an operator with a body makes one node, as a graph that is only to be saved needs */
   int num_arguments, depth; /* the outermost capture has depth 1 */
   struct Trace *outer;      /* the trace that it began in, if any, which stays open for longer */
   const ElementGuard *outer_guard; /* the mode's guard at that time */

@@ -3,9 +3,11 @@
 
 #include <math.h>
 
+#include "base/handle.h"
 #include "base/index_map.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "dispatch/trace.h"
 #include "tensor/sparse.h"
 
 /* Up to here a double counts exactly. */
@@ -16,6 +18,8 @@ static void optimizer_destroy(void *self) {
   for (int i = 0; i < optimizer->num_client_slots; i++)
     mem_free(optimizer->client_slots[i], strlen(optimizer->client_slots[i]) + 1);
   object_release(optimizer->roster.object);
+  object_release(optimizer->schedule.object);
+  object_release(optimizer->groups.object);
   mem_free(optimizer, sizeof *optimizer);
 }
 
@@ -194,8 +198,9 @@ void set_parameters(Scope *s, Optimizer *optimizer, int count, const char *const
     struct Member *member = &roster->members[i];
     ParameterState *state = found[i] == NOT_FOUND ? NULL : old->members[found[i]].state;
     /* Slots may come late: SGD's when its momentum is first set, and a tied name's when it gets an array of its own. */
-    int needed = member->leader == i ? slots_needed(optimizer) : 0;
-    if (!state || state->num_slots < needed) state = new_state(optimizer, names[i], parameters[i], needed);
+    int needed = member->leader == i && !is_unset(parameters[i]) ? slots_needed(optimizer) : 0;
+    if (!state || state->num_slots < needed || state->shape.ndim == UNKNOWN)
+      state = new_state(optimizer, names[i], parameters[i], needed);
     member->state = object_retain(state);
     member->handle = handles[i];
   }
@@ -205,4 +210,28 @@ void set_parameters(Scope *s, Optimizer *optimizer, int count, const char *const
     next++;
   }
   if (!s->failed) shared_set(&optimizer->roster, roster);
+}
+
+void notice_new_parameters(Scope *s, Optimizer *optimizer) {
+  const Roster *roster = s->failed ? NULL : shared_get(s, &optimizer->roster);
+  bool any = false;
+  for (int i = 0; roster && i < roster->num_listed && !any; i++) {
+    const struct Member *member = &roster->members[i];
+    const Tensor *now = member->state->shape.ndim == UNKNOWN ? handle_find(s, member->handle) : NULL;
+    any = now && now->shape.ndim != UNKNOWN;
+  }
+  if (!any) return;
+  int count = roster->num_listed;
+  const char **names = SCRATCH(s, const char *, count);
+  void **handles = SCRATCH(s, void *, count);
+  Val *parameters = SCRATCH(s, Val, count);
+  for (int i = 0; i < count && !s->failed; i++) {
+    names[i] = roster->members[i].state->name;
+    handles[i] = roster->members[i].handle;
+    parameters[i] = (Val){s, handle_pin(s, handles[i], &tensor_type, "parameters", i)};
+  }
+  Mode outer = s->mode;
+  suspend_captures(&s->mode);
+  if (!s->failed) set_parameters(s, optimizer, count, names, parameters, handles);
+  s->mode = outer;
 }

@@ -1,7 +1,7 @@
 /* An optimizer: a rule, its settings, a count of steps, and the arrays that it keeps for each named parameter.
  *
- * optimizer.c has the object, optimizer_gradients.c chooses what a step moves, optimizer_step.c moves it, and
- * optimizer_state.c has the layout of the saved state. */
+ * optimizer.c has the object, optimizer_gradients.c chooses what a step moves, optimizer_rates.c how fast,
+ * optimizer_step.c moves it, and optimizer_state.c has the layout of the saved state. */
 #pragma once
 
 #include "base/shared.h"
@@ -31,7 +31,7 @@ enum { MAX_SLOTS = 16 };
  * change in place, and nothing points them at other arrays. */
 typedef struct {
   Object object;
-  Shape shape; /* the parameter's, like the dtype */
+  Shape shape; /* the parameter's, like the dtype; of UNKNOWN rank while a layer has not made it yet */
   DType dtype;
   int num_slots;
   Tensor *slots[MAX_SLOTS];
@@ -57,7 +57,7 @@ typedef struct {
   Object object;
   UpdateRule rule;
   _Atomic double settings[SETTING_COUNT];
-  Shared roster;
+  Shared roster, schedule, groups;
   _Atomic uint64_t last_tag; /* see services/gradient_status.h */
   bool has_client_slots;     /* the client updates each parameter itself, with the slots below */
   int num_client_slots;
@@ -80,11 +80,28 @@ void change_setting(Scope *s, Optimizer *optimizer, Setting setting, double valu
 void set_parameters(Scope *s, Optimizer *optimizer, int count, const char *const *names, const Val *parameters,
                     void *const *handles);
 
+/* Gives slots to the listed parameters that a layer has made since they were listed. */
+void notice_new_parameters(Scope *s, Optimizer *optimizer);
+
 const char *slot_name(const Optimizer *optimizer, int slot);
 DType slot_dtype(const Optimizer *optimizer, Val weight);
 
 /* The same for two arrays that start at the same element. */
 static inline const void *elements_address(Val x) { return is_sparse(x) ? (void *)x.t->sparse : data_of(x); }
+
+/* ---- Schedules and groups: see MXAGOptimizerSetSchedule and MXAGOptimizerSetGroups ---- */
+
+void set_schedule(Scope *s, Optimizer *optimizer, int count, const char *const *keys, const char *const *values);
+/* The learning rate of the next step. */
+double scheduled_rate(Scope *s, Optimizer *optimizer);
+
+typedef struct {
+  const char *pattern;
+  double rate_factor, weight_decay; /* NaN to leave one as it is */
+} ParameterGroup;
+void set_groups(Scope *s, Optimizer *optimizer, const ParameterGroup *given, int count);
+/* What holds for one parameter. `all` is what Optimizer.groups holds, which may be NULL. */
+ParameterGroup group_of(const Optimizer *optimizer, const Object *all, const char *name);
 
 /* ---- Steps ---- */
 

@@ -39,6 +39,7 @@ static void read_buffers(Scope *s, const Parameters *p, Val *gradients) {
   bool any_new = false;
   for (int i = 0; i < p->roster->num_listed; i++) {
     const Variable *variable = variable_at(p, i);
+    if (is_unset(p->weights[i])) continue;
     if (!REQUIRE(s, variable, "parameter %.100s: expected a gradient buffer, got none; attach one",
                  p->roster->members[i].state->name))
       return;

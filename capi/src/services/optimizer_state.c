@@ -84,6 +84,7 @@ static Layout own_layout(Scope *s, const Optimizer *optimizer, const Roster *ros
 
 /* NULL on failure. */
 static const Roster *labelled_roster(Scope *s, Optimizer *optimizer, int num_labels, const char *const *labels) {
+  notice_new_parameters(s, optimizer);
   const Roster *roster = shared_get(s, &optimizer->roster);
   bool is_sound = roster && check_labels(s, roster, num_labels, labels) &&
                   REQUIRE(s, !s->mode.trace, "a captured function cannot read or load an optimizer's state");

@@ -20,8 +20,7 @@ static const Op *update_operator(UpdateRule rule, int num_slots) {
   return rule == RULE_ADAM ? find_op("adam_update") : &op_adamw_update;
 }
 
-static UpdateAttrs update_attrs(const Optimizer *optimizer, UpdateTerms terms, double step) {
-  double rate = optimizer->settings[LEARNING_RATE];
+static UpdateAttrs update_attrs(const Optimizer *optimizer, UpdateTerms terms, double rate, double step) {
   Corrected corrected = {rate, 0};
   if (optimizer->rule != RULE_SGD) corrected = bias_corrected(optimizer, optimizer->rule == RULE_ADAM ? rate : 1, step);
   return (UpdateAttrs){.step = {.lr = corrected.lr,
@@ -91,11 +90,14 @@ void optimizer_step(Scope *s, const Parameters *p, const Val *given) {
   if (!gradients) return;
   UpdateTerms terms = {optimizer->settings[WEIGHT_DECAY], clipping_factor(p, gradients),
                        optimizer->settings[CLIP_VALUE], .lazy_update = true};
-  double step = optimizer->settings[STEP] + 1;
+  double step = optimizer->settings[STEP] + 1, rate = scheduled_rate(s, optimizer);
+  const Object *groups = shared_get(s, &optimizer->groups);
   for (int i = 0; i < p->roster->num_listed && !s->failed; i++) {
     if (!present(gradients[i])) continue;
     const ParameterState *state = state_at(p, i);
-    UpdateAttrs attrs = update_attrs(optimizer, terms, own_step(state, step));
+    ParameterGroup group = group_of(optimizer, groups, state->name);
+    terms.wd = group.weight_decay;
+    UpdateAttrs attrs = update_attrs(optimizer, terms, rate * group.rate_factor, own_step(state, step));
     Val weight = p->weights[i], arrays[FIRST_SLOT + MAX_SLOTS] = {weight, gradients[i]};
     for (int k = 0; k < state->num_slots; k++) arrays[FIRST_SLOT + k] = (Val){s, state->slots[k]};
     if (state->num_slots > 0 && dtype_of(arrays[FIRST_SLOT]) != dtype_of(weight))
@@ -153,7 +155,7 @@ void update_arrays(Scope *s, Optimizer *optimizer, const Val *arrays, int count,
                "arrays: expected a weight, its gradient and its slots, got %d arrays", count))
     return;
   for (int i = 0; i < count; i++) require_array(arrays[i], "arrays");
-  UpdateAttrs attrs =
-      update_attrs(optimizer, terms, count > FIRST_SLOT ? step_for_slot(optimizer, arrays[FIRST_SLOT]) : 1);
+  UpdateAttrs attrs = update_attrs(optimizer, terms, optimizer->settings[LEARNING_RATE],
+                                   count > FIRST_SLOT ? step_for_slot(optimizer, arrays[FIRST_SLOT]) : 1);
   if (require_array(out, "out")) apply_rule(optimizer->rule, &attrs, arrays, count, out);
 }

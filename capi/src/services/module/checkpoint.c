@@ -1,0 +1,264 @@
+/* Checkpoints: a Symbol and its arrays as a module, and a module's forward pass as a Symbol and its arrays. */
+#include <stdlib.h>
+
+#include "compile/cached_op.h"
+#include "compile/capture.h"
+#include "dispatch/registry.h"
+#include "formats/symbol_json.h"
+#include "services/module/layer.h"
+#include "services/results.h"
+#include "symbol/compose.h"
+
+/* On an input of a graph, its place among the arguments of a call. */
+#define POSITION_KEY "__position__"
+
+static const char *symbol_path(Scope *s, CheckpointName name) { return scope_print(s, "%s-symbol.json", name.prefix); }
+static const char *params_path(Scope *s, CheckpointName name) {
+  if (name.epoch < 0) fail(s, "epoch: expected 0 or more, got %d", name.epoch);
+  return scope_print(s, "%s-%04d.params", name.prefix, name.epoch);
+}
+
+/* ---- Calling ---- */
+
+typedef struct {
+  Object object;
+  CachedOp *op;
+  VECTOR(const char *) inputs; /* the graph holds the names */
+  Indices sources;             /* per input of the graph, a position among the call's inputs and then the arrays */
+  bool need_names;
+} Network;
+
+static void network_destroy(void *self) {
+  Network *network = self;
+  object_release(network->op);
+  VECTOR_FREE(&network->inputs);
+  VECTOR_FREE(&network->sources);
+  mem_free(network, sizeof *network);
+}
+
+static const ObjectType network_type = {"a checkpoint's graph", network_destroy};
+static const LayerType checkpoint_type = {.name = "Checkpoint"};
+
+ModuleInputs network_inputs(const Module *module) {
+  const Network *network = (const Network *)module->network;
+  int count = (int)network->inputs.count;
+  return (ModuleInputs){count, count, network->inputs.items, network->need_names};
+}
+
+Val *call_network(Scope *s, const Module *module, const Val *in, const Val *arrays, int *num_out) {
+  const Network *network = (const Network *)module->network;
+  int count = (int)network->sources.count, num_inputs = (int)network->inputs.count;
+  *num_out = head_count(network->op->cache->graph);
+  Val *operands = SCRATCH(s, Val, count), *out = SCRATCH(s, Val, *num_out);
+  if (s->failed) return NULL;
+  for (int i = 0; i < count; i++) {
+    int source = network->sources.items[i];
+    operands[i] = source < num_inputs ? in[source] : arrays[source - num_inputs];
+  }
+  call_cached_op(s, network->op, operands, count, NULL, out);
+  separate_results(s, operands, count, out, *num_out);
+  return out;
+}
+
+/* ---- Loading ---- */
+
+static bool has_flag(const GraphNode *node, const char *name) {
+  return *(const bool *)attr_field(find_attr(node->op->attrs, name), node->attrs);
+}
+
+/* What a loss head computes, without its label and with a true gradient. NULL for any other node. */
+static SymbolNode *prediction_of_head(Scope *s, const GraphNode *node, SymbolEntry data) {
+  const char *head = node->op->name, *name = "_copy";
+  Setting setting = {0};
+  if (strcmp(head, "SoftmaxOutput") == 0) {
+    bool along_one_axis = has_flag(node, "multi_output") || has_flag(node, "preserve_shape");
+    name = along_one_axis ? "softmax" : "SoftmaxActivation";
+    if (has_flag(node, "multi_output")) setting = (Setting){"axis", "1"};
+  } else if (strcmp(head, "LogisticRegressionOutput") == 0) {
+    name = "sigmoid";
+  } else if (find_word("LinearRegressionOutput,MAERegressionOutput,SVMOutput", head) < 0) {
+    return NULL;
+  }
+  const Op *op = find_op(name);
+  return new_symbol_node(s, op, new_label(s, op, node->name, &setting, setting.key != NULL), &data, 1);
+}
+
+static int value_named(Scope *s, const SymbolGraph *graph, const char *name) {
+  for (size_t n = graph->nodes.count; n-- > 0 && !s->failed;) {
+    const GraphNode *node = &graph->nodes.items[n];
+    if (strcmp(node->name, name) == 0) return node->first_out;
+    for (int k = 0; k < node->num_out && starts_with(name, node->name); k++)
+      if (strcmp(graph_value_name(s, graph, node->first_out + k), name) == 0) return node->first_out + k;
+  }
+  fail(s, "outputs: expected the name of a node or of its output, got '%.100s'", name);
+  return 0;
+}
+
+static Symbol *predicting_symbol(Scope *s, const SymbolGraph *graph, Names outputs) {
+  if (s->failed) return NULL;
+  int count = outputs.count > 0 ? outputs.count : head_count(graph);
+  SymbolEntry *entries = SCRATCH(s, SymbolEntry, graph->producers.count), *heads = SCRATCH(s, SymbolEntry, count);
+  for (size_t n = 0; n < graph->nodes.count && !s->failed; n++) {
+    const GraphNode *node = &graph->nodes.items[n];
+    SymbolNode *whole = !node->op          ? node->source
+                        : node->num_in > 0 ? prediction_of_head(s, node, entries[node->in[0]])
+                                           : NULL;
+    if (whole)
+      entries[node->first_out] = (SymbolEntry){whole, 0};
+    else
+      copy_graph_node(s, node, node->label, entries);
+  }
+  for (int i = 0; i < count && !s->failed; i++)
+    heads[i] = entries[outputs.count > 0 ? value_named(s, graph, outputs.items[i]) : graph->heads.items[i]];
+  return s->failed ? NULL : new_symbol(s, heads, count);
+}
+
+/* Whether a variable that the file lacks is a parameter, rather than an input. */
+static bool looks_like_parameter(const GraphNode *node) {
+  const char *last = node->name + strlen(node->name);
+  while (last > node->name && last[-1] != '_' && last[-1] != '.') last--;
+  return !label_get(node->label, POSITION_KEY) &&
+         (node->is_auxiliary || find_word("weight,bias,gamma,beta,parameters", last) >= 0);
+}
+
+static long long stated_position(const GraphNode *node) {
+  const char *text = label_get(node->label, POSITION_KEY);
+  return text ? strtoll(text, NULL, 10) : -1;
+}
+
+/* Lists the variables that the file lacks, by their stated positions. */
+static void find_inputs(Scope *s, Network *network, const int *stored_at) {
+  const SymbolGraph *graph = network->op->cache->graph;
+  const GraphNode **found = SCRATCH(s, const GraphNode *, input_count(graph));
+  int count = 0;
+  for (int i = 0; found && i < input_count(graph); i++) {
+    const GraphNode *node = input_node(graph, i);
+    bool is_repeat = false;
+    for (int k = 0; stored_at[i] == NOT_FOUND && k < count; k++) is_repeat |= strcmp(found[k]->name, node->name) == 0;
+    if (stored_at[i] != NOT_FOUND || is_repeat || looks_like_parameter(node)) continue;
+    int at = count++;
+    for (; at > 0 && stated_position(found[at - 1]) > stated_position(node); at--) found[at] = found[at - 1];
+    found[at] = node;
+  }
+  for (int k = 0; k < count; k++) (void)VECTOR_PUSH(s, &network->inputs, found[k]->name);
+  network->need_names = count > 1 && stated_position(found[0]) < 0;
+}
+
+static void take_inputs(Scope *s, Network *network, Names inputs) {
+  const SymbolGraph *graph = network->op->cache->graph;
+  const int *given_at = match_inputs(s, graph, inputs.items, inputs.count);
+  if (s->failed || !VECTOR_RESERVE(s, &network->inputs, (size_t)inputs.count)) return;
+  network->inputs.count = (size_t)inputs.count;
+  for (int i = 0; i < input_count(graph); i++)
+    if (given_at[i] != NOT_FOUND) network->inputs.items[given_at[i]] = input_name(graph, i);
+}
+
+/* Sets the network's sources, and lists each stored array that the graph uses once. Returns their count. */
+static int place_arrays(Scope *s, Network *network, const Params *stored, const int *stored_at, Member *declared,
+                        Val *arrays) {
+  const SymbolGraph *graph = network->op->cache->graph;
+  NameMap sources = {0};
+  Text missing = {0};
+  int count = 0, num_inputs = (int)network->inputs.count, num_missing = 0;
+  for (int k = 0; k < num_inputs; k++) name_map_put(s, &sources, network->inputs.items[k], k);
+  for (int i = 0; i < input_count(graph) && !s->failed; i++) {
+    const GraphNode *node = input_node(graph, i);
+    bool is_placed = name_map_get(&sources, node->name) != NOT_FOUND;
+    if (!is_placed && stored_at[i] == NOT_FOUND) {
+      text_print(s, &missing, "%s%.100s", num_missing++ > 0 ? ", " : "", node->name);
+    } else if (!is_placed) {
+      Val x = stored->arrays[stored_at[i]];
+      bool is_state =
+          node->is_auxiliary || starts_with(stored->names[stored_at[i]], "aux:") || !dtype_is_float(dtype_of(x));
+      declared[count] = (Member){node->name, .is_state = is_state};
+      arrays[count] = !require_array(x, node->name) || is_state ? x : new_parameter(x, false);
+      name_map_put(s, &sources, node->name, num_inputs + count++);
+    }
+    (void)VECTOR_PUSH(s, &network->sources, (int)name_map_get(&sources, node->name));
+  }
+  name_map_free(&sources);
+  const char *names = text_finish(s, &missing);
+  if (num_missing > 0) fail_as(s, "ValueError", "the arrays do not fit the graph. %d missing: %s", num_missing, names);
+  return count;
+}
+
+Module *load_checkpoint(Scope *s, CheckpointName name, Names inputs, Names outputs, Val **arrays) {
+  const SymbolGraph *whole = runnable_snapshot(s, read_symbol(file_source(s, symbol_path(s, name))));
+  CachedOp *op = new_cached_op(s, predicting_symbol(s, whole, outputs));
+  Params stored = read_params(file_source(s, params_path(s, name)));
+  Network *network = scope_new_object(s, &network_type, sizeof *network);
+  const char **keys = SCRATCH(s, const char *, stored.count);
+  if (!REQUIRE(s, stored.names || stored.count == 0, "expected named arrays, got a list")) return NULL;
+  network->op = object_retain(op);
+  for (int k = 0; k < stored.count; k++) keys[k] = bare_name(stored.names[k]);
+  const SymbolGraph *graph = op->cache->graph;
+  const int *stored_at = match_known_inputs(s, graph, keys, stored.count);
+  Member *declared = SCRATCH(s, Member, input_count(graph));
+  *arrays = SCRATCH(s, Val, input_count(graph));
+  if (inputs.count > 0)
+    take_inputs(s, network, inputs);
+  else
+    find_inputs(s, network, stored_at);
+  int count = s->failed ? 0 : place_arrays(s, network, &stored, stored_at, declared, *arrays);
+  Module *module = new_module(s, &checkpoint_type, NULL, declared, count);
+  if (module) module->network = object_retain(network);
+  return module;
+}
+
+/* ---- Exporting ---- */
+
+static CapturedGraph capture_for_export(Scope *s, Segment *forward, const Val *examples, int count) {
+  Mode outer = s->mode;
+  s->mode.training = false;
+  s->mode.recording = true; /* so that the graph can be trained on */
+  Val *stand_ins = SCRATCH(s, Val, count);
+  Trace *trace = begin_capture(s, examples, count, stand_ins);
+  CapturedGraph captured = {0};
+  if (trace) {
+    trace->keeps_composites = true;
+    bool was_overridden = override_module_modes(true);
+    int num_out;
+    const Val *out = forward->run(forward, s, stand_ins, count, &num_out);
+    override_module_modes(was_overridden);
+    captured = captured_graph(s, out, num_out);
+  }
+  s->mode = outer;
+  return captured;
+}
+
+void export_module(Scope *s, Module *root, CheckpointName name, Segment *forward, Names inputs, const Val *examples) {
+  const char *arrays_path = params_path(s, name);
+  if (!REQUIRE(s, !s->mode.trace, "a captured function cannot export a module; do so between calls")) return;
+  CapturedGraph captured = capture_for_export(s, forward, examples, inputs.count);
+  Entries entries = list_arrays(s, root);
+  Val *arrays = SCRATCH(s, Val, captured.num_inputs);
+  const char **keys = SCRATCH(s, const char *, captured.num_inputs);
+  PointerMap entry_at = {0};
+  NameMap taken = {0};
+  int count = 0;
+  for (int i = entries.count; i-- > 0;) pointer_map_put(s, &entry_at, array_identity(entries.items[i].array), i);
+  for (int i = 0; i < captured.num_inputs && !s->failed; i++) {
+    int position = captured.arguments[i];
+    const char *variable = position == NOT_FOUND ? scope_print(s, "constant%d", i) : inputs.items[position];
+    SymbolNode *node = input_node(captured.graph, i)->source;
+    if (position == NOT_FOUND) {
+      int64_t at = pointer_map_get(&entry_at, array_identity(captured.closed_over[i]));
+      if (at != NOT_FOUND) variable = entries.items[at].path;
+      keys[count] =
+          scope_print(s, "%s:%s", at == NOT_FOUND || entries.items[at].kind == STATE ? "aux" : "arg", variable);
+      arrays[count++] = captured.closed_over[i];
+    } else {
+      node_set_attr(s, node, POSITION_KEY, scope_print(s, "%d", position));
+      node_set_attr(s, node, "__dtype__", scope_print(s, "%d", (int)dtype_of(examples[position])));
+    }
+    if (REQUIRE(s, name_map_get(&taken, variable) == NOT_FOUND, "names: expected each once, got '%.100s' twice",
+                variable))
+      name_map_put(s, &taken, variable, i);
+    node_set_attr(s, node, "name", variable);
+  }
+  pointer_map_free(&entry_at);
+  name_map_free(&taken);
+  const SymbolGraph *graph = symbol_snapshot(s, captured.symbol);
+  save_params(s, arrays_path, &(Params){count, arrays, keys});
+  save_symbol(s, symbol_path(s, name), graph);
+}

@@ -1,0 +1,130 @@
+/* Saving a module's arrays, and loading them: all of them or none. */
+#include "base/handle.h"
+#include "services/module/layer.h"
+
+void save_module(Scope *s, Module *root, const char *path) {
+  Entries entries = list_arrays(s, root);
+  Val *arrays = SCRATCH(s, Val, entries.count);
+  const char **names = SCRATCH(s, const char *, entries.count);
+  for (int i = 0; i < entries.count && !s->failed; i++) {
+    arrays[i] = entries.items[i].array;
+    names[i] = entries.items[i].path;
+    if (is_unset(arrays[i]))
+      fail(s, "%.200s does not exist yet; call the module once, or give the layer its input's size", names[i]);
+  }
+  save_params(s, path, &(Params){entries.count, arrays, names});
+}
+
+const char *bare_name(const char *key) {
+  return starts_with(key, "arg:") || starts_with(key, "aux:") ? key + strlen("arg:") : key;
+}
+
+/* ---- What does not fit ---- */
+
+typedef enum { MISSING, EXTRA, MISSHAPEN, PROBLEM_KINDS } ProblemKind;
+
+typedef struct {
+  Scope *scope;
+  size_t room; /* for each kind's text */
+  int counts[PROBLEM_KINDS], shown[PROBLEM_KINDS];
+  Text texts[PROBLEM_KINDS];
+} Problems;
+
+static void note_problem(Problems *p, ProblemKind kind, const char *description) {
+  if (p->counts[kind]++ > 0 && p->texts[kind].count + strlen(description) > p->room) return;
+  text_print(p->scope, &p->texts[kind], "%s%s", p->shown[kind]++ > 0 ? ", " : "", description);
+}
+
+static const char *finish_problems(Problems *p) {
+  static const char *const titles[] = {"missing", "extra", "misshapen"};
+  Scope *s = p->scope;
+  Text report = {0};
+  for (int kind = 0; kind < PROBLEM_KINDS; kind++) {
+    const char *names = text_finish(s, &p->texts[kind]);
+    if (p->counts[kind] > 0)
+      text_print(s, &report, "%s%d %s: %s%s", report.count > 0 ? "; " : "", p->counts[kind], titles[kind], names,
+                 p->shown[kind] < p->counts[kind] ? ", ..." : "");
+  }
+  return text_finish(s, &report);
+}
+
+static void check_fit(Problems *p, const Entry *entry, Val stored) {
+  Scope *s = p->scope;
+  bool is_open = is_unset(entry->array);
+  Shape wanted = is_open ? open_shape(s, entry->module, entry->name) : *shape_of(entry->array);
+  DType dtype = is_open ? layer_dtype(entry->module) : dtype_of(entry->array);
+  bool fits = wanted.ndim == ndim_of(stored) && dtype_is_float(dtype) == dtype_is_float(dtype_of(stored));
+  for (int axis = 0; fits && axis < wanted.ndim; axis++)
+    fits = wanted.dim[axis] == UNKNOWN || wanted.dim[axis] == dim_of(stored, axis);
+  if (require_array(stored, entry->path) && !fits)
+    note_problem(
+        p, MISSHAPEN,
+        scope_print(s, "%.100s (expected %s %s, got %s %s)", entry->path, dtype_name(dtype), shape_text(&wanted).text,
+                    dtype_name(dtype_of(stored)), shape_text(shape_of(stored)).text));
+}
+
+/* PyTorch's BatchNorm counts its batches, but reads the count only if it has no momentum. Ours always has one. */
+static bool is_batch_count(const char *name) {
+  const char *dot = strrchr(name, '.');
+  return strcmp(dot ? dot + 1 : name, "num_batches_tracked") == 0;
+}
+
+/* The stored array for each entry, or an absent one. An array with several names needs only one of them stored. */
+static Val *match_stored(Problems *p, const Entries *entries, const Params *stored) {
+  Scope *s = p->scope;
+  NameMap positions = {0};
+  Val *sources = ZEROED_SCRATCH(s, Val, entries->count);
+  for (int i = 0; i < entries->count && !s->failed; i++) name_map_put(s, &positions, entries->items[i].path, i);
+  for (int k = 0; k < stored->count && !s->failed; k++) {
+    const char *name = bare_name(stored->names[k]);
+    int64_t i = name_map_get(&positions, name);
+    if (i != NOT_FOUND) {
+      check_fit(p, &entries->items[i], stored->arrays[k]);
+      sources[entries->items[i].first_seen_at] = stored->arrays[k];
+    } else if (!is_batch_count(name)) {
+      note_problem(p, EXTRA, scope_print(s, "%.100s", name));
+    }
+  }
+  name_map_free(&positions);
+  for (int i = 0; i < entries->count && !s->failed; i++)
+    if (entries->items[i].first_seen_at == i && !present(sources[i]))
+      note_problem(p, MISSING, scope_print(s, "%.100s", entries->items[i].path));
+  return sources;
+}
+
+/* ---- Loading ---- */
+
+/* Does all that can fail. A source that others can see is copied, as it may be another of the module's own arrays. */
+static Val prepare_to_load(const Entry *entry, Val source) {
+  Val target = entry->array;
+  if (!REQUIRE(source.scope, !is_sparse(target), "%.200s: expected a dense array to load into, got a sparse one",
+               entry->path))
+    return source;
+  DType dtype = is_unset(target) ? layer_dtype(entry->module) : dtype_of(target);
+  if (!is_unshared(source.t) || dtype_of(source) != dtype) source = converted_copy(source, dtype);
+  if (is_unset(target)) return entry->kind == STATE ? source : new_parameter(source, entry->kind == FROZEN);
+  prepare_write(target);
+  return source;
+}
+
+const char *load_module(Scope *s, Module *root, const Params *stored, bool strict) {
+  if (!REQUIRE(s, !s->mode.trace, "a captured function cannot load a module; do so between calls") ||
+      !REQUIRE(s, stored->names || stored->count == 0, "expected named arrays, got a list"))
+    return "";
+  Entries entries = list_arrays(s, root);
+  Problems problems = {s, .room = MESSAGE_BYTES / (PROBLEM_KINDS + 1)};
+  Val *sources = match_stored(&problems, &entries, stored);
+  const char *report = finish_problems(&problems);
+  if (problems.counts[MISSHAPEN] > 0 || (strict && *report))
+    fail_as(s, "ValueError", "the arrays do not fit the module, which is unchanged. %s", report);
+  for (int i = 0; i < entries.count && !s->failed; i++)
+    if (present(sources[i])) sources[i] = prepare_to_load(&entries.items[i], sources[i]);
+  for (int i = 0; i < entries.count && !s->failed; i++) {
+    if (!present(sources[i])) continue;
+    if (is_unset(entries.items[i].array))
+      handle_rebind(entries.items[i].handle, sources[i].t);
+    else
+      copy_values(entries.items[i].array, sources[i]);
+  }
+  return report;
+}
