@@ -27,6 +27,19 @@ internal static class Fixtures
         }
     }
 
+    internal static void InFolder(Action<string> use)
+    {
+        DirectoryInfo folder = Directory.CreateTempSubdirectory();
+        try
+        {
+            use(folder.FullName);
+        }
+        finally
+        {
+            folder.Delete(recursive: true);
+        }
+    }
+
     /// <summary>Twice, as a finalizer that frees a graph lets go of its custom functions.</summary>
     internal static void Collect()
     {

@@ -10,6 +10,7 @@ internal static class OptimizerTests
         w => new Sgd([w], Rate, momentum: 0.9),
         w => new Adam([w], Rate),
         w => new AdamW([w], Rate),
+        w => new Adagrad([w], Rate),
     ];
 
     public static void SgdFollowsItsFormula()
@@ -48,6 +49,21 @@ internal static class OptimizerTests
                 : new Adam([w], Rate, epsilon: Epsilon) { WeightDecay = Decay }, w);
             Expect.Values([expected], w, Tolerance);
         }
+    }
+
+    public static void ASubclassHasItsOwnRule()
+    {
+        double expected = Start, squares = 0;
+        for (int step = 0; step < Steps; step++)
+        {
+            double gradient = Math.Min(2 * expected, 5.7);
+            squares += gradient * gradient;
+            expected -= Rate * gradient / Math.Sqrt(squares);
+        }
+        NDArray w = Weight(Start), other = Weight(Start), idle = Weight(1);
+        Train(new Adagrad([w, idle], Rate) { ClipNorm = 5.7 }, w);
+        Train(new Adagrad([other], Rate) { ClipValue = 5.7 }, other);
+        Expect.Values([expected, expected, 1], ND.Concat([w, other, idle], dim: 0), 1e-6);
     }
 
     public static void ASavedStateResumesBitForBit() => WithFile(path =>
@@ -167,6 +183,15 @@ internal static class OptimizerTests
         {
             Recorded(() => w * w).Backward();
             optimizer.Step();
+        }
+    }
+
+    private sealed class Adagrad(NDArray[] parameters, double rate) : Optimizer(parameters, rate, "squares")
+    {
+        protected override void Update(NDArray parameter, NDArray gradient, IReadOnlyList<NDArray> slots)
+        {
+            slots[0].CopyFrom(slots[0] + gradient.Square());
+            parameter.CopyFrom(parameter - LearningRate * gradient / slots[0].Sqrt());
         }
     }
 }

@@ -1,10 +1,14 @@
-"""Writes the C# wrappers of the library's operators: the classes ND, NP and Sym, and enums for choices."""
+"""Writes the C# wrappers of the library's operators: the classes ND, NP and Sym, and enums for choices.
+
+The same file gets the layers and the readers of files, from the modules beside this one.
+"""
 
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+from emit_layers import layers
 from emit_readers import readers
 from spelling import Argument, camel, documented, enums, exposed, parameter_argument, pascal, required_first
 
@@ -190,6 +194,7 @@ def source() -> Iterable[str]:
         yield from with_numbers(f"operator {symbol}", summary, f"_{right}_scalar", f"_{left}_scalar")
     yield "}\n}"
     yield from ("namespace MxAutograd.Data {", *readers(), "}")
+    yield from ("namespace MxAutograd.NN {", *layers(), "}")
 
 
 if __name__ == "__main__":

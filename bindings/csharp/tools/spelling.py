@@ -81,11 +81,15 @@ def enums(signature: Signature) -> Iterable[str]:
     for parameter in signature.parameters:
         if not choices_of(parameter) or set(choices_of(parameter)) == STORAGE_TYPES:
             continue
-        yield f"/// <summary>The choices for <c>{parameter.name}</c> in <c>{signature.name}</c>.</summary>"
-        yield f"public enum {enum_name(signature, parameter)} {{"
-        for choice in choices_of(parameter):
-            yield f'/// <summary><c>{choice}</c></summary>\n[Spelled("{choice}")] {pascal(choice)},'
-        yield "}"
+        summary = f"The choices for <c>{parameter.name}</c> in <c>{signature.name}</c>."
+        yield from enum_of(enum_name(signature, parameter), summary, choices_of(parameter))
+
+
+def enum_of(name: str, summary: str, choices: Iterable[str]) -> Iterable[str]:
+    yield f"/// <summary>{summary}</summary>\npublic enum {name} {{"
+    for choice in choices:
+        yield f'/// <summary><c>{choice}</c></summary>\n[Spelled("{choice}")] {pascal(choice)},'
+    yield "}"
 
 
 def documented(summary: str, arguments: Iterable[Argument], remarks: str = "") -> Iterable[str]:

@@ -13,7 +13,7 @@ my @PACKAGES = (
     'AI::MXAutograd',
     map { "AI::MXAutograd::$_" }
       qw(AutoGrad CachedOp Executor Function NDArray Symbol Optimizer::Adam Optimizer::AdamW Optimizer::SGD),
-      qw(Debugging Loops Transforms)
+      qw(Batches Debugging Loops Module NN Transforms)
 );
 my %IS_OPERATOR = map { $_ => 1 } AI::MXAutograd->operators;
 

@@ -25,6 +25,23 @@ internal static unsafe partial class Native
     internal static partial int MXAGOptimizerStep(Handle optimizer, int count, nint[]? gradients);
 
     [LibraryImport(Name)]
+    internal static partial int MXAGOptimizerBeginStep(Handle optimizer, out double rescale, out int count,
+        out nint* arrays);
+
+    [LibraryImport(Name)]
+    internal static partial int MXAGOptimizerEndStep(Handle optimizer, [MarshalAs(UnmanagedType.Bool)] bool complete);
+
+    [LibraryImport(Name, StringMarshallingCustomType = typeof(CString))]
+    internal static partial int MXAGOptimizerSetSchedule(Handle optimizer, int count, string[] keys, string[] values);
+
+    [LibraryImport(Name)]
+    internal static partial int MXAGOptimizerGetRate(Handle optimizer, out double rate);
+
+    [LibraryImport(Name, StringMarshallingCustomType = typeof(CString))]
+    internal static partial int MXAGOptimizerSetGroups(Handle optimizer, int count, string[] patterns,
+        ReadOnlySpan<double> rateFactors, ReadOnlySpan<double> weightDecays);
+
+    [LibraryImport(Name)]
     internal static partial int MXAGOptimizerZeroGrad(Handle optimizer);
 
     [LibraryImport(Name, StringMarshallingCustomType = typeof(CString))]

@@ -15,9 +15,22 @@ public class Adam : Optimizer
         double learningRate = 0.001,
         double beta1 = 0.9,
         double beta2 = 0.999,
+        double epsilon = 1e-8) : this(ByPosition(parameters), learningRate, beta1, beta2, epsilon) { }
+
+    /// <summary>The same for named arrays, such as a module's.</summary>
+    public Adam(
+        IReadOnlyDictionary<string, NDArray> parameters,
+        double learningRate = 0.001,
+        double beta1 = 0.9,
+        double beta2 = 0.999,
         double epsilon = 1e-8) : this("adam", parameters, learningRate, beta1, beta2, epsilon) { }
 
     private protected Adam(
-        string rule, IEnumerable<NDArray> parameters, double learningRate, double beta1, double beta2, double epsilon)
-        : base(rule, parameters, learningRate, ("beta1", beta1), ("beta2", beta2), ("epsilon", epsilon)) { }
+        string rule,
+        IReadOnlyDictionary<string, NDArray> parameters,
+        double learningRate,
+        double beta1,
+        double beta2,
+        double epsilon)
+        : base(rule, null, parameters, learningRate, ("beta1", beta1), ("beta2", beta2), ("epsilon", epsilon)) { }
 }

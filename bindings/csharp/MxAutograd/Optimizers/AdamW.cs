@@ -10,5 +10,13 @@ public sealed class AdamW : Adam
         double learningRate = 0.001,
         double beta1 = 0.9,
         double beta2 = 0.999,
+        double epsilon = 1e-8) : this(ByPosition(parameters), learningRate, beta1, beta2, epsilon) { }
+
+    /// <inheritdoc/>
+    public AdamW(
+        IReadOnlyDictionary<string, NDArray> parameters,
+        double learningRate = 0.001,
+        double beta1 = 0.9,
+        double beta2 = 0.999,
         double epsilon = 1e-8) : base("adamw", parameters, learningRate, beta1, beta2, epsilon) { }
 }

@@ -3,35 +3,42 @@ using static MxAutograd.Native;
 
 namespace MxAutograd;
 
-/// <summary>Updates parameters in place from their gradients.</summary>
-public abstract unsafe class Optimizer : IDisposable
+/// <summary>Updates parameters in place from their gradients. For a rule of your own, derive from it and override
+/// <see cref="Update"/>.</summary>
+public abstract unsafe partial class Optimizer : IDisposable
 {
     private const string BadValue = "ValueError";
     private static readonly string[] PropertySettings =
         ["learning_rate", "weight_decay", "clip_norm", "clip_value", "step"];
 
     private readonly NDArray[] parameters;
+    private readonly string[] parameterNames;
     private readonly Handle handle;
 
     // The properties can still be read once the optimizer is disposed.
     private Dictionary<string, double>? finalSettings;
 
-    /// <summary>Makes the library's optimizer for <paramref name="rule"/>, with positions as the parameters' names.
+    /// <summary>Makes the library's optimizer for a rule. Only a subclass's own rule has <paramref name="slots"/>.
     /// </summary>
     private protected Optimizer(
-        string rule, IEnumerable<NDArray> parameters, double learningRate, params (string, double)[] settings)
+        string rule,
+        string[]? slots,
+        IReadOnlyDictionary<string, NDArray> parameters,
+        double learningRate,
+        params (string, double)[] settings)
     {
-        this.parameters = [.. parameters];
-        Check(MXAGOptimizerCreate(rule, 0, null, out nint created));
+        (this.parameters, parameterNames, ownSlots) = ([.. parameters.Values], [.. parameters.Keys], slots?.Length);
+
+        // The extra entry keeps the list from being NULL when there are no slots.
+        Check(MXAGOptimizerCreate(rule, slots?.Length ?? 0, slots is null ? null : [.. slots, ""], out nint created));
         handle = new(created, &MXAGOptimizerFree);
         LearningRate = learningRate;
         foreach (var (name, value) in settings) Set(name, value, name);
         using var list = new HandleList(this.parameters, nameof(parameters));
-        string[] names = [.. this.parameters.Select((_, position) => $"{position}")];
-        Check(MXAGOptimizerSetParameters(handle, list.Count, names, list.Values));
+        Check(MXAGOptimizerSetParameters(handle, list.Count, parameterNames, list.Values));
     }
 
-    /// <summary>The size of a step. A schedule may change it between steps.</summary>
+    /// <summary>The size of a step, before any <see cref="Schedule"/>. It may be changed between steps.</summary>
     public double LearningRate { get => Get("learning_rate"); set => Set("learning_rate", value); }
 
     /// <summary>How strongly the parameters are pulled towards zero.</summary>
@@ -61,6 +68,11 @@ public abstract unsafe class Optimizer : IDisposable
         NDArray[]? given = gradients?.ToArray();
         using var weights = new HandleList(parameters, nameof(parameters));
         using var list = new HandleList(given, nameof(gradients), optional: true);
+        if (ownSlots is not null)
+        {
+            StepWithOwnRule(given);
+            return;
+        }
         try
         {
             Check(MXAGOptimizerStep(handle, list.Count, list.Values));
@@ -75,6 +87,18 @@ public abstract unsafe class Optimizer : IDisposable
         }
     }
 
+    /// <summary>Takes one step from gradients under their parameters' names, as <see cref="NN.Module.ValueAndGrad"/>
+    /// gives them. A parameter that has none is left alone.</summary>
+    // It is generic so that Step(null) still means the other form.
+    public void Step<TNamed>(TNamed gradients) where TNamed : IReadOnlyDictionary<string, NDArray>
+    {
+        if (gradients.Keys.Except(parameterNames).FirstOrDefault() is { } unknown)
+        {
+            throw new ArgumentException($"Expected the names of parameters, got {unknown}.", nameof(gradients));
+        }
+        Step(parameterNames.Select(name => gradients.GetValueOrDefault(name)!));
+    }
+
     /// <summary>Clears the parameters' gradient buffers. Only those with <see cref="OpGradReq.Add"/> need it.</summary>
     public void ZeroGrad()
     {
@@ -85,7 +109,8 @@ public abstract unsafe class Optimizer : IDisposable
     /// <summary>Writes the count of steps, the learning rate and the running averages to a .params file. The
     /// parameters and the other settings are not in it. Python and Perl read and write the same file.</summary>
     /// <param name="path">The file.</param>
-    /// <param name="names">The parameters' names in the file. The default is their positions.</param>
+    /// <param name="names">The parameters' names in the file. The default is their own names, or else
+    /// their positions.</param>
     public void SaveState(string path, IEnumerable<string>? names = null)
     {
         using var temporaries = new DisposeScope();
@@ -120,6 +145,9 @@ public abstract unsafe class Optimizer : IDisposable
         handle.Dispose();
         GC.SuppressFinalize(this);
     }
+
+    private protected static Dictionary<string, NDArray> ByPosition(IEnumerable<NDArray> parameters) =>
+        parameters.Select((parameter, position) => ($"{position}", parameter)).ToDictionary();
 
     private static string Describe(params NDArray?[] arrays) =>
         string.Join(", ", arrays.Select(array => $"{array?.Shape} {array?.DType}"));

@@ -3,8 +3,8 @@ using System.Reflection;
 
 namespace MxAutograd;
 
-/// <summary>Notices when a variable, field or element through which a jitted function reached an array or an optimizer
-/// holds another one.</summary>
+/// <summary>Notices when a variable, field or element through which a jitted function reached an array, a module or an
+/// optimizer holds another one.</summary>
 /// <remarks>The library notices only that an array has been freed. After <c>w = w - step</c>, the old array lives until
 /// some later collection, and the compiled graph would go on using it.</remarks>
 internal sealed class ClosureWatch
@@ -97,6 +97,7 @@ internal sealed class ClosureWatch
     private static IEnumerable<object> Places(object owner) => owner switch
     {
         JitFunction => [nameof(JitFunction.Function)],
+        NN.Module module => module.Fields(),
         NativeObject or Optimizer or Array { Rank: > 1 } => [],
         Delegate code => [nameof(code.Target), .. StaticFields(code.Method.DeclaringType)],
         _ when !IsCoreCollection(owner.GetType()) => InstanceFields(owner.GetType()),

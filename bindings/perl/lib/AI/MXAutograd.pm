@@ -17,6 +17,7 @@ use AI::MXAutograd::Loops  qw(cond fori_loop scan while_loop);
 use AI::MXAutograd::Native qw(check text_at MXAGGetStatus MXRandomSeed MXSetNumOMPThreads);
 use AI::MXAutograd::NDArray;
 use AI::MXAutograd::NDArray::Values qw(sizes);
+use AI::MXAutograd::NN;
 use AI::MXAutograd::NumPy;
 use AI::MXAutograd::Optimizer::Adam;
 use AI::MXAutograd::Optimizer::AdamW;
@@ -26,14 +27,14 @@ use AI::MXAutograd::Transforms qw(checkpoint gradcheck hessian jacobian jit jvp 
 
 our $VERSION   = '0.2.0';
 our @EXPORT_OK = qw(
-  autograd io nd np sym
+  autograd io nd nn np sym
   checkpoint gradcheck hessian jacobian jit jvp value_and_grad vmap
   cond fori_loop scan while_loop
   detect_anomaly profile profile_table
 );
 
 use constant {autograd => 'AI::MXAutograd::AutoGrad', nd => 'AI::MXAutograd::NDArray', sym => 'AI::MXAutograd::Symbol'};
-use constant {io => 'AI::MXAutograd::Batches', np => 'AI::MXAutograd::NumPy'};
+use constant {io       => 'AI::MXAutograd::Batches',  nn => 'AI::MXAutograd::NN',      np  => 'AI::MXAutograd::NumPy'};
 
 sub library_path ($class) { return AI::MXAutograd::Native::library_path() }
 
@@ -98,6 +99,10 @@ L<AI::MXAutograd::NumPy>: the operators that follow NumPy's rules.
 =item autograd
 
 L<AI::MXAutograd::AutoGrad>: recording and gradients.
+
+=item nn
+
+L<AI::MXAutograd::NN>: layers, losses and saved models. Each is an L<AI::MXAutograd::Module>.
 
 =item io
 

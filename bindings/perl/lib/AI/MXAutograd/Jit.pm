@@ -9,7 +9,7 @@ use experimental 'signatures';
 
 use B            qw(svref_2object SVf_FAKE);
 use Exporter     qw(import);
-use List::Util   qw(all);
+use List::Util   qw(all any);
 use Scalar::Util qw(refaddr weaken);
 
 use AI::MXAutograd::Callback qw(checked_code counted on_callers_arrays transform);
@@ -19,7 +19,7 @@ use AI::MXAutograd::Tree     qw(filled leaves outline text_of);
 
 no overloading;
 
-our @EXPORT_OK = qw(jit note_optimizer);
+our @EXPORT_OK = qw(jit note_fields note_optimizer);
 
 # The library keeps 64 captures, and does not say which it drops. So a variant with MOST_FORMS starts again.
 use constant {MOST_VARIANTS => 64, MOST_FORMS => 128};
@@ -56,9 +56,28 @@ sub _watch ($variable) {
     return $watch;
 }
 
+sub _is_watched ($value) {
+    return any { is_a("AI::MXAutograd::$_", $value) } qw(NDArray Module Optimizer);
+}
+
+# References to the places in nested lists and hashes that lead to an array or a module.
+sub _places ($place) {
+    my $value = $place->$*;
+    return $place if _is_watched($value);
+    my @inner = map { _places(\$_) } ref $value eq 'ARRAY' ? $value->@* : ref $value eq 'HASH' ? values $value->%* : ();
+    return @inner ? ($place, @inner) : ();
+}
+
+# A module that is called during a capture has its fields watched, as the sub's own variables are.
+sub note_fields ($module, @names) {
+    my $variant = $capturing{variant} or return;
+    $variant->{fields}{refaddr $_} //= _watch($_) for map { _places(\$module->{$_}) } @names;
+    return;
+}
+
 sub _is_current ($variant) {
     return keys $variant->{forms}->%* < MOST_FORMS
-      && all { defined $_->[1] && (refaddr($_->[0]->$*) // 0) == refaddr $_->[1] }
+      && all { defined $_->[1] && (refaddr($_->[0]->$*) // 0) == refaddr $_->[1] } values $variant->{fields}->%*,
       map { $_->@* } $variant->@{qw(objects variables)};
 }
 
@@ -75,7 +94,7 @@ sub _variant ($self, $outline) {
     # An object counts by its address, which another may get once it is freed.
     my @objects = map { _watch(\(my $object = $_)) } grep { ref } leaves($outline);
     weaken($_->[0]->$*) for @objects;
-    return $variants->{$text} = {key => ++$numbers, forms => {}, objects => \@objects, variables => []};
+    return $variants->{$text} = {key => ++$numbers, forms => {}, objects => \@objects, variables => [], fields => {}};
 }
 
 # For the library's warning: the argument that holds each array, and then those that have changed otherwise.
@@ -94,11 +113,7 @@ sub _names ($self, @arguments) {
 sub _capture ($self, $variant, $number, @arguments) {
     local $capturing{variant} = $variant;
     ($variant->{forms}{$number}, my @results) = outline([$self->{code}->(@arguments)]);
-    $variant->{variables} = [
-        map    { _watch($_) }
-          grep { is_a('AI::MXAutograd::NDArray', $_->$*) || is_a('AI::MXAutograd::Optimizer', $_->$*) }
-          _outer_variables($self->{code})
-    ];
+    $variant->{variables} = [map { _watch($_) } grep { _is_watched($_->$*) } _outer_variables($self->{code})];
     return @results;
 }
 

@@ -22,7 +22,7 @@ $Carp::Internal{"AI::MXAutograd$_"} = 1    ## no critic (ProhibitPackageVars)
   for q{}, map { "::$_" } qw(
   Arithmetic AutoGrad CachedOp Executor Function Handle Native NDArray NDArray::Index NDArray::Invoke NDArray::Values
   NumPy Operator Optimizer Optimizer::Adam Optimizer::AdamW Optimizer::SGD Symbol
-  Batches Callback Debugging Jit Loops NDArray::Ranges Transforms Tree
+  Batches Callback Debugging Jit Loops Module NDArray::Ranges NN NN::Layer NN::Sequential Transforms Tree
   );
 
 sub bundled_file ($name) {
@@ -72,9 +72,12 @@ my %FUNCTIONS  = (
         MXAGOptimizerEndStep        => 'opaque int',
         MXAGOptimizerFree           => 'opaque',
         MXAGOptimizerGet            => 'opaque string double*',
+        MXAGOptimizerGetRate        => 'opaque double*',
         MXAGOptimizerGetState       => 'opaque int string* int* opaque* opaque*',
         MXAGOptimizerSet            => 'opaque string double',
         MXAGOptimizerSetParameters  => 'opaque int string* opaque*',
+        MXAGOptimizerSetGroups      => 'opaque int string* double* double*',
+        MXAGOptimizerSetSchedule    => "opaque $WORDS",
         MXAGOptimizerSetState       => 'opaque int string* int string* opaque*',
         MXAGOptimizerStep           => 'opaque int opaque*',
         MXAGOptimizerUpdate         => 'opaque int opaque* double double double int opaque',
@@ -164,6 +167,25 @@ my %FUNCTIONS  = (
         MXDataIterGetPadNum          => 'opaque int*',
         MXDataIterNext               => 'opaque int*',
         MXListDataIters              => $SIZED_LIST,
+
+        # Modules
+        MXAGGetLayerInfo         => 'string opaque* int* opaque* int* int* opaque* int*',
+        MXAGListLayers           => $OUTPUTS,
+        MXAGModuleCall           => "opaque $ARRAYS $INPUTS $OUTPUTS",
+        MXAGModuleCreate         => "string $WORDS opaque* $OUTPUTS",
+        MXAGModuleExport         => "opaque string int $ARRAYS $CALLBACK",
+        MXAGModuleFree           => 'opaque',
+        MXAGModuleFreeze         => 'opaque string int',
+        MXAGModuleIsTraining     => 'opaque int*',
+        MXAGModuleListArrays     => 'opaque int* opaque* opaque* opaque*',
+        MXAGModuleListInputs     => "opaque $OUTPUTS",
+        MXAGModuleLoad           => 'opaque string int opaque*',
+        MXAGModuleLoadArrays     => "opaque $ARRAYS int opaque*",
+        MXAGModuleLoadCheckpoint => "string int int string* int string* opaque* $OUTPUTS",
+        MXAGModuleSave           => 'opaque string',
+        MXAGModuleSetMembers     => "opaque $ARRAYS $ARRAYS",
+        MXAGModuleSetMode        => 'opaque int',
+        MXAGModuleSummary        => 'opaque opaque*',
     },
     opaque => {
         MXAGBinary           => 'opaque opaque opaque',

@@ -36,7 +36,8 @@ sub _look_up ($class, $name) {
     my $self      = $class->described($name, $handle, text_at($summary), $count, @columns);
     my $required  = grep { $self->{type}{$_} =~ /, required$/ } $self->{parameters}->@*;
     my $is_narrow = !$self->{variadic} && !$required && text_at($result) !~ /\[\]$/;
-    $self->@{qw(count_parameter narrow_inputs)} = (text_at($count_parameter), $is_narrow ? scalar $self->{inputs}->@* : 0);
+    $self->@{qw(count_parameter narrow_inputs)} =
+      (text_at($count_parameter), $is_narrow ? scalar $self->{inputs}->@* : 0);
     return $self;
 }
 

@@ -8,12 +8,14 @@ use Carp qw(croak);
 
 use AI::MXAutograd::Arithmetic qw(number);
 use AI::MXAutograd::AutoGrad;
-use AI::MXAutograd::Handle qw(adopt adopt_list handle_of handles_of list_of);
+use AI::MXAutograd::Handle qw(adopt adopt_list describe handle_of handles_of list_of);
 use AI::MXAutograd::Jit    qw(note_optimizer);
 use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::NDArray;
+use AI::MXAutograd::Operator;
 
 use constant {NDARRAY => 'AI::MXAutograd::NDArray', NO_CLIPPING => -1, INFINITY => 9**9**9};
+use constant NOT_A_NUMBER => INFINITY / INFINITY;
 
 my @SETTINGS = qw(learning_rate weight_decay clip_norm clip_value momentum beta1 beta2 epsilon);
 
@@ -35,8 +37,9 @@ sub _has_own_update ($self) {
 }
 
 sub new ($class, $parameters, %options) {
-    my $self =
-      checked_options($class, \%options, weight_decay => 0, clip_norm => undef, clip_value => undef, $class->defaults);
+    my %defaults = (weight_decay => 0, clip_norm => undef, clip_value => undef, $class->defaults);
+    my $self     = checked_options($class, \%options, schedule => undef, groups => undef, %defaults);
+    my %rates    = map { $_ => delete $self->{$_} } grep { !exists $defaults{$_} } qw(schedule groups);
     number($_, $self->{$_}) for grep { defined $self->{$_} || !/\Aclip_/ } sort keys $self->%*;
     bless $self, $class;
 
@@ -51,7 +54,11 @@ sub new ($class, $parameters, %options) {
         \&MXAGOptimizerCreate, $self->rule, $self->_has_own_update ? (scalar @slots, [@slots, q{}]) : (0, undef));
     $self->{slots} = $self->_state;
     delete $self->{slots}->@{qw(step learning_rate)};
-    $_->attach_grad for grep { !defined $_->grad } values $self->{parameters}->%*;
+    $self->set_schedule($rates{schedule}) if defined $rates{schedule};
+    $self->set_groups($rates{groups})     if defined $rates{groups};
+
+    # A layer that was not told its input's size marks its arrays when it makes them.
+    $_->attach_grad for grep { !defined $_->grad && $_->stype ne 'undefined' } values $self->{parameters}->%*;
     return $self;
 }
 
@@ -86,6 +93,28 @@ sub _read_steps ($self) { return $self->{steps} = $self->{_steps_read} = $self->
 sub learning_rate ($self, $rate = $self->{learning_rate}) {
     $self->_send(learning_rate => $rate);
     return $self->{learning_rate} = $rate;
+}
+
+sub set_schedule ($self, $options) {
+    croak 'schedule: expected a reference to a hash, got ' . describe($options) if ref($options //= {}) ne 'HASH';
+    return check(MXAGOptimizerSetSchedule($self->_send_fields, AI::MXAutograd::Operator::encode({}, $options)));
+}
+
+sub set_groups ($self, $groups) {
+    my (@patterns, %numbers);
+    for my $given (list_of($groups // [])) {
+        croak 'groups: expected references to hashes, got ' . describe($given) if ref $given ne 'HASH';
+        my $group = checked_options('groups', $given, pattern => undef, rate_factor => undef, weight_decay => undef);
+        push @patterns,        c_text($group->{pattern} // croak 'groups: expected a pattern in each');
+        push $numbers{$_}->@*, number($_, $group->{$_}  // NOT_A_NUMBER) for qw(rate_factor weight_decay);
+    }
+    my @lists = (scalar @patterns, \@patterns, @numbers{qw(rate_factor weight_decay)});
+    return check(MXAGOptimizerSetGroups($self->_send_fields, @lists));
+}
+
+sub scheduled_rate ($self) {
+    check(MXAGOptimizerGetRate($self->_send_settings, \my $rate));
+    return $rate;
 }
 
 sub steps ($self) { return $self->{steps} != $self->{_steps_read} ? $self->{steps} : $self->_read_steps }
@@ -125,10 +154,23 @@ sub _step_with_own_update ($self, $handle) {
     return;
 }
 
-sub step ($self) {
+# The count and the handles of gradients that came as a list or by name.
+sub _in_order ($self, $gradients) {
+    croak 'gradients: not supported for a rule of your own; write them to grad' if $self->_has_own_update;
+    my $is_named = ref $gradients eq 'HASH';
+    my @unknown  = grep { !exists $self->{parameters}{$_} } $is_named ? sort keys $gradients->%* : ();
+    croak "gradients: expected the names of parameters, got @unknown" if @unknown;
+    my @listed = $is_named ? map { $gradients->{$_} } $self->{names}->@* : list_of($gradients);
+
+    # The extra entry keeps the list from being NULL when it is empty.
+    return scalar @listed, [(map { defined ? handle_of(NDARRAY, 'gradients', $_) : undef } @listed), undef];
+}
+
+sub step ($self, $gradients = undef) {
     my $handle = $self->_send_fields;
+    my @given  = defined $gradients ? $self->_in_order($gradients) : (0, undef);
     return $self->_step_with_own_update($handle) if $self->_has_own_update;
-    check(MXAGOptimizerStep($handle, 0, undef));
+    check(MXAGOptimizerStep($handle, @given));
     $self->_read_steps if !MXAGIsCapturing();    # reading it would keep a jitted step from being compiled
     return;
 }
@@ -206,12 +248,30 @@ The classes are C<SGD>, C<Adam> and C<AdamW> under C<AI::MXAutograd::Optimizer::
 
 =item new($parameters, %options)
 
-Takes a reference to a list or a hash of arrays. One that has no gradient buffer gets one.
+Takes a reference to a list or a hash of arrays, such as a module's C<parameters>. One that has no gradient buffer gets
+one. The options C<schedule> and C<groups> are passed to C<set_schedule> and C<set_groups>.
 
-=item step
+=item step, step($gradients)
 
 Updates the parameters in place from their gradient buffers, which it leaves as they are. It is never recorded. A
-frozen parameter is left alone, and so is one that has got no gradient since the last step.
+frozen parameter is left alone, and so is one that has got no gradient since the last step. C<$gradients>, as
+C<value_and_grad> returns them, take the place of the buffers; a hash of them may leave parameters out.
+
+=item set_schedule(\%options), scheduled_rate
+
+Have each step multiply the learning rate by a factor that follows from the count of steps, and give the next step's
+rate. The factor first rises to 1 over C<warmup_steps>, and then follows C<decay>:
+
+    constant          the default
+    linear, cosine    down to final_factor (0) after total_steps, which include the warm-up
+    step              times gamma (0.1) every step_size steps, and at each of the list milestones
+    exponential       times gamma at each step
+    inverse_sqrt      in proportion to 1 / sqrt(the step's number)
+
+=item set_groups([{pattern => '*.bias', rate_factor => 2, weight_decay => 0}, ...])
+
+Gives settings of their own to the parameters whose names match, where C<*> stands for any text. Of several groups that
+set one, the last counts. Neither groups nor a schedule are part of the saved state.
 
 =item zero_grad
 
@@ -233,6 +293,6 @@ the same options and weights then goes on bit for bit. State that does not fit i
 A subclass defines C<defaults>, which lists its options and their values, C<slots>, which names the arrays to keep for
 each parameter, and C<update([$weight, $gradient, @slots], %settings)>. The settings are C<out>, C<wd>, C<rescale_grad>
 and C<clip_gradient>, as the update operators take them. Under C<SGD>, C<Adam> or C<AdamW>, C<SUPER::update> applies the
-library's rule.
+library's rule. Such a subclass takes no schedule, groups or C<$gradients>.
 
 =cut

@@ -1,0 +1,111 @@
+using System.Collections;
+using System.Reflection;
+using static MxAutograd.Native;
+
+namespace MxAutograd.NN;
+
+// The library names and freezes what is in a module. Fields can change at any time, so they are sent before each use.
+public abstract unsafe partial class Module
+{
+    private const BindingFlags Declared =
+        BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.Instance | BindingFlags.DeclaredOnly;
+
+    /// <summary>The parameters of this module and those in it, frozen or not, with names such as "encoder.0.weight".
+    /// One that is shared comes once. If a layer's input size is open, they have no shape until a call or a load.
+    /// </summary>
+    public IReadOnlyDictionary<string, NDArray> Parameters() => Distinct(kind => kind != ArrayKind.State);
+
+    /// <summary>The parameters and the states, such as running means, under all their names. They are the module's own
+    /// arrays, not copies.</summary>
+    public IReadOnlyDictionary<string, NDArray> StateDict() => Listed(_ => true).ToDictionary();
+
+    /// <summary>Stops the gradients of the parameters whose names match. In the pattern, * stands for any text.
+    /// </summary>
+    /// <returns>This module.</returns>
+    public Module Freeze(string pattern = "*") => SetFrozen(pattern, true);
+
+    /// <summary>Undoes <see cref="Freeze"/>.</summary>
+    /// <returns>This module.</returns>
+    public Module Unfreeze(string pattern = "*") => SetFrozen(pattern, false);
+
+    /// <summary>The fields of all the classes that derive from this one, in the order of their declarations.</summary>
+    internal IEnumerable<FieldInfo> Fields() => FieldsOf(GetType());
+
+    /// <summary>The members that the binding's own classes hold.</summary>
+    private protected virtual IEnumerable<KeyValuePair<string, NativeObject>> BuiltInMembers() => [];
+
+    private static IEnumerable<FieldInfo> FieldsOf(Type type) => type == typeof(Module)
+        ? []
+        : FieldsOf(type.BaseType!).Concat(type.GetFields(Declared).OrderBy(field => field.MetadataToken));
+
+    // The compiler calls the field behind a property "<Head>k__BackingField", and a captured parameter's "<head>P".
+    private static string NameOf(FieldInfo field) => field.Name.TrimStart('<', '_').Split('>')[0];
+
+    private static bool IsLeftOut(FieldInfo field) => field.IsDefined(typeof(NonSerializedAttribute));
+
+    private static bool MayHoldMembers(Type type) => !type.IsPrimitive && type != typeof(string)
+        && (type.IsArray ? MayHoldMembers(type.GetElementType()!)
+            : !type.IsGenericType || MayHoldMembers(type.GetGenericArguments()[^1]));
+
+    private static IEnumerable<KeyValuePair<string, NativeObject>> MembersIn(string name, object? value) => value switch
+    {
+        Module or NDArray => [new(name, (NativeObject)value)],
+        ICollection when !MayHoldMembers(value.GetType()) => [],
+        IDictionary map => map.Keys.Cast<object>().SelectMany(key => MembersIn($"{name}.{key}", map[key])),
+        ICollection list => list.Cast<object?>().SelectMany((item, i) => MembersIn($"{name}.{i}", item)),
+        _ => [],
+    };
+
+    private Dictionary<string, NativeObject> Members() => BuiltInMembers()
+        .Concat(Fields()
+            .Where(field => field.DeclaringType!.Assembly != typeof(Module).Assembly && !IsLeftOut(field))
+            .SelectMany(field => MembersIn(NameOf(field), field.GetValue(this))))
+        .ToDictionary();
+
+    /// <summary>Sends the members of the whole tree, children first, and adds its arrays to a table by their handles.
+    /// </summary>
+    private void SendMembers(Dictionary<nint, NDArray> arrays, HashSet<Module> ancestors)
+    {
+        if (!ancestors.Add(this))
+        {
+            throw new InvalidOperationException($"{GetType().Name} contains itself: mark that field [NonSerialized].");
+        }
+        Dictionary<string, NativeObject> members = Members();
+        var (own, children) = (members.Where(m => m.Value is NDArray), members.Where(m => m.Value is Module));
+        foreach (var (_, child) in children) ((Module)child).SendMembers(arrays, ancestors);
+        foreach (var (_, array) in own) arrays[array.Raw] = (NDArray)array;
+        using HandleList held = new(own.Select(m => m.Value), "arrays"), inner = new(children.Select(m => m.Value), "modules");
+        Check(MXAGModuleSetMembers(Handle, held.Count, [.. own.Select(m => m.Key)], held.Values,
+            inner.Count, [.. children.Select(m => m.Key)], inner.Values));
+        ancestors.Remove(this);
+    }
+
+    /// <summary>The handle, once the library knows the present members. They live only as long as this object, which the
+    /// caller must therefore keep alive.</summary>
+    private Handle Synchronized(Dictionary<nint, NDArray>? arrays = null)
+    {
+        SendMembers(arrays ?? [], new(ReferenceEqualityComparer.Instance));
+        return Handle;
+    }
+
+    private List<KeyValuePair<string, NDArray>> Listed(Func<ArrayKind, bool> isWanted)
+    {
+        Dictionary<nint, NDArray> arrays = [];
+        Check(MXAGModuleListArrays(Synchronized(arrays), out int count, out byte** names, out var kinds, out nint* followed));
+        List<KeyValuePair<string, NDArray>> listed = [];
+        for (int i = 0; i < count; i++)
+        {
+            if (isWanted(kinds[i])) listed.Add(new(Text(names[i]), arrays[followed[i]]));
+        }
+        return listed;
+    }
+
+    private Dictionary<string, NDArray> Distinct(Func<ArrayKind, bool> isWanted) =>
+        Listed(isWanted).DistinctBy(pair => pair.Value).ToDictionary();
+
+    private Module SetFrozen(string pattern, bool frozen)
+    {
+        Check(MXAGModuleFreeze(Synchronized(), pattern, frozen));
+        return this;
+    }
+}
