@@ -37,7 +37,7 @@ python-stubs: python
 # Another binding adds its own tests as a prerequisite of `test`.
 test: test-python ## Run every test
 test-environment: python
-	@$(call require,pytest hypothesis scipy graphviz matplotlib mpi4py tqdm)
+	@$(call require,pytest hypothesis scipy graphviz matplotlib mpi4py tqdm pillow)
 
 test-python: test-environment
 	$(VENV_PYTHON) -m pytest -q $(PYTEST_FLAGS)

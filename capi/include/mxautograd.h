@@ -1627,6 +1627,25 @@ int MXDataIterGetPadNum(DataIterHandle handle, int *pad);
 /** How many batches a pass has, or -1 if that takes reading the file or differs from pass to pass. */
 int MXAGDataIterGetLength(DataIterHandle handle, int64_t *out);
 
+/* ---- Pictures. The library has no codec of its own, unless it was built with `make IMAGES=system` ---- */
+
+/** The formats that a decoder is asked for. */
+enum { MXAG_IMAGE_JPEG, MXAG_IMAGE_PNG };
+enum { MXAG_IMAGE_INTERRUPTED = 1, MXAG_IMAGE_MESSAGE_BYTES = 256 };
+
+/** Decodes the `size` bytes of a file, whose header the library has read, into `height` rows of `width` pixels of
+ * `channels` bytes: grey (1), RGB (3), or with 4, RGBA from PNG and CMYK as stored from JPEG. It keeps the high byte of
+ * 16-bit samples, drops an alpha channel that was not asked for, and ignores gamma, profiles and EXIF data.
+ *
+ * Returns 0; or -1 with a reason of less than MXAG_IMAGE_MESSAGE_BYTES in `message`; or MXAG_IMAGE_INTERRUPTED if the
+ * user pressed Ctrl-C. It runs on several threads at once, the library's own among them. */
+typedef int (*MXAGImageDecoder)(int format, const uint8_t *bytes, size_t size, int width, int height, int channels,
+                                uint8_t *pixels, char *message, void *context);
+
+/** Lends the process a decoder, which a library with the system's codecs does not use. NULL takes it back, and waits
+ * for the calls that are using it, so a decoder must not do that itself. */
+int MXAGSetImageDecoder(MXAGImageDecoder callback, void *context);
+
 /* ---- What MXNet's frontends ask at start-up. The rest of MXNet's C API is exported too, but not declared here: those
  * functions fail with "not supported" ---- */
 

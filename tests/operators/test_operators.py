@@ -15,7 +15,7 @@ from samples import all_samples, samples_by_file
 
 SAMPLES = all_samples()
 STEP, DIFFERENCE_TOLERANCE = 1e-6, 1e-5
-RUN_A_CLIENTS_CODE = {"Custom"}
+RUN_A_CLIENTS_CODE = {"Custom", "_cvimdecode", "_cvimread"}
 HOLD_GRAPHS = {"_CachedOp", "_cond", "_control_flow", "_foreach", "_while_loop"}
 
 
@@ -76,7 +76,7 @@ def operator_files():
     return {
         path.as_posix().removeprefix("ops/") if path.parts[0] == "ops" else path.name: text
         for path, text in texts.items()
-        if re.search(r"^OPERATORS\(", text, re.MULTILINE) and path.name != "custom_op" and path.parent.name != "flow"
+        if re.search(r"^OPERATORS\(", text, re.MULTILINE) and path.parts[0] not in ("services", "compile")
     }
 
 

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from . import attribute, autograd, executor, io, model, name, ndarray, nn, optim, profiler, random, symbol, viz
+from . import _codec as _codec
+from . import attribute, autograd, executor, image, io, model, name, ndarray, nn, optim, profiler, random, symbol, viz
 from . import ndarray as nd
 from . import symbol as sym
 from ._control_flow import cond, fori_loop, scan, while_loop
@@ -42,6 +43,7 @@ __all__ = [
     "executor",
     "fori_loop",
     "gpu",
+    "image",
     "io",
     "jit",
     "library_path",

@@ -61,7 +61,7 @@ class MXNetWarning(UserWarning):
     """A call succeeded, but probably did not do what was meant."""
 
 
-_KINDS: dict[str, type[MXNetError]] = {
+_KINDS: dict[str, type[BaseException]] = {
     "MXNetError": MXNetError,
     "AssertionError": MXNetAssertionError,
     "IndexError": MXNetIndexError,
@@ -71,6 +71,7 @@ _KINDS: dict[str, type[MXNetError]] = {
     "LinAlgError": MXNetLinAlgError,
     "OverflowError": MXNetOverflowError,
     "NotImplementedError": MXNetNotImplementedError,
+    "KeyboardInterrupt": KeyboardInterrupt,
 }
 
 

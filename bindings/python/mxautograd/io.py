@@ -17,7 +17,16 @@ from ._signature import value_text
 from .error import MXNetError, MXNetTypeError, check
 from .ndarray import NDArray, array
 
-__all__ = ["ArrayIter", "Batch", "CSVIter", "DataIter", "LibSVMIter", "MNISTIter"]
+__all__ = [
+    "ArrayIter",
+    "Batch",
+    "CSVIter",
+    "DataIter",
+    "ImageDetRecordIter",
+    "ImageRecordIter",
+    "LibSVMIter",
+    "MNISTIter",
+]
 
 
 class Batch:
@@ -169,3 +178,21 @@ class MNISTIter(_FileIter):
 
     def __init__(self, image: PathLike, label: PathLike, **parameters: Any) -> None:
         super().__init__("MNISTIter", image=image, label=label, **parameters)
+
+
+class ImageRecordIter(_FileIter):
+    """The labelled pictures of a RecordIO file, augmented and normalised, in shape (channels, height, width)."""
+
+    def __init__(self, path_imgrec: PathLike, data_shape: Shape, *, batch_size: int, **parameters: Any) -> None:
+        super().__init__(
+            "ImageRecordIter", path_imgrec=path_imgrec, data_shape=data_shape, batch_size=batch_size, **parameters
+        )
+
+
+class ImageDetRecordIter(_FileIter):
+    """`ImageRecordIter` for detection: the boxes in the labels move with the picture."""
+
+    def __init__(self, path_imgrec: PathLike, data_shape: Shape, *, batch_size: int, **parameters: Any) -> None:
+        super().__init__(
+            "ImageDetRecordIter", path_imgrec=path_imgrec, data_shape=data_shape, batch_size=batch_size, **parameters
+        )

@@ -12,6 +12,7 @@ from cffi import recompiler
 
 CALLBACKS = """
 extern "Python" void on_warning(const char *, void *);
+extern "Python" int on_image(int, const uint8_t *, size_t, int, int, int, uint8_t *, char *, void *);
 extern "Python" int on_backward(int, NDArrayHandle *, int, NDArrayHandle *, int, NDArrayHandle *, void *);
 extern "Python" int on_jvp(int, NDArrayHandle *, int, NDArrayHandle *, int, NDArrayHandle *, void *);
 extern "Python" int on_forward(int, NDArrayHandle *, int *, NDArrayHandle **, void *);

@@ -1,15 +1,13 @@
 #include "abi/api.h"
 #include "abi/operator_signature.h"
 #include "base/handle.h"
+#include "formats/picture_codec.h"
 #include "services/data/kinds.h"
 
-static const IteratorKind planned[] = {{"ImageRecordIter", .doc = ""},      {"ImageRecordIter_v1", .doc = ""},
-                                       {"ImageRecordUInt8Iter", .doc = ""}, {"ImageRecordUInt8Iter_v1", .doc = ""},
-                                       {"ImageRecordInt8Iter", .doc = ""},  {"ImageDetRecordIter", .doc = ""}};
-
 /* A kind's address is its handle. */
-static const IteratorKind *const kinds[] = {&csv_iterator, &libsvm_iterator, &mnist_iterator, &planned[0], &planned[1],
-                                            &planned[2],   &planned[3],      &planned[4],     &planned[5]};
+static const IteratorKind *const kinds[] = {&csv_iterator,         &libsvm_iterator,      &mnist_iterator,
+                                            &picture_iterators[0], &picture_iterators[1], &picture_iterators[2],
+                                            &picture_iterators[3], &picture_iterators[4], &picture_iterators[5]};
 
 static const IteratorKind *arg_kind(Scope *s, const void *creator) {
   for (int i = 0; i < COUNT_OF(kinds); i++)
@@ -73,7 +71,6 @@ int MXDataIterCreateIter(DataIterCreator creator, uint32_t num_param, const char
   const IteratorKind *kind = arg_kind(&s, creator);
   int count = arg_strings(&s, num_param, keys, "keys");
   arg_strings(&s, num_param, vals, "vals");
-  if (kind) REQUIRE(&s, kind->open, "not supported: %s", kind->name);
   if (ARG_POINTER(&s, out)) ret_handle(&s, out, new_iterator(&s, kind, count, keys, vals));
   return api_leave(&s);
 }
@@ -164,4 +161,14 @@ int MXAGDataIterGetLength(DataIterHandle handle, int64_t *out) {
   const DataIterator *iterator = handle_pin(&s, handle, &data_iterator_type, "handle", -1);
   if (iterator) RET(&s, out, count_batches(iterator));
   return api_leave(&s);
+}
+
+_Static_assert((int)MXAG_IMAGE_JPEG == PICTURE_JPEG && (int)MXAG_IMAGE_PNG == PICTURE_PNG &&
+                   (int)MXAG_IMAGE_INTERRUPTED == CODEC_INTERRUPTED &&
+                   (int)MXAG_IMAGE_MESSAGE_BYTES == CODEC_MESSAGE_BYTES,
+               "the header's codes are the library's");
+
+int MXAGSetImageDecoder(MXAGImageDecoder callback, void *context) {
+  set_image_decoder(callback, context);
+  return 0;
 }

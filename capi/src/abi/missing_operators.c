@@ -14,8 +14,8 @@ const char *const missing_operators[] = {
   /* Graph sampling */
   "_contrib_dgl_adjacency", "_contrib_dgl_csr_neighbor_non_uniform_sample", "_contrib_dgl_csr_neighbor_uniform_sample",
   "_contrib_dgl_graph_compact", "_contrib_dgl_subgraph", "_contrib_edge_id",
-  /* Image decoding */
-  "_cvcopyMakeBorder", "_cvimdecode", "_cvimread", "_imdecode",
+  /* The legacy form of _cvimdecode */
+  "_imdecode",
   /* Quantisation and MKL-DNN */
   "_contrib_calibrate_entropy", "_contrib_dequantize", "_contrib_quantize", "_contrib_quantize_asym",
   "_contrib_quantize_v2", "_contrib_quantized_act", "_contrib_quantized_batch_norm", "_contrib_quantized_concat",
@@ -24,7 +24,7 @@ const char *const missing_operators[] = {
   "_contrib_quantized_pooling", "_contrib_quantized_rnn", "_contrib_requantize", "_sg_mkldnn_conv",
   "_sg_mkldnn_fully_connected", "_sg_mkldnn_selfatt_qk", "_sg_mkldnn_selfatt_valatt",
   /* mx.np and mx.npx */
-  "_npi_cvimdecode", "_npi_cvimread", "_npi_eig", "_npi_eigvals",
+  "_npi_eig", "_npi_eigvals",
   /* MXNet's own gradient nodes */
   "_NoGradient", "_backward_Activation", "_backward_BatchNorm", "_backward_BatchNorm_v1", "_backward_BilinearSampler",
   "_backward_CachedOp", "_backward_Concat", "_backward_Convolution", "_backward_Convolution_v1",

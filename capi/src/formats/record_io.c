@@ -2,6 +2,7 @@
  * It is cut wherever MAGIC is one of its own words, which is left out, so that a reader can start anywhere. */
 #include "formats/record_io.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -77,6 +78,11 @@ static void read_content(Scope *s, FILE *file, size_t size, Text *record) {
   read_exactly(s, file, &padding, -size % WORD);
 }
 
+static bool is_part_header(const uint32_t header[2], bool continues) {
+  uint32_t kind = header[1] >> LENGTH_BITS;
+  return header[0] == MAGIC && kind <= LAST && continues == (kind >= MIDDLE);
+}
+
 bool read_record(Scope *s, RecordFile *reader, Text *record) {
   int next = s->failed ? EOF : fgetc(reader->file);
   if (next == EOF) return !s->failed && ferror(reader->file) && fail_with_errno(s, "read");
@@ -85,11 +91,31 @@ bool read_record(Scope *s, RecordFile *reader, Text *record) {
     uint32_t header[2];
     if (!read_exactly(s, reader->file, header, sizeof header)) return false;
     uint32_t kind = header[1] >> LENGTH_BITS;
-    if (!REQUIRE(s, header[0] == MAGIC && kind <= LAST && continues == (kind >= MIDDLE),
-                 "expected the start of a record, got the words %08x %08x", header[0], header[1]))
+    if (!REQUIRE(s, is_part_header(header, continues), "expected the start of a record, got the words %08x %08x",
+                 header[0], header[1]))
       return false;
     if (continues) text_append(s, record, (const char *)&MAGIC, WORD);
     read_content(s, reader->file, header[1] - (kind << LENGTH_BITS), record);
+    if (s->failed || kind == WHOLE || kind == LAST) return !s->failed;
+  }
+}
+
+bool read_record_at(Scope *s, StreamedFile *file, uint64_t *position, Text *record) {
+  if (s->failed || *position == file->size) return false;
+  for (bool continues = false;; continues = true) {
+    uint32_t header[2];
+    const char *bytes = file_bytes(s, file, *position, sizeof header);
+    if (!bytes) return false;
+    memcpy(header, bytes, sizeof header);
+    if (!is_part_header(header, continues))
+      return *position == 0 ? refuse_content(s, file, "a RecordIO file")
+                            : fail(s, "expected the start of a record at byte %" PRIu64 ", got the words %08x %08x",
+                                   *position, header[0], header[1]);
+    uint32_t kind = header[1] >> LENGTH_BITS, size = header[1] - (kind << LENGTH_BITS);
+    if (record && continues) text_append(s, record, (const char *)&MAGIC, WORD);
+    bytes = record ? file_bytes(s, file, *position + sizeof header, size) : NULL;
+    if (bytes) text_append(s, record, bytes, size);
+    *position += sizeof header + ROUND_UP(size, WORD);
     if (s->failed || kind == WHOLE || kind == LAST) return !s->failed;
   }
 }

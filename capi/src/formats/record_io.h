@@ -1,7 +1,7 @@
 /* RecordIO: a file of byte strings, as MXNet's datasets use. One thread at a time may use an open file. */
 #pragma once
 
-#include "formats/stream.h"
+#include "formats/streamed_file.h"
 
 typedef struct {
   Object object;
@@ -19,6 +19,9 @@ void write_record(Scope *s, RecordFile *writer, const char *bytes, size_t size);
 
 /* Appends the next record to `record`. False at the end of the file, and on failure. */
 bool read_record(Scope *s, RecordFile *reader, Text *record);
+
+/* The same for the record at `*position`, which moves past it. With a NULL `record`, the content is not read. */
+bool read_record_at(Scope *s, StreamedFile *file, uint64_t *position, Text *record);
 
 size_t record_position(Scope *s, const RecordFile *file);
 void seek_record(Scope *s, RecordFile *reader, size_t position);

@@ -41,9 +41,10 @@ StreamedFile *open_streamed_file(Scope *s, const char *path) {
 static bool fill_buffer(Scope *s, StreamedFile *file, uint64_t position, size_t count) {
   uint64_t size;
   if (file->process != os_process_id() && !open_in_this_process(s, file, &size)) return false;
-  /* Reading ahead would be wasted on a reader that jumps about, as a shuffling one does. */
+  /* Reading ahead would be wasted on a reader that jumps about, so it grows only while the reader goes straight on. */
   bool reads_on = position - file->buffer_start <= file->buffer.count;
-  size_t wanted = reads_on ? (size_t)MIN(count + READ_AHEAD_BYTES, file->size - position) : count;
+  size_t ahead = reads_on ? MIN(2 * file->buffer.count, READ_AHEAD_BYTES) : 0;
+  size_t wanted = (size_t)MIN(count + ahead, file->size - position);
   file->buffer.count = 0;
   if (!VECTOR_RESERVE(s, &file->buffer, wanted + 1)) return false;
   clearerr(file->file);

@@ -16,9 +16,16 @@ static inline void *element_at(Val x, int64_t index) {
  * (batch, channels, ...). */
 Val Interpolate(Val images, Val y, Val x);
 
-/* How an axis is cut into bins, and what each bin takes from it. The last two work on regions. */
-#define BIN_RULES "linear,nearest,average,region_samples,region_average"
-typedef enum { BINS_LINEAR, BINS_NEAREST, BINS_AVERAGE, BINS_REGION_SAMPLES, BINS_REGION_AVERAGE } BinRule;
+/* How an axis is cut into bins, and what each bin takes from it. Two of them work on regions. */
+#define BIN_RULES "linear,nearest,average,region_samples,region_average,filtered"
+typedef enum {
+  BINS_LINEAR,
+  BINS_NEAREST,
+  BINS_AVERAGE,
+  BINS_REGION_SAMPLES,
+  BINS_REGION_AVERAGE,
+  BINS_FILTERED
+} BinRule;
 
 typedef struct {
   int rule;
@@ -28,6 +35,7 @@ typedef struct {
   int64_t samples; /* per bin and axis; about one a pixel unless positive */
   Shape groups;    /* unless empty, each cell of this grid, laid over the region, has channels of its own */
   Shape source;    /* for the adjoint: the images' shape */
+  int filter;      /* filtered: see kernels/filters.h */
 } ResampleAttrs;
 
 /* `regions` is NO_VAL, or has rows of (image, left, top, right, bottom) and gets no gradient. A row that names no image

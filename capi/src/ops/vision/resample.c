@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "dispatch/registry.h"
+#include "kernels/filters.h"
 #include "ops/vision/images.h"
 
 enum {
@@ -22,7 +23,8 @@ typedef struct {
   int64_t used;
 } AxisBuilder;
 
-static int64_t weight_capacity(const AxisBuilder *b) { return b->size + WEIGHTS_PER_BIN * b->bins; }
+static int64_t weight_capacity(const AxisBuilder *b) { return filter_capacity(b->size, b->bins); }
+_Static_assert((int)WEIGHTS_PER_BIN <= (int)MOST_TAPS, "no rule needs more weights than the filters do");
 
 /* Pixels come in about ascending order. Only coordinates too large to round sensibly can fail the bounds here. */
 static void add_weight(AxisBuilder *b, Span *span, int64_t pixel, double weight) {
@@ -69,6 +71,10 @@ static void fill_bin(AxisBuilder *b, const ResampleAttrs *a, int64_t bin, double
       break;
     case BINS_NEAREST: add_sample(b, span, floor(i * size / bins), 1); break;
     case BINS_AVERAGE: add_average(b, span, pixels_of_bin(0, size, bin, b->bins, b->size)); break;
+    case BINS_FILTERED:
+      *span = filter_span((Filter)a->filter, b->size, b->bins, bin, b->weights + b->used);
+      b->used += span->count;
+      break;
     case BINS_REGION_SAMPLES: {
       double length = (to - from) * a->scale, width = (a->aligned ? length : MAX(length, 1)) / bins;
       add_even_samples(b, span, from * a->scale - (a->aligned ? 0.5 : 0) + i * width, width, a->samples);
@@ -180,7 +186,8 @@ static void run_resampling(const Call *c, Val source, Val result, bool adjoint) 
 }
 
 static const char *resample_inputs(const void *attrs) {
-  return ((const ResampleAttrs *)attrs)->rule >= BINS_REGION_SAMPLES ? "data,rois" : "data";
+  int rule = ((const ResampleAttrs *)attrs)->rule;
+  return rule == BINS_REGION_SAMPLES || rule == BINS_REGION_AVERAGE ? "data,rois" : "data";
 }
 
 static Shape resampled_shape(const Call *c, const Shape *source) {
@@ -210,7 +217,8 @@ static ATTRS(resample_attrs, ResampleAttrs,
              ATTR(ResampleAttrs, scale, FLOAT, "1", "Takes a region's coordinates to pixels."),
              ATTR(ResampleAttrs, samples, INT, "0", "Samples per bin and axis, if positive."),
              ATTR(ResampleAttrs, groups, TUPLE, "()", "A grid whose cells have channels of their own, unless empty."),
-             ATTR(ResampleAttrs, source, TUPLE, "()", "For the adjoint, the images' shape."));
+             ATTR(ResampleAttrs, source, TUPLE, "()", "For the adjoint, the images' shape."),
+             CHOICE_ATTR(ResampleAttrs, filter, FILTER_NAMES, "nearest", "For the rule `filtered`."));
 
 static const Op op_resample, op_resample_adjoint;
 

@@ -25,7 +25,13 @@ Part part_of(Scope *s, const PartParameters *parameters, int64_t examples) {
   return (Part){first, share * (index + 1) + rest * (index + 1) / parts - first};
 }
 
-void set_batching(DataIterator *iterator, const BatchParameters *parameters) {
+static bool check_batch_size(Scope *s, int64_t size) {
+  return REQUIRE(s, size > 0 && size <= INT32_MAX, "batch_size: expected a positive number below 2^31, got %" PRId64,
+                 size);
+}
+
+void set_batching(Scope *s, DataIterator *iterator, const BatchParameters *parameters) {
+  check_batch_size(s, parameters->batch_size);
   iterator->batch_size = parameters->batch_size;
   iterator->last_batch = parameters->round_batch ? LAST_ROLLS_OVER : LAST_PADDED;
 }
@@ -97,10 +103,7 @@ DataIterator *new_iterator(Scope *s, const IteratorKind *kind, int count, const 
   }
   if (!s->failed) kind->open(s, iterator);
   s->subject = kind->name;
-  return REQUIRE(s, iterator->batch_size > 0 && iterator->batch_size <= INT32_MAX,
-                 "batch_size: expected a positive number below 2^31, got %" PRId64, iterator->batch_size)
-             ? iterator
-             : NULL;
+  return check_batch_size(s, iterator->batch_size) ? iterator : NULL;
 }
 
 typedef struct {

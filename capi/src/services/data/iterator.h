@@ -24,7 +24,7 @@ typedef struct {
   Val *arrays;
 } DataBatch;
 
-enum { MAX_PARAMETER_TABLES = 5, UNKNOWN_LENGTH = -1 };
+enum { MAX_PARAMETER_TABLES = 6, UNKNOWN_LENGTH = -1 };
 
 typedef struct DataIterator DataIterator;
 
@@ -107,7 +107,7 @@ typedef struct {
   DType dtype;
 } BatchParameters;
 extern const AttrTable batch_parameters;
-void set_batching(DataIterator *iterator, const BatchParameters *parameters);
+void set_batching(Scope *s, DataIterator *iterator, const BatchParameters *parameters);
 
 /* Fails unless it is a shape with elements. */
 bool check_example_shape(Scope *s, const char *name, const Shape *shape);

@@ -75,7 +75,7 @@ static void find_part(Scope *s, TableIterator *self) {
 static void open_table(Scope *s, TableIterator *self, char comment) {
   const TableParameters *p = iterator_parameters(&self->base, OWN_TABLE);
   const BatchParameters *batching = iterator_parameters(&self->base, BATCH_TABLE);
-  set_batching(&self->base, batching);
+  set_batching(s, &self->base, batching);
   self->dtype = dtype_or_float32(batching->dtype);
   self->num_files = *p->label && strcmp(p->label, "NULL") != 0 ? SIDES : 1;
   self->sides[DATA].shape = p->data_shape;

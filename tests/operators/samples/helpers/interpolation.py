@@ -25,3 +25,14 @@ def touched(size, bins, start, length):
 def average_weights(*bins):
     inside = touched(*bins)
     return inside / np.maximum(inside.sum(1, keepdims=True), 1)
+
+
+def filter_weights(size, new_size, interp):
+    """The matrix of OpenCV's cubic (2), area (3, for shrinking) or Lanczos (4) method, from its definition."""
+    if interp == 3:
+        return np.repeat(np.eye(size), new_size, axis=0).reshape(new_size, size, size).mean(axis=1)
+    positions = np.arange(-4, size + 4)
+    x = np.abs((np.arange(new_size)[:, None] + 0.5) * size / new_size - 0.5 - positions)
+    near, far = 1.25 * x**3 - 2.25 * x**2 + 1, -0.75 * x**3 + 3.75 * x**2 - 6 * x + 3
+    weights = np.select([x < 1, x < 2], [near, far]) if interp == 2 else np.sinc(x) * np.sinc(x / 4) * (x < 4)
+    return weights / weights.sum(axis=1, keepdims=True) @ np.eye(size)[positions.clip(0, size - 1)]

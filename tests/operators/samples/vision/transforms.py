@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from samples.helpers.interpolation import linear_weights
+from samples.helpers.interpolation import filter_weights, linear_weights
 from samples.sample import FLOATS, Fixed, Sample
 
 TYPES = (*FLOATS, "uint8")
@@ -21,7 +21,22 @@ def resized(x, height, width):
     return np.einsum("ih,jw,...hwc->...ijc", rows, columns, x)
 
 
+def filtered(interp):
+    def reference(x):
+        return np.einsum("ih,jw,hwc->ijc", filter_weights(5, 2, interp), filter_weights(4, 3, interp), x)
+
+    return Sample("_cvimresize", [(5, 4, 2)], reference, {"w": 3, "h": 2, "interp": interp})
+
+
 SAMPLES = [
+    *map(filtered, (2, 3, 4)),
+    Sample(
+        "_image_resize_bytes",
+        [Fixed([[[0], [8]]], "uint8")],
+        lambda x: np.reshape([0, 2, 6, 8], (1, 4, 1)),
+        {"size": (4, 1)},
+        dtypes=("uint8",),
+    ),
     *flips("left_right", 1),
     *flips("top_bottom", 0),
     Sample("_image_crop", [(2, 4, 5, 3)], lambda x: x[:, 2:, 1:4], {"x": 1, "y": 2, "width": 3, "height": 2}),

@@ -1,0 +1,15 @@
+# `make IMAGES=system` decodes pictures with the system's libjpeg-turbo and libpng, for clients that lend no codec.
+ifeq ($(IMAGES),system)
+$(BUILD)/obj/formats/system_codec.o: CPPFLAGS += -DMXAG_SYSTEM_IMAGES $(shell pkg-config --cflags libjpeg libpng)
+LDLIBS += $(shell pkg-config --libs libjpeg libpng)
+else ifneq ($(IMAGES),)
+$(error IMAGES: expected `system` or nothing, got `$(IMAGES)`)
+endif
+
+# The stamp's name holds the choice, so changing it rebuilds the one file that depends on it.
+$(BUILD)/obj/formats/system_codec.o: $(BUILD)/images-$(IMAGES).stamp
+$(BUILD)/images-$(IMAGES).stamp:
+	@mkdir -p $(@D) && rm -f $(BUILD)/images-*.stamp && touch $@
+
+# Unlike the rest of services/, these loop over pixels.
+$(addprefix $(BUILD)/obj/services/data/,augment_colours.o pictures.o): OPTIMIZATION := -O3
