@@ -143,3 +143,85 @@ def test_a_residual_block_is_two_layers_between_conversions():
     assert "_layer" not in Plan(net, "write", data=shape).forward
     with only_passes(lib.MXAG_ALL_PASSES - PASSES["CHANNELS_LAST"]):
         assert "_layer" not in Plan(net, "null", data=shape).forward
+
+
+def separable(x, width, stride=1, size=3):
+    wide = sym.BatchNorm(sym.Convolution(x, num_filter=width, kernel=(1, 1)), fix_gamma=False).clip(0, 6)
+    options = {"kernel": (size, size), "pad": (size // 2, size // 2), "stride": (stride, stride)}
+    return sym.Convolution(
+        sym.Convolution(wide, num_filter=width, num_group=width, **options), num_filter=11, kernel=(1, 1)
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_layers_with_large_results(seed):
+    rng = np.random.default_rng(seed)
+    shape = (int(rng.choice([1, 1, 2])), int(rng.choice([2, 3, 5])), *map(int, rng.integers(55, 75, size=2)))
+    net = sym.Convolution(data, num_filter=int(rng.choice([22, 24, 32])), **window(rng, shape) | {"stride": (1, 1)})
+    for _ in range(4):
+        step = STEPS[rng.integers(7)]
+        net = step(rng, net, net.infer_shape(data=shape)[1][0])
+    dtype, tolerance = ("float64", 1e-12) if seed % 4 == 0 else ("float32", 2e-5)
+    assert_same_as_plain(net, random_inputs(rng, net, shape, dtype), tolerance)
+
+
+@pytest.mark.parametrize(("stride", "size"), [(1, 3), (2, 3), (1, 5), (2, 1)])
+def test_a_separable_block_runs_as_one_chain(stride, size):
+    shape = (2, 3, 61, 47)
+    net = separable(data, 88, stride, size)
+    assert Plan(net, "null", data=shape).forward == ["_layer_chain", "_channels_first"]
+    assert_same_as_plain(net, random_inputs(np.random.default_rng(0), net, shape))
+
+
+def test_a_long_run_of_layers_is_cut_into_chains():
+    shape = (1, 11, 90, 90)
+    net = data
+    for _ in range(5):
+        net = separable(net, 40)
+    net = net + data
+    assert Plan(net, "null", data=shape).forward.count("_layer_chain") == 2
+    assert_same_as_plain(net, random_inputs(np.random.default_rng(0), net, shape))
+
+
+GROWTH = [
+    lambda x: [sym.Convolution(sym.BatchNorm(x).relu(), num_filter=13, kernel=(1, 1))],
+    lambda x: [sym.Convolution(x, num_filter=16, kernel=(3, 3), pad=(1, 1)).relu()],
+    lambda x: [sym.Convolution(x, num_filter=n, kernel=(1, 3), pad=(0, 1)) for n in (8, 19)],
+    lambda x: [sym.Pooling(x, kernel=(3, 3), pad=(1, 1)), separable(x, 24)],
+    lambda x: [separable(x, 24), sym.Convolution(sym.BatchNorm(x), num_filter=8, kernel=(1, 1))],
+    lambda x: [sym.tanh(x)],
+    lambda x: [x],
+]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_blocks_that_keep_adding_channels(seed):
+    rng = np.random.default_rng(seed)
+    shape = (2, 5, 9, 7) if seed % 3 else (1, 5, 50, 60)
+    stages = [sym.Convolution(data, num_filter=int(rng.choice([9, 24])), kernel=(1, 1))]
+    for _ in range(3):
+        stages.append(sym.concat(stages[-1], *GROWTH[rng.integers(len(GROWTH))](stages[-1])))
+    late_reader = sym.BatchNorm(stages[rng.integers(len(stages))])
+    net = sym.Group([stages[-1], late_reader]) if seed % 2 else stages[-1]
+    assert_same_as_plain(net, random_inputs(rng, net, shape))
+
+
+def test_a_dense_block_copies_nothing():
+    net = sym.Convolution(data, num_filter=16, kernel=(1, 1))
+    for _ in range(3):
+        net = sym.concat(net, *GROWTH[1](net))
+    first, *layers, last = Plan(net, "null", data=(1, 8, 12, 12)).forward
+    assert (first, last) == ("_channels_last", "_channels_first")
+    assert len(layers) <= 5
+    assert all(layer.startswith("_layer") for layer in layers)
+
+
+@pytest.mark.parametrize(("batch", "size"), [(1, 150), (5, 37)])
+def test_an_lstm_sees_its_parameters_change(batch, size):
+    state = sym.zeros((2, batch, size))
+    net = sym.RNN(data, sym.var("parameters"), state, state, mode="lstm", state_size=size, num_layers=2)
+    assert Plan(net, "null", data=(7, batch, 20)).forward.count("_lstm_prediction") == 2
+    x, parameters = random_inputs(np.random.default_rng(0), net, (7, batch, 20))
+    for _ in range(2):
+        parameters *= -0.3
+        assert_same_as_plain(net, [x, parameters])

@@ -2,31 +2,47 @@
 
 #include "tensor/packed.h"
 
-static const void *operand(const Call *c, LayerRole role) {
-  int position = ((const LayerAttrs *)c->attrs)->position[role];
-  return position ? data_of(c->in[position]) : NULL;
+static const void *operand(const Call *c, const LayerAttrs *a, LayerRole role) {
+  return a->position[role] ? data_of(c->in[a->position[role]]) : NULL;
 }
 
-static void layer_kernel(const Call *c) {
-  const LayerAttrs *a = c->attrs;
+/* The layer with the addresses of all but its input and its output. */
+static Layer prepared_layer(const Call *c, const LayerAttrs *a) {
   Layer layer = a->layer;
-  layer.input = data_of(c->in[0]);
-  layer.output = data_of(c->out[0]);
-  layer.finish.addend = operand(c, LAYER_ADDEND);
+  layer.finish.addend = operand(c, a, LAYER_ADDEND);
   if (a->position[LAYER_WEIGHT]) {
     WeightLayout layout = weight_layout(&layer);
     Packing packing = {
         {layout.groups, layout.filters, layout.channels, layout.taps}, packed_weight_bytes(&layout), pack_weight};
     layer.packed_weight = packed_copy(c->in[a->position[LAYER_WEIGHT]], &packing, &layout, a->weight_is_input);
   }
-  run_layer(c->scope, layer,
-            &(ChannelParameters){operand(c, LAYER_BIAS), operand(c, LAYER_GAMMA), operand(c, LAYER_BETA),
-                                 operand(c, LAYER_MEAN), operand(c, LAYER_VARIANCE), operand(c, LAYER_SLOPES), a->eps,
-                                 a->slope});
+  prepare_layer(c->scope, &layer,
+                &(ChannelParameters){operand(c, a, LAYER_BIAS), operand(c, a, LAYER_GAMMA), operand(c, a, LAYER_BETA),
+                                     operand(c, a, LAYER_MEAN), operand(c, a, LAYER_VARIANCE),
+                                     operand(c, a, LAYER_SLOPES), a->eps, a->slope});
+  return layer;
 }
 
-/* It names no fields, so any two layers' attributes compare equal: merge_repeats() must run before layers are made. */
-static const AttrTable layer_attrs = {.bytes = sizeof(LayerAttrs)};
+static void run_layers(const Call *c, const LayerAttrs *attrs, int count) {
+  Layer layers[MAX_CHAINED_LAYERS], *first = layers, *last = layers + count - 1;
+  for (int k = 0; k < count; k++) layers[k] = prepared_layer(c, &attrs[k]);
+  first->input.data = data_of(c->in[0]);
+  first->input.stride = MAX(first->input.stride, input_channels(first));
+  last->output.data = (char *)data_of(c->out[0]) + (size_t)attrs[count - 1].first_channel * dtype_bytes(last->dtype);
+  last->output.stride = MAX(last->output.stride, output_channels(last));
+  run_chain(c->scope, layers, count);
+}
+
+static void layer_kernel(const Call *c) { run_layers(c, c->attrs, 1); }
+
+static void chain_kernel(const Call *c) {
+  const ChainAttrs *a = c->attrs;
+  run_layers(c, a->layers, a->count);
+}
+
+/* These name no fields, so any two layers' attributes compare equal: merge_repeats() must run before layers are made.
+ */
+static const AttrTable layer_attrs = {.bytes = sizeof(LayerAttrs)}, chain_attrs = {.bytes = sizeof(ChainAttrs)};
 
 const Op op_layer = {"_layer",
                      .attrs = &layer_attrs,
@@ -34,6 +50,11 @@ const Op op_layer = {"_layer",
                      .arity.variadic = true,
                      .kernel = layer_kernel,
                      .doc = "A layer for prediction, with the channels last."};
+
+const Op op_layer_chain = {
+    "_layer_chain",         .attrs = &chain_attrs,
+    .inputs = "data",       .arity.variadic = true,
+    .kernel = chain_kernel, .doc = "Layers for prediction that run together, a few rows at a time."};
 
 /* Each image of the input is a matrix, whose columns start at `axis`. */
 static void transpose_images(const Call *c, int axis) {
@@ -51,17 +72,28 @@ const Op op_channels_last = {"_channels_last", .inputs = "data", .kernel = chann
 const Op op_channels_first = {"_channels_first", .inputs = "data", .kernel = channels_first_kernel,
                               .dtypes.kernel = ANY_DTYPE, .doc = "Moves the channels of images back to axis 1."};
 
+bool is_plan_input(const Plan *plan, ValueId id) {
+  int base = value_at(plan, root_of(plan, id))->base;
+  return base >= input_port(0) && base < input_port(plan->num_in);
+}
+
 void give_operand(const Plan *plan, LayerDraft *draft, LayerRole role, ValueId operand) {
-  if (role == LAYER_WEIGHT) {
-    int base = value_at(plan, root_of(plan, operand))->base;
-    draft->attrs.weight_is_input = base >= input_port(0) && base < input_port(plan->num_in);
-  }
+  if (role == LAYER_WEIGHT) draft->attrs.weight_is_input = is_plan_input(plan, operand);
   draft->attrs.position[role] = draft->num_in;
   draft->in[draft->num_in++] = operand;
 }
 
-void emit_layer(Scope *s, Plan *plan, const Instruction *like, const LayerDraft *draft, ValueId out) {
-  emit_like(s, plan, like, &op_layer, &draft->attrs, draft->in, draft->num_in, out);
+LayerDraft draft_of(const Plan *plan, const Instruction *layer) {
+  LayerDraft draft = {*(const LayerAttrs *)layer->attrs, .num_in = layer->num_in};
+  memcpy(draft.in, inputs_of(plan, layer), (size_t)layer->num_in * sizeof(ValueId));
+  return draft;
+}
+
+void emit_layer(Scope *s, Plan *plan, const Instruction *like, LayerDraft *draft, ValueId out) {
+  bool joins = draft->written_so_far != 0;
+  draft->in[draft->num_in] = draft->written_so_far;
+  emit_like(s, plan, like, &op_layer, &draft->attrs, draft->in, draft->num_in + joins, out);
+  if (!s->failed) producer_of(plan, out)->accumulates = joins;
 }
 
 bool has_operator(const Plan *plan, const Op *op) {

@@ -18,10 +18,15 @@ void prune(Scope *s, Plan *plan);
 void keep_steps(Scope *s, Plan *plan);
 /* In a plan for prediction, keeps images with their channels last from each convolution on, for as long as it can. */
 void put_channels_last(Scope *s, Plan *plan);
-/* In a plan for prediction, has dense layers read a packed copy of their weight, which later calls use again. */
+/* In a plan for prediction, has dense layers and LSTMs read a packed copy of their weight, which later calls use again.
+ */
 void pack_dense_layers(Scope *s, Plan *plan);
 /* Has the layers that those two make normalise, add to and activate their sums before they store them. */
 void finish_layers(Scope *s, Plan *plan);
+/* Has the layers whose results are concatenated along the channels write them straight into the whole. */
+void join_in_place(Scope *s, Plan *plan);
+/* Has layers with large results run together, a few rows at a time, so that those results stay in the cache. */
+void chain_layers(Scope *s, Plan *plan);
 /* Has backward compute large elementwise results again, where that costs less than storing them. */
 void recompute(Scope *s, Plan *plan);
 /* Has a kernel add to a sum, instead of giving a term that is then added. */

@@ -32,6 +32,8 @@ static const struct {
                 {PASS_CHANNELS_LAST, put_channels_last},
                 {PASS_PACK_DENSE, pack_dense_layers},
                 {PASS_EPILOGUES, finish_layers},
+                {PASS_ACCUMULATE, join_in_place},
+                {PASS_FUSE, chain_layers},
                 {PASS_RECOMPUTE, keep_steps},
                 {PASS_RECOMPUTE, recompute},
                 {PASS_ACCUMULATE, accumulate},

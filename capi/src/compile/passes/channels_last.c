@@ -6,7 +6,10 @@
 #include "ops/nn/pool_windows.h"
 #include "ops/primitive/reduction.h"
 
-enum { IMAGE_AXES = 4 };
+enum {
+  IMAGE_AXES = 4,
+  MAX_PLANES = 4, /* a layer interleaves this many channels for itself, as it does the colours of a picture */
+};
 
 typedef struct {
   ValueId value;    /* 0 for none */
@@ -88,7 +91,7 @@ static Layer plain_layer(const Rewriter *r, const Instruction *i, LayerMethod me
 
 /* The instruction's inputs after its data take the roles from `first_role` on. */
 static void replace_with_layer(const Rewriter *r, const Instruction *i, Layer layer, LayerRole first_role, double eps) {
-  LayerDraft draft = draft_layer(layer, twin_of(r, i, input(r, i, 0)));
+  LayerDraft draft = draft_layer(layer, layer.input_is_planar ? input(r, i, 0) : twin_of(r, i, input(r, i, 0)));
   draft.attrs.eps = eps;
   for (int k = 1; k < i->num_in; k++) give_operand(r->plan, &draft, first_role + k - 1, input(r, i, k));
   replace(r, i, &op_layer, &draft.attrs, draft.in, draft.num_in);
@@ -109,6 +112,9 @@ static bool rewrite_convolution(const Rewriter *r, const Instruction *i) {
     axis->pad = value_or(&a->pad, k, 0);
   }
   if (!choose_convolution_method(&layer, is_computed_last(r, input(r, i, 0)))) return false;
+  Shape shape = input_shape(r, i);
+  layer.input_is_planar = layer.method == LAYER_DIRECT && shape.dim[1] <= MAX_PLANES && !is_same_either_way(&shape) &&
+                          !is_computed_last(r, input(r, i, 0));
   replace_with_layer(r, i, layer, LAYER_WEIGHT, 0);
   return true;
 }

@@ -18,7 +18,7 @@ static const Instruction *open_layer(const Plan *plan, const int32_t *readers, c
   return is_private && ((const LayerAttrs *)layer->attrs)->layer.finish.activation == ACTIVATION_NONE ? layer : NULL;
 }
 
-static int64_t channels_of(const LayerAttrs *a) { return a->layer.groups * a->layer.filters; }
+static int64_t channels_of(const LayerAttrs *a) { return output_channels(&a->layer); }
 
 static bool take_normalization(const Plan *plan, LayerDraft *draft, const Instruction *i) {
   const LayerAttrs *next = i->attrs;
@@ -71,8 +71,7 @@ static bool absorb(Scope *s, Plan *plan, const int32_t *readers, const Instructi
   for (int k = 0; i->num_out == 1 && k < MIN(i->num_in, 2); k++) {
     const Instruction *layer = open_layer(plan, readers, i, k);
     if (!layer || !has_real_operands(plan, i)) continue;
-    LayerDraft draft = {*(const LayerAttrs *)layer->attrs, .num_in = layer->num_in};
-    memcpy(draft.in, inputs_of(plan, layer), (size_t)layer->num_in * sizeof(ValueId));
+    LayerDraft draft = draft_of(plan, layer);
     if (!take(plan, &draft, i, k)) continue;
     emit_layer(s, plan, i, &draft, outputs_of(plan, i)[0]);
     return true;

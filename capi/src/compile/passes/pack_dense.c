@@ -2,6 +2,7 @@
 #include "compile/layer_op.h"
 #include "compile/passes.h"
 #include "ops/linalg/matmul.h"
+#include "ops/nn/lstm.h"
 
 enum {
   MIN_ROWS = 8,           /* with fewer, the matrix kernel reads the weight where it lies */
@@ -26,6 +27,9 @@ static bool rewrite(Scope *s, Plan *plan, const Instruction *i) {
 void pack_dense_layers(Scope *s, Plan *plan) {
   if (!only_predicts(plan)) return;
   Instructions old = take_instructions(s, plan);
-  for (const Instruction *i = old.items; i < old.items + old.count && !s->failed; i++)
+  for (Instruction *i = old.items; i < old.items + old.count && !s->failed; i++) {
+    if (applies(i, "_lstm_sweep") && has_real_operands(plan, i) && is_plan_input(plan, inputs_of(plan, i)[1]))
+      i->op = &op_lstm_prediction;
     if (!rewrite(s, plan, i)) emit(s, plan, i);
+  }
 }

@@ -48,6 +48,8 @@ static bool can_overwrite(const Plan *plan, const Lifetime *lives, const Instruc
       value_at(plan, operand)->size != value_at(plan, result)->size ||
       value_at(plan, operand)->dtype != value_at(plan, result)->dtype)
     return false;
+  /* A layer that joins its channels to others does not add to those, so it may also read them. */
+  if (i->accumulates && !i->op->shortcuts.accumulates) return true;
   for (int k = 0; k < i->num_in; k++)
     if (k != in && root_of(plan, inputs_of(plan, i)[k]) == root) return false;
   return true;

@@ -1,12 +1,8 @@
 /* Chooses a layer's method, and shares its work among threads. */
 #include "kernels/conv/layer.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "base/parallel.h"
 #include "kernels/conv/winograd.h"
-#include "kernels/convert.h"
 #include "kernels/gemm.h"
 
 enum {
@@ -21,7 +17,6 @@ enum {
 };
 static const double NANOSECONDS_PER_ELEMENT = 0.25;
 
-static int64_t output_pixels(const Layer *layer) { return layer->batch * layer->y.output * layer->x.output; }
 static int64_t taps_of(const Layer *layer) { return layer->y.kernel * layer->x.kernel; }
 static int64_t padded_size(const ConvolutionAxis *axis) { return axis->input + 2 * axis->pad; }
 
@@ -49,6 +44,8 @@ bool choose_convolution_method(Layer *layer, bool saves_conversion) {
     layer->method = LAYER_DEPTHWISE;
     return (layer->groups >= MIN_FILTERS || saves_conversion) && windows_suit(layer);
   }
+  /* For one pixel, the matrix kernel reads the weight where it lies as quickly as this would read a copy. */
+  if (output_pixels(layer) == 1 && taps_of(layer) == 1 && layer->groups == 1) return false;
   int64_t tiles = winograd_tiles(layer);
   bool tiles_are_half_full = tiles * WINOGRAD_TILE * WINOGRAD_TILE <= 2 * output_pixels(layer);
   bool suits_winograd = layer->groups == 1 && is_winograd_axis(&layer->y) && is_winograd_axis(&layer->x) &&
@@ -95,69 +92,60 @@ void pack_weight(const void *layout, void *to, const void *from) {
   parallel_for(parallel_workers(elements * NANOSECONDS_PER_ELEMENT), panels, pack_panels, &job);
 }
 
-static int convolution_workers(const Layer *layer) {
-  double terms = (double)(layer->channels * taps_of(layer));
-  return parallel_workers(
-      gemm_nanoseconds(layer->dtype, (double)(output_pixels(layer) * layer->groups * layer->filters) * terms));
+void prepare_layer(Scope *s, Layer *layer, const ChannelParameters *parameters) {
+  if (layer->method == LAYER_COPY) return;
+  void **vectors[] = {&layer->finish.offset, &layer->finish.scale, &layer->finish.shift, &layer->finish.slope,
+                      &layer->outside};
+  int64_t length = MAX(input_channels(layer), output_channels(layer)) + FINISH_SLACK;
+  size_t bytes = ROUND_UP((size_t)length * dtype_bytes(layer->dtype), CACHE_LINE_BYTES);
+  char *memory = scope_alloc(s, COUNT_OF(vectors), bytes);
+  if (s->failed) return;
+  for (int i = 0; i < COUNT_OF(vectors); i++) *vectors[i] = memory + (size_t)i * bytes;
+  channel_layer_kernels(layer->dtype)->prepare(layer, parameters);
+}
+
+double layer_nanoseconds(const Layer *layer) {
+  double results = (double)(output_pixels(layer) * output_channels(layer));
+  if (layer->method == LAYER_DIRECT || layer->method == LAYER_WINOGRAD)
+    return gemm_nanoseconds(layer->dtype, results * (double)(layer->channels * taps_of(layer)));
+  return (results + (double)(layer->batch * layer->y.input * layer->x.input * layer->groups)) * NANOSECONDS_PER_ELEMENT;
 }
 
 /* ---- The direct method ---- */
 
+/* Panels are taken a band at a time, so that their weights stay in the cache while the pixels pass by. */
 typedef struct {
   const Layer *layer;
-  char *padded;
   int64_t strips, panels, band_panels;
 } DirectJob;
 
-static void pad_rows(void *context, int64_t begin, int64_t end, int worker UNUSED) {
-  const DirectJob *job = context;
-  const Layer *layer = job->layer;
-  size_t pixel = (size_t)(layer->groups * layer->channels) * dtype_bytes(layer->dtype);
-  size_t margin = (size_t)layer->x.pad * pixel, inside = (size_t)layer->x.input * pixel;
-  for (int64_t row = begin; row < end; row++) {
-    char *to = job->padded + (size_t)row * (inside + 2 * margin);
-    int64_t image = row / padded_size(&layer->y), y = row % padded_size(&layer->y) - layer->y.pad;
-    memset(to, 0, margin);
-    if (y < 0 || y >= layer->y.input)
-      memset(to + margin, 0, inside);
-    else
-      memcpy(to + margin, (const char *)layer->input + (size_t)(image * layer->y.input + y) * inside, inside);
-    memset(to + margin + inside, 0, margin);
-  }
-}
-
-static void pad_input(Scope *s, Layer *layer, int workers) {
-  int64_t rows = layer->batch * padded_size(&layer->y), width = padded_size(&layer->x);
-  DirectJob job = {layer, .padded = scope_alloc(s, (size_t)(rows * width * layer->groups * layer->channels),
-                                                dtype_bytes(layer->dtype))};
-  if (job.padded) parallel_for(workers, rows, pad_rows, &job);
-  layer->input = job.padded;
-  layer->y.input = padded_size(&layer->y), layer->x.input = width;
-  layer->y.pad = layer->x.pad = 0;
+static DirectJob direct_job(const Layer *layer) {
+  const DirectLayerKernels *kernels = direct_layer_kernels(layer->dtype);
+  int64_t panel_bytes = kernels->panel_width * layer->channels * taps_of(layer) * (int64_t)dtype_bytes(layer->dtype);
+  int64_t panels = layer->groups * CEIL_DIV(layer->filters, kernels->panel_width);
+  return (DirectJob){layer, CEIL_DIV(output_pixels(layer), kernels->tile_rows), panels,
+                     even_step(panels, MAX(BAND_BYTES / panel_bytes, 1))};
 }
 
 /* Items are numbered by band of panels, and then by strip of pixels. */
 static void convolve_strips(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const DirectJob *job = context;
   const DirectLayerKernels *kernels = direct_layer_kernels(job->layer->dtype);
+  int64_t pixels = output_pixels(job->layer);
   for (int64_t count; begin < end; begin += count) {
     int64_t panel = begin / job->strips * job->band_panels, strip = begin % job->strips;
     count = MIN(end - begin, job->strips - strip);
-    kernels->convolve(job->layer, strip * kernels->tile_rows,
-                      MIN((strip + count) * kernels->tile_rows, output_pixels(job->layer)), panel,
+    /* Strips are nearly equal, since a last one of a pixel or two would take as long as one of four. */
+    int64_t height = pixels / job->strips, taller = pixels % job->strips;
+    kernels->convolve(job->layer, strip * height + MIN(strip, taller),
+                      (strip + count) * height + MIN(strip + count, taller), panel,
                       MIN(panel + job->band_panels, job->panels));
   }
 }
 
-static void run_direct(Scope *s, Layer *layer) {
-  const DirectLayerKernels *kernels = direct_layer_kernels(layer->dtype);
-  int workers = convolution_workers(layer);
-  if (layer->y.pad > 0 || layer->x.pad > 0) pad_input(s, layer, workers);
-  int64_t panel_bytes = kernels->panel_width * layer->channels * taps_of(layer) * (int64_t)dtype_bytes(layer->dtype);
-  DirectJob job = {layer, .strips = CEIL_DIV(output_pixels(layer), kernels->tile_rows),
-                   .panels = layer->groups * CEIL_DIV(layer->filters, kernels->panel_width)};
-  job.band_panels = even_step(job.panels, MAX(BAND_BYTES / panel_bytes, 1));
-  if (!s->failed) parallel_for(workers, CEIL_DIV(job.panels, job.band_panels) * job.strips, convolve_strips, &job);
+static void run_direct(const Layer *layer, int workers) {
+  DirectJob job = direct_job(layer);
+  parallel_for(workers, CEIL_DIV(job.panels, job.band_panels) * job.strips, convolve_strips, &job);
 }
 
 /* ---- Winograd's method ---- */
@@ -166,14 +154,13 @@ typedef struct {
   TileBlock block;
   int64_t block_tiles;
   int workers_in_block;
-  const void *zeros;
   char *points, *scratch; /* for each block that is worked on at once, and for each worker */
   size_t points_bytes, scratch_bytes;
 } WinogradJob;
 
 static void transform_tiles(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const WinogradJob *job = context;
-  winograd_layer_kernels(job->block.layer->dtype)->transform_inputs(&job->block, begin, end, job->zeros);
+  winograd_layer_kernels(job->block.layer->dtype)->transform_inputs(&job->block, begin, end);
 }
 
 static void convolve_panels(void *context, int64_t begin, int64_t end, int worker) {
@@ -198,18 +185,15 @@ static void convolve_blocks(void *context, int64_t begin, int64_t end, int worke
 }
 
 /* Workers take whole blocks if there are enough to go round, and otherwise share each. */
-static void run_winograd(Scope *s, const Layer *layer) {
+static void run_winograd(Scope *s, const Layer *layer, int workers) {
   size_t bytes = dtype_bytes(layer->dtype);
   int64_t width = direct_layer_kernels(layer->dtype)->panel_width;
   int64_t tiles = even_step(winograd_tiles(layer), MAX_BLOCK_TILES), blocks = CEIL_DIV(winograd_tiles(layer), tiles);
-  int workers = convolution_workers(layer);
   bool shares_blocks = blocks < 2 * (int64_t)workers;
-  WinogradJob job = {{.layer = layer},
-                     tiles,
-                     shares_blocks ? workers : 1,
-                     .zeros = scope_alloc_zeroed(s, (size_t)layer->channels, bytes)};
-  job.points_bytes = bytes * (size_t)(CEIL_DIV(layer->channels, LAYER_WINOGRAD_DEPTH) * WINOGRAD_POINTS *
-                                      (tiles * LAYER_WINOGRAD_DEPTH + LAYER_WINOGRAD_PADDING));
+  int64_t depth = MIN(LAYER_WINOGRAD_DEPTH, ROUND_UP(layer->channels, direct_layer_kernels(layer->dtype)->lanes));
+  WinogradJob job = {{.layer = layer, .depth = depth}, tiles, .workers_in_block = shares_blocks ? workers : 1};
+  job.points_bytes =
+      bytes * (size_t)(CEIL_DIV(layer->channels, depth) * WINOGRAD_POINTS * (tiles * depth + LAYER_WINOGRAD_PADDING));
   job.scratch_bytes = bytes * (size_t)(POINTS_IN_ROW * (LAYER_WINOGRAD_DEPTH * width + LAYER_WINOGRAD_PADDING) +
                                        WINOGRAD_POINTS * (tiles * width + LAYER_WINOGRAD_PADDING));
   job.points = scope_alloc(s, shares_blocks ? 1 : (size_t)workers, job.points_bytes);
@@ -221,44 +205,35 @@ static void run_winograd(Scope *s, const Layer *layer) {
     parallel_for(workers, blocks, convolve_blocks, &job);
 }
 
-/* ---- Layers in which channels do not mix ---- */
+/* ---- Any method ---- */
 
-typedef struct {
-  const Layer *layer;
-  void *outside;
-} ChannelJob;
-
-static void compute_rows(void *context, int64_t begin, int64_t end, int worker UNUSED) {
-  const ChannelJob *job = context;
-  const Layer *layer = job->layer;
-  if (layer->method == LAYER_FINISH_ONLY)
-    channel_layer_kernels(layer->dtype)->finish_pixels(layer, begin * layer->x.output, end * layer->x.output);
-  else
-    channel_layer_kernels(layer->dtype)->slide(layer, begin, end, job->outside);
+static void convolve_rows(const Layer *layer, int64_t begin, int64_t end) {
+  DirectJob job = direct_job(layer);
+  for (int64_t panel = 0; panel < job.panels; panel += job.band_panels)
+    direct_layer_kernels(layer->dtype)
+        ->convolve(layer, begin * layer->x.output, end * layer->x.output, panel,
+                   MIN(panel + job.band_panels, job.panels));
 }
 
-static void run_by_channel(Scope *s, const Layer *layer) {
-  ChannelJob job = {layer, scope_alloc_zeroed(s, (size_t)layer->groups, dtype_bytes(layer->dtype))};
-  if (!job.outside) return;
-  for (int64_t channel = 0; layer->method == LAYER_MAX_POOL && channel < layer->groups; channel++)
-    write_element(job.outside, layer->dtype, channel, -INFINITY);
-  double elements = (double)((layer->batch * layer->y.input * layer->x.input + output_pixels(layer)) * layer->groups);
-  parallel_for(parallel_workers(elements * NANOSECONDS_PER_ELEMENT), layer->batch * layer->y.output, compute_rows,
-               &job);
+void compute_rows(const Layer *layer, int64_t begin, int64_t end) {
+  const ChannelLayerKernels *kernels = channel_layer_kernels(layer->dtype);
+  if (layer->method == LAYER_DIRECT)
+    convolve_rows(layer, begin, end);
+  else if (layer->method == LAYER_FINISH_ONLY)
+    kernels->finish_pixels(layer, begin * layer->x.output, end * layer->x.output);
+  else
+    for (int64_t row = begin; row < end; row++)
+      (slides(layer) ? window_layer_kernels(layer->dtype)->slide_row : kernels->copy_row)(layer, row);
 }
 
-void run_layer(Scope *s, Layer layer, const ChannelParameters *parameters) {
-  int64_t channels = layer.groups * layer.filters;
-  void **vectors[] = {&layer.finish.offset, &layer.finish.scale, &layer.finish.shift, &layer.finish.slope};
-  size_t bytes = ROUND_UP((size_t)(channels + FINISH_SLACK) * dtype_bytes(layer.dtype), CACHE_LINE_BYTES);
-  char *memory = scope_alloc(s, COUNT_OF(vectors), bytes);
-  if (s->failed) return;
-  for (int i = 0; i < COUNT_OF(vectors); i++) *vectors[i] = memory + (size_t)i * bytes;
-  channel_layer_kernels(layer.dtype)->prepare_finish(&layer.finish, parameters, channels);
-  if (layer.method == LAYER_DIRECT)
-    run_direct(s, &layer);
-  else if (layer.method == LAYER_WINOGRAD)
-    run_winograd(s, &layer);
+static void rows_task(void *layer, int64_t begin, int64_t end, int worker UNUSED) { compute_rows(layer, begin, end); }
+
+void run_layer(Scope *s, const Layer *layer) {
+  int workers = parallel_workers(layer_nanoseconds(layer));
+  if (layer->method == LAYER_DIRECT)
+    run_direct(layer, workers);
+  else if (layer->method == LAYER_WINOGRAD)
+    run_winograd(s, layer, workers);
   else
-    run_by_channel(s, &layer);
+    parallel_for(workers, layer->batch * layer->y.output, rows_task, (void *)layer);
 }

@@ -33,18 +33,35 @@ typedef enum {
   LAYER_AVERAGE_POOL,        /* padding counts */
   LAYER_AVERAGE_INSIDE_POOL, /* it does not */
   LAYER_FINISH_ONLY,
+  LAYER_COPY, /* surrounds the input with its padding, and has no Finish */
 } LayerMethod;
 
-/* From LAYER_DEPTHWISE on, each channel is a group. The output overlaps nothing else. */
+/* Pixels are counted through the images. `data` holds those from number `first` on, `stride` elements apart. */
+typedef struct {
+  void *data;
+  int64_t first, stride;
+} Pixels;
+
+/* From LAYER_DEPTHWISE on, each channel is a group. No element of the output is also an operand's. */
 typedef struct {
   LayerMethod method;
   DType dtype;
   int64_t batch, groups, channels, filters; /* channels and filters are per group */
   ConvolutionAxis y, x;
-  const void *input, *packed_weight;
-  void *output;
+  Pixels input, output;
+  bool input_is_planar; /* it is (batch, channels, height, width); for LAYER_DIRECT and LAYER_COPY */
+  int64_t ring_rows;    /* if not 0, the input holds row r at r % ring_rows; for the methods that slide */
+  const void *packed_weight;
+  void *outside; /* a pixel that stands for the padding, for the methods that slide and for Winograd's */
   Finish finish;
 } Layer;
+
+static inline bool slides(const Layer *layer) {
+  return layer->method >= LAYER_DEPTHWISE && layer->method <= LAYER_AVERAGE_INSIDE_POOL;
+}
+static inline int64_t input_channels(const Layer *layer) { return layer->groups * layer->channels; }
+static inline int64_t output_channels(const Layer *layer) { return layer->groups * layer->filters; }
+static inline int64_t output_pixels(const Layer *layer) { return layer->batch * layer->y.output * layer->x.output; }
 
 /* A weight of shape (groups, filters, channels, taps) is packed as (groups, panels of filters, taps, channels, panel).
  * A panel is as wide as a tile of the result, but the last has only as many vectors as it needs. */
@@ -63,8 +80,17 @@ WeightLayout weight_layout(const Layer *layer);
 size_t packed_weight_bytes(const WeightLayout *layout);
 void pack_weight(const void *layout, void *to, const void *from);
 
-/* Fills the vectors of the layer's Finish from `parameters`, and computes the output. */
-void run_layer(Scope *s, Layer layer, const ChannelParameters *parameters);
+/* Gives the layer `outside` and the vectors of its Finish, in memory that the scope owns. */
+void prepare_layer(Scope *s, Layer *layer, const ChannelParameters *parameters);
+
+/* Roughly what one thread needs for the whole layer. */
+double layer_nanoseconds(const Layer *layer);
+
+/* These two are for kernels/conv/chain.h, which first gives a direct layer an input that is padded and not planar.
+ * The first computes the whole output. The second computes some of its rows, counted through the images, on the
+ * calling thread, by any method but Winograd's. */
+void run_layer(Scope *s, const Layer *layer);
+void compute_rows(const Layer *layer, int64_t begin, int64_t end);
 
 /* ---- For the kernels ---- */
 
@@ -79,7 +105,8 @@ enum {
 typedef struct {
   const Layer *layer;
   int64_t first, count;
-  void *points; /* (channels / depth, point, tile, depth), with padding after each point's matrix */
+  int64_t depth; /* LAYER_WINOGRAD_DEPTH, or fewer whole vectors if they hold all the channels */
+  void *points;  /* (channels / depth, point, tile, depth), with padding after each point's matrix */
 } TileBlock;
 
 typedef struct {
@@ -90,18 +117,22 @@ typedef struct {
 } DirectLayerKernels;
 
 typedef struct {
-  void (*transform_inputs)(const TileBlock *block, int64_t begin, int64_t end, const void *zeros);
+  void (*transform_inputs)(const TileBlock *block, int64_t begin, int64_t end);
   /* `scratch` has room for a panel's weights at 6 points, and its sums for the block at all 36. */
   void (*convolve_panel)(const TileBlock *block, int64_t panel, void *scratch);
 } WinogradLayerKernels;
 
 typedef struct {
-  void (*prepare_finish)(const Finish *finish, const ChannelParameters *parameters, int64_t channels);
-  /* Output rows [begin, end), counted through the images. `outside` is a pixel that stands for the padding. */
-  void (*slide)(const Layer *layer, int64_t begin, int64_t end, const void *outside);
+  void (*prepare)(const Layer *layer, const ChannelParameters *parameters);
   void (*finish_pixels)(const Layer *layer, int64_t begin, int64_t end);
+  void (*copy_row)(const Layer *layer, int64_t row);
 } ChannelLayerKernels;
+
+typedef struct {
+  void (*slide_row)(const Layer *layer, int64_t row);
+} WindowLayerKernels;
 
 DECLARE_KERNELS(DirectLayerKernels, direct_layer);
 DECLARE_KERNELS(WinogradLayerKernels, winograd_layer);
 DECLARE_KERNELS(ChannelLayerKernels, channel_layer);
+DECLARE_KERNELS(WindowLayerKernels, window_layer);

@@ -41,14 +41,38 @@ static void pack_panel(const WeightLayout *layout, int64_t number, void *packed,
   }
 }
 
-/* A window is `down` by `across` runs of `run` neighbouring elements. */
+/* A window is `down` by `across` runs of `run` neighbouring elements. A call computes its pixels for `panels`
+ * neighbouring panels of one width, and moves `weights` and `channel` past them. */
 typedef struct {
   const real *windows[TILE_ROWS], *weights;
   int64_t down, across, run, down_stride, across_stride;
-  int64_t pixel, pixels, first_input, channel, channels;
-  uintptr_t ahead, ahead_step; /* weights that will be needed next, fetched a little at each step */
+  int64_t pixel, pixels, first_input, channel, channels, panels; /* `channels` are those of each panel */
+  uintptr_t ahead, ahead_step; /* weights that will be needed next, fetched a little at every ROUND terms */
   Finisher finisher;
 } WindowTile;
+
+/* Terms for each turn of the innermost loop, in a tile of full width. More than one needs ADD_PRODUCT's help. */
+#if defined(__AVX2__)
+enum { ROUND = 8 / TILE_VECTORS };
+#else
+enum { ROUND = 1 };
+#endif
+
+ALWAYS_INLINE void add_term(vreal sums[TILE_VECTORS][TILE_ROWS], const real *const *windows, int64_t at,
+                            const real *weights, int rows, int vectors) {
+  vreal row[TILE_VECTORS];
+  UNROLLED
+  for (int v = 0; v < vectors; v++) row[v] = vload(weights + v * LANES);
+  UNROLLED
+  for (int r = 0; r < rows; r++) {
+    vreal factor = vsplat(windows[r][at]);
+    UNROLLED
+    for (int v = 0; v < vectors; v++) ADD_PRODUCT(sums[v][r], factor, row[v]);
+#ifdef __aarch64__
+    if (r % 2) __asm__ volatile(""); /* as in multiply_tile() */
+#endif
+  }
+}
 
 ALWAYS_INLINE void convolve_tile(WindowTile *tile, int rows, int vectors) {
   vreal sums[TILE_VECTORS][TILE_ROWS];
@@ -64,29 +88,27 @@ ALWAYS_INLINE void convolve_tile(WindowTile *tile, int rows, int vectors) {
   int64_t y = 0, x = 0;
   do {
     int64_t at = tile->first_input + y * tile->down_stride + x * tile->across_stride, end = at + tile->run;
-    do {
-      vreal row[TILE_VECTORS];
-      UNROLLED
-      for (int v = 0; v < vectors; v++) row[v] = vload(weights + v * LANES);
+    while (vectors == TILE_VECTORS && at + ROUND <= end) {
       fetch_for_later(ahead);
+      ahead += ahead_step;
       UNROLLED
-      for (int r = 0; r < rows; r++) {
-        vreal factor = vsplat(windows[r][at]);
-        UNROLLED
-        for (int v = 0; v < vectors; v++) sums[v][r] += factor * row[v];
-#ifdef __aarch64__
-        if (r % 2) __asm__ volatile(""); /* as in multiply_tile() */
-#endif
-      }
-      weights += vectors * LANES, ahead += ahead_step;
-    } while (++at < end);
+      for (int term = 0; term < ROUND; term++)
+        add_term(sums, windows, at + term, weights + term * TILE_COLUMNS, rows, vectors);
+      at += ROUND, weights += ROUND * TILE_COLUMNS;
+      __asm__("" : "+r"(at), "+r"(weights), "+r"(ahead)); /* or each is worked out again after the loop */
+    }
+#pragma GCC unroll 1
+    for (; (ROUND > 1 || vectors < TILE_VECTORS) && at < end; at++, weights += vectors * LANES)
+      add_term(sums, windows, at, weights, rows, vectors);
     if (++x == tile->across) x = 0, y++;
   } while (y < tile->down);
   tile->ahead = ahead;
+  tile->weights = weights;
   UNROLLED
   for (int v = 0; v < vectors; v++)
     finish_some(&tile->finisher, sums[v], rows, rows == LEAST_ROWS ? tile->pixels : rows, tile->pixel,
                 tile->channel + v * LANES, v + 1 < vectors ? LANES : tile->channels - v * LANES);
+  tile->channel += tile->channels;
 }
 
 #define EACH_HEIGHT(F, vectors) F(4, vectors) F(5, vectors) F(6, vectors)
@@ -95,8 +117,10 @@ ALWAYS_INLINE void convolve_tile(WindowTile *tile, int rows, int vectors) {
 #else
 #define EACH_WINDOW_TILE(F) EACH_HEIGHT(F, 1) EACH_HEIGHT(F, 2)
 #endif
-#define DEFINE_TILE(rows, vectors) \
-  static void convolve_##rows##_by_##vectors(WindowTile *tile) { convolve_tile(tile, rows, vectors); }
+#define DEFINE_TILE(rows, vectors)                                                          \
+  static void convolve_##rows##_by_##vectors(WindowTile *tile) {                            \
+    for (int64_t left = tile->panels; left > 0; left--) convolve_tile(tile, rows, vectors); \
+  }
 #define LIST_TILE(rows, vectors) [(vectors)-1][(rows)-LEAST_ROWS] = convolve_##rows##_by_##vectors,
 
 EACH_WINDOW_TILE(DEFINE_TILE)
@@ -104,9 +128,9 @@ static void (*const tiles[TILE_VECTORS][TILE_ROWS - LEAST_ROWS + 1])(WindowTile 
 
 static void convolve_pixels(const Layer *layer, int64_t begin, int64_t end, int64_t first_panel, int64_t end_panel) {
   const ConvolutionAxis *y = &layer->y, *x = &layer->x;
-  int64_t pixel_stride = layer->groups * layer->channels, row_stride = x->input * pixel_stride;
+  int64_t pixel_stride = layer->input.stride, row_stride = x->input * pixel_stride;
   int64_t depth = y->kernel * x->kernel * layer->channels;
-  bool rows_are_runs = layer->groups == 1 && x->dilation == 1;
+  bool rows_are_runs = pixel_stride == layer->channels && x->dilation == 1;
   WindowTile tile = {.down = y->kernel,
                      .across = rows_are_runs ? 1 : x->kernel,
                      .run = layer->channels * (rows_are_runs ? x->kernel : 1),
@@ -117,26 +141,35 @@ static void convolve_pixels(const Layer *layer, int64_t begin, int64_t end, int6
   Panel first = numbered_panel(first_panel, layer->filters, depth);
   int64_t tiles_left = CEIL_DIV(end - begin, TILE_ROWS);
   tile.ahead = (uintptr_t)weights + numbered_panel(end_panel, layer->filters, depth).first_element * sizeof(real);
-  tile.ahead_step = MIN(CEIL_DIV(TILE_COLUMNS * sizeof(real), (size_t)tiles_left), CACHE_LINE_BYTES);
-  if (tiles_left > TILE_COLUMNS * (int64_t)sizeof(real)) tile.ahead_step = 0;
+  tile.ahead_step = MIN(CEIL_DIV(ROUND * TILE_COLUMNS * sizeof(real), (size_t)tiles_left), CACHE_LINE_BYTES);
+  if (tiles_left > ROUND * TILE_COLUMNS * (int64_t)sizeof(real)) tile.ahead_step = 0;
   int64_t column = begin % x->output, row = begin / x->output % y->output, image = begin / x->output / y->output;
+  int64_t window_step = x->stride * pixel_stride;
+  const real *window = NULL; /* the first of the row, once it is known */
   for (tile.pixel = begin; tile.pixel < end; tile.pixel += tile.pixels, tiles_left--) {
     tile.pixels = tiles_left > TILE_ROWS ? TILE_ROWS : CEIL_DIV(end - tile.pixel, tiles_left);
-    for (int64_t r = 0; r < tile.pixels; r++) {
-      tile.windows[r] = (const real *)layer->input + (image * y->input + row * y->stride) * row_stride +
-                        column * x->stride * pixel_stride;
-      if (++column == x->output) column = 0, row++;
-      if (row == y->output) row = 0, image++;
+    if (window && column + TILE_ROWS < x->output) {
+      UNROLLED
+      for (int r = 0; r < TILE_ROWS; r++) tile.windows[r] = window + (column + r) * window_step;
+      column += tile.pixels;
+    } else {
+      for (int64_t r = 0; r < tile.pixels; r++) {
+        if (!window) window = pixel_at(&layer->input, (image * y->input + row * y->stride) * x->input);
+        tile.windows[r] = window + column * window_step;
+        if (++column == x->output) column = 0, row++, window = NULL;
+        if (row == y->output) row = 0, image++;
+      }
     }
     for (int64_t r = tile.pixels; r < LEAST_ROWS; r++) tile.windows[r] = tile.windows[0];
-    for (int64_t n = first_panel, group = first.group, filter = first.filter; n < end_panel; n++) {
-      Panel panel = panel_at(group, filter, layer->filters, depth);
-      tile.weights = weights + panel.first_element;
-      tile.first_input = group * layer->channels;
-      tile.channel = group * layer->filters + filter;
-      tile.channels = panel.filters;
-      tiles[panel.width / LANES - 1][MAX(tile.pixels - LEAST_ROWS, 0)](&tile);
-      if ((filter += TILE_COLUMNS) >= layer->filters) filter = 0, group++;
+    tile.weights = weights + first.first_element;
+    tile.channel = first.group * layer->filters + first.filter;
+    tile.first_input = first.group * layer->channels;
+    for (int64_t left = end_panel - first_panel, filters = layer->filters - first.filter; left > 0;
+         left -= tile.panels) {
+      tile.channels = MIN(filters, TILE_COLUMNS);
+      tile.panels = MAX(MIN(left, filters / TILE_COLUMNS), 1);
+      tiles[(tile.channels - 1) / LANES][MAX(tile.pixels - LEAST_ROWS, 0)](&tile);
+      if ((filters -= tile.panels * tile.channels) == 0) filters = layer->filters, tile.first_input += layer->channels;
     }
   }
 }

@@ -1,26 +1,43 @@
 /* The last step of a layer, done while its sums are still in registers. */
 #pragma once
 
+#include <math.h>
+
 #include "kernels/conv/layer.h"
 #include "kernels/tuned/fold.h"
 
-/* NaN stays NaN: these instructions give their second operand if either is one. */
-ALWAYS_INLINE vreal vclamp(vreal v, vreal lowest, vreal highest) {
+/* NaN in `v` stays NaN: the x86 instructions give their second operand if either is one. */
 #if defined(__AVX512F__)
-  return REAL_INTRINSIC(_mm512_min)(highest, REAL_INTRINSIC(_mm512_max)(lowest, v));
+#define BOUND(instruction, order, v, bound) REAL_INTRINSIC(_mm512_##instruction)(bound, v)
 #elif defined(__AVX2__)
-  return REAL_INTRINSIC(_mm256_min)(highest, REAL_INTRINSIC(_mm256_max)(lowest, v));
+#define BOUND(instruction, order, v, bound) REAL_INTRINSIC(_mm256_##instruction)(bound, v)
 #else
-  return vchoose((vindex)(v > highest), highest, vchoose((vindex)(v < lowest), lowest, v));
+#define BOUND(instruction, order, v, bound) vchoose((vindex)((v)order(bound)), bound, v)
 #endif
+ALWAYS_INLINE vreal vat_least(vreal v, vreal lowest) { return BOUND(max, <, v, lowest); }
+ALWAYS_INLINE vreal vat_most(vreal v, vreal highest) { return BOUND(min, >, v, highest); }
+
+/* sum += a * b, in the order written. Left to itself with 16 registers, GCC loads many factors first and spills sums.
+ */
+#if defined(__AVX2__) && REAL_BITS == 32
+#define ADD_PRODUCT(sum, a, b) __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#elif defined(__AVX2__)
+#define ADD_PRODUCT(sum, a, b) __asm__ volatile("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#else
+#define ADD_PRODUCT(sum, a, b) ((sum) += (a) * (b))
+#endif
+
+ALWAYS_INLINE real *pixel_at(const Pixels *pixels, int64_t pixel) {
+  return (real *)pixels->data + (pixel - pixels->first) * pixels->stride;
 }
 
 /* Copied out of a Layer, so that the compiler knows that no store changes it. */
 typedef struct {
   const real *offset, *scale, *shift, *slope, *addend;
-  real *output;
-  int64_t pixel_stride;
+  Pixels output;
+  int64_t addend_stride;
   Activation activation;
+  bool has_highest;
   real lowest, highest;
 } Finisher;
 
@@ -32,8 +49,9 @@ ALWAYS_INLINE Finisher finisher_of(const Layer *layer) {
                     f->slope,
                     f->addend,
                     layer->output,
-                    layer->groups * layer->filters,
+                    output_channels(layer),
                     f->activation,
+                    f->highest < INFINITY,
                     (real)f->lowest,
                     (real)f->highest};
 }
@@ -44,50 +62,73 @@ ALWAYS_INLINE void fetch_for_later(uintptr_t address) { __builtin_prefetch((cons
 ALWAYS_INLINE void fetch_for_now(uintptr_t address) { __builtin_prefetch((const void *)address); }
 /* NOLINTEND(performance-no-int-to-ptr) */
 
+ALWAYS_INLINE void fetch_pixels(const real *first, int64_t stride, int count, int vectors) {
+  uintptr_t at = (uintptr_t)first;
+  UNROLLED
+  for (int i = 0; i < count; i++, at += (size_t)stride * sizeof(real)) {
+    UNROLLED
+    for (int byte = 0; byte < vectors * VECTOR_BYTES; byte += CACHE_LINE_BYTES) fetch_for_now(at + byte);
+  }
+}
+
 /* Brings what finishing will touch into the cache while the sums run. */
 ALWAYS_INLINE void fetch_destination(const Finisher *f, int count, int64_t pixel, int64_t channel, int vectors) {
-  size_t stride = (size_t)f->pixel_stride * sizeof(real), at = (size_t)pixel * stride + (size_t)channel * sizeof(real);
+  fetch_pixels(pixel_at(&f->output, pixel) + channel, f->output.stride, count, vectors);
+  if (f->addend) fetch_pixels(f->addend + pixel * f->addend_stride + channel, f->addend_stride, count, vectors);
+}
+
+/* Stores the first `lanes` lanes in pieces of 4, 2 and 1. A masked store takes AMD's processors far longer. */
+ALWAYS_INLINE void vstore_pieces(real *to, vreal v, int64_t lanes) {
+#if defined(__AVX512F__)
+  vstore_first(to, v, lanes);
+#else
+  real all[LANES];
+  vstore(all, v);
   UNROLLED
-  for (int i = 0; i < count; i++, at += stride) {
-    UNROLLED
-    for (int byte = 0; byte < vectors * VECTOR_BYTES; byte += CACHE_LINE_BYTES) {
-      fetch_for_now((uintptr_t)f->output + at + byte);
-      if (f->addend) fetch_for_now((uintptr_t)f->addend + at + byte);
-    }
-  }
+  for (int piece = LANES; piece > 0; piece /= 2)
+    if (lanes & piece) memcpy(to + (lanes & -2 * piece), all + (lanes & -2 * piece), piece * sizeof(real));
+#endif
 }
 
 /* Finishes and stores `lanes` channels of `count` neighbouring pixels. `count` is a constant. */
 ALWAYS_INLINE void finish_vectors(const Finisher *f, vreal *v, int count, int64_t pixel, int64_t channel,
                                   int64_t lanes) {
-  int64_t stride = f->pixel_stride, at = pixel * stride + channel;
   vreal offset = vload(f->offset + channel), scale = vload(f->scale + channel), shift = vload(f->shift + channel);
   UNROLLED
   for (int i = 0; i < count; i++) v[i] = (v[i] + offset) * scale + shift;
   if (f->addend) {
-    const real *addend = f->addend + at;
+    const real *addend = f->addend + pixel * f->addend_stride + channel;
     UNROLLED
-    for (int i = 0; i < count; i++, addend = opaque(addend + stride)) v[i] += vload_some(addend, lanes);
+    for (int i = 0; i < count; i++, addend = opaque(addend + f->addend_stride)) v[i] += vload_some(addend, lanes);
   }
   if (f->activation == ACTIVATION_CLAMP) {
     UNROLLED
-    for (int i = 0; i < count; i++) v[i] = vclamp(v[i], vsplat(f->lowest), vsplat(f->highest));
+    for (int i = 0; i < count; i++) v[i] = vat_least(v[i], vsplat(f->lowest));
+    if (f->has_highest) {
+      UNROLLED
+      for (int i = 0; i < count; i++) v[i] = vat_most(v[i], vsplat(f->highest));
+    }
   } else if (f->activation == ACTIVATION_LEAKY) {
     vreal slope = vload(f->slope + channel);
     UNROLLED
     for (int i = 0; i < count; i++) v[i] = vchoose((vindex)(v[i] > 0), v[i], v[i] * slope);
   }
-  real *to = f->output + at;
+  int64_t stride = f->output.stride;
+  real *to = pixel_at(&f->output, pixel) + channel;
   UNROLLED
-  for (int i = 0; i < count; i++, to = opaque(to + stride)) vstore_some(to, v[i], lanes);
+  for (int i = 0; i < count; i++, to = opaque(to + stride))
+    if (lanes == LANES)
+      vstore(to, v[i]);
+    else
+      vstore_pieces(to, v[i], lanes);
 }
 
 static __attribute__((noinline)) void finish_edge(const Finisher *f, const vreal *v, int64_t count, int64_t pixel,
                                                   int64_t channel, int64_t lanes) {
-  for (int64_t i = 0; i < count; i++) {
-    vreal one = v[i];
-    finish_vectors(f, &one, 1, pixel + i, channel, lanes);
-  }
+  Finisher finisher = *f;
+  int64_t i = 0;
+  for (; i + 2 <= count; i += 2) finish_vectors(&finisher, (vreal[]){v[i], v[i + 1]}, 2, pixel + i, channel, lanes);
+  if (i < count) finish_vectors(&finisher, (vreal[]){v[i]}, 1, pixel + i, channel, lanes);
 }
 
 enum { MAX_FINISHED_PIXELS = 8 };

@@ -21,7 +21,7 @@ static void next_corner(const Layer *layer, Corner *corner) {
   if (corner->top >= layer->y.output) corner->top = 0, corner->image++;
 }
 
-static int64_t inputs_stride(const TileBlock *block) { return block->count * DEPTH + LAYER_WINOGRAD_PADDING; }
+static int64_t inputs_stride(const TileBlock *block) { return block->count * block->depth + LAYER_WINOGRAD_PADDING; }
 
 ALWAYS_INLINE void transform_pixels(real *to, int64_t stride, const real *pixels[SIDE][SIDE], int64_t at,
                                     int64_t lanes) {
@@ -42,7 +42,7 @@ ALWAYS_INLINE void transform_pixels(real *to, int64_t stride, const real *pixels
   }
 }
 
-static void transform_inputs(const TileBlock *block, int64_t begin, int64_t end, const void *zeros) {
+static void transform_inputs(const TileBlock *block, int64_t begin, int64_t end) {
   const Layer *layer = block->layer;
   int64_t height = layer->y.input, width = layer->x.input, channels = layer->channels, stride = inputs_stride(block);
   Corner corner = corner_of(layer, block->first + begin);
@@ -51,9 +51,9 @@ static void transform_inputs(const TileBlock *block, int64_t begin, int64_t end,
     for (int64_t y = 0, row = corner.top - layer->y.pad; y < SIDE; y++, row++)
       for (int64_t x = 0, column = corner.left - layer->x.pad; x < SIDE; x++, column++)
         pixels[y][x] = row < 0 || row >= height || column < 0 || column >= width
-                           ? zeros
-                           : (const real *)layer->input + ((corner.image * height + row) * width + column) * channels;
-    real *to = (real *)block->points + tile * DEPTH;
+                           ? layer->outside
+                           : pixel_at(&layer->input, (corner.image * height + row) * width + column);
+    real *to = (real *)block->points + tile * block->depth;
     EACH_VECTOR(channels,
                 transform_pixels(to + at / DEPTH * WINOGRAD_POINTS * stride + at % DEPTH, stride, pixels, at, lanes));
   }
@@ -93,14 +93,15 @@ static void transform_weights(int row, real *to, const real *from, int64_t depth
 }
 
 #define DEFINE_TILE(rows, vectors)                                                                                   \
-  static void multiply_##rows##_by_##vectors(real *c, const real *a, const real *b, int64_t depth, bool adds) {      \
-    multiply_tile(&(Tile){a, b, c, DEPTH, 1, (vectors)*LANES, TILE_COLUMNS, depth, LANES, .accumulate = adds}, rows, \
-                  vectors);                                                                                          \
+  static void multiply_##rows##_by_##vectors(real *c, const real *a, const real *b, int64_t a_stride, int64_t depth, \
+                                             bool adds) {                                                            \
+    multiply_tile(&(Tile){a, b, c, a_stride, 1, (vectors)*LANES, TILE_COLUMNS, depth, LANES, .accumulate = adds},    \
+                  rows, vectors);                                                                                    \
   }
 #define LIST_TILE(rows, vectors) [(vectors)-1][(rows)-1] = multiply_##rows##_by_##vectors,
 
 EACH_TILE(DEFINE_TILE)
-static void (*const tiles[TILE_VECTORS][NARROW_TILE_ROWS])(real *, const real *, const real *, int64_t,
+static void (*const tiles[TILE_VECTORS][NARROW_TILE_ROWS])(real *, const real *, const real *, int64_t, int64_t,
                                                            bool) = {EACH_TILE(LIST_TILE)};
 
 static void transform_outputs(const TileBlock *block, const real *sums, int64_t stride, int64_t filter,
@@ -145,8 +146,9 @@ static void convolve_panel(const TileBlock *block, int64_t panel, void *scratch)
       if (point % SIDE == 0) transform_weights(point / SIDE, weights, packed + channel * TAPS * width, depth, width);
       for (int64_t strip = 0, tile = 0; strip < strips; strip++) {
         int64_t rows = height + (strip < taller);
-        tiles[width / LANES - 1][rows - 1](sums + point * sums_stride + tile * TILE_COLUMNS, inputs + tile * DEPTH,
-                                           weights + point % SIDE * WEIGHTS_STRIDE, depth, channel > 0);
+        tiles[width / LANES - 1][rows - 1](sums + point * sums_stride + tile * TILE_COLUMNS,
+                                           inputs + tile * block->depth, weights + point % SIDE * WEIGHTS_STRIDE,
+                                           block->depth, depth, channel > 0);
         tile += rows;
       }
     }

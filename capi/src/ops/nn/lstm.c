@@ -1,5 +1,6 @@
 #include "ops/nn/lstm.h"
 
+#include "base/parallel.h"
 #include "dispatch/registry.h"
 #include "kernels/block.h"
 #include "kernels/gemm.h"
@@ -11,6 +12,7 @@
 #include "ops/elementwise/hyperbolic.h"
 #include "ops/elementwise/power.h"
 #include "ops/linalg/matmul.h"
+#include "tensor/packed.h"
 
 /* The sweep's inputs and outputs; its gradient has inputs that start alike, and the gradients of those outputs. */
 enum { GATES, WEIGHT, FIRST_HIDDEN, FIRST_CELL, SWEEP_INPUTS };
@@ -18,55 +20,79 @@ enum { HIDDENS, CELLS, ALL_GATES, SWEEP_OUTPUTS };
 enum { OLD_CELLS = WEIGHT + 1, INCOMING };
 enum { GATES_GRAD, HIDDEN_GRAD, CELL_GRAD, GRADIENT_OUTPUTS };
 
-/* A right-hand factor, cut into panels that the matrix kernel reads where they lie. */
+/* A right-hand factor, cut into panels that the matrix kernel reads where they lie, and what multiplying by it needs.
+ */
 typedef struct {
-  char *data;
+  const char *data;
   DType dtype;
   int64_t depth, columns, width;
+  Matrix source;
+  int workers;
+  char *scratch;
 } Panels;
 
-static Panels pack(Val weight, bool transposed) {
-  int64_t bytes = (int64_t)dtype_bytes(dtype_of(weight)), stride = dim_of(weight, 1);
-  Panels p = {NULL, dtype_of(weight), dim_of(weight, transposed), dim_of(weight, !transposed),
-              GEMM_PANEL_BYTES / bytes};
-  p.data = scope_alloc(weight.scope, (size_t)(p.depth * ROUND_UP(p.columns, p.width)), (size_t)bytes);
-  Matrix b = matrix_at(data_of(weight), stride, transposed);
-  for (int64_t first = 0; p.data && first < p.columns; first += p.width) {
+static void pack_panels(const void *context, void *to, const void *from) {
+  const Panels *p = context;
+  int64_t bytes = (int64_t)dtype_bytes(p->dtype);
+  for (int64_t first = 0; first < p->columns; first += p->width) {
     StridedWalk walk = {.ndim = 2,
-                        .extent = {p.depth, MIN(p.width, p.columns - first)},
-                        .to_stride = {p.width, 1},
-                        .from_stride = {b.row_stride, b.column_stride}};
-    copy_strided(walk, p.data + first * p.depth * bytes, (const char *)b.data + first * b.column_stride * bytes,
-                 p.dtype);
+                        .extent = {p->depth, MIN(p->width, p->columns - first)},
+                        .to_stride = {p->width, 1},
+                        .from_stride = {p->source.row_stride, p->source.column_stride}};
+    copy_strided(walk, (char *)to + first * p->depth * bytes,
+                 (const char *)from + first * p->source.column_stride * bytes, p->dtype);
   }
+}
+
+/* For products with `rows` rows. Only the transposed form may be kept for later calls: see tensor/packed.h. */
+static Panels pack(Val weight, bool transposed, int64_t rows, bool may_keep) {
+  size_t bytes = dtype_bytes(dtype_of(weight));
+  Panels p = {NULL,
+              dtype_of(weight),
+              dim_of(weight, transposed),
+              dim_of(weight, !transposed),
+              (int64_t)(GEMM_PANEL_BYTES / bytes),
+              .source = matrix_at(NULL, dim_of(weight, 1), transposed)};
+  Packing packing = {{p.depth, p.columns}, (size_t)(p.depth * ROUND_UP(p.columns, p.width)) * bytes, pack_panels};
+  p.data = packed_copy(weight, &packing, &p, may_keep);
+  p.workers = gemm_workers(&(Gemm){p.dtype, rows, p.columns, .k = p.depth}, 1);
+  p.scratch = scope_alloc(weight.scope, (size_t)p.workers, GEMM_SCRATCH_BYTES);
   return p;
 }
 
-/* c += a b. On one thread, odd steps take the panels from last to first, and so start with those that the step before
- * left in the cache. Several threads do better each to keep its own panels. */
-static void add_product(Scope *s, int64_t step, int64_t rows, const void *a, const Panels *b, void *c) {
-  int64_t whole = b->columns / b->width, done = whole * b->width, bytes = (int64_t)dtype_bytes(b->dtype);
-  Gemm product = {b->dtype,
-                  rows,
-                  b->width,
-                  b->depth,
-                  matrix_at(a, b->depth, false),
-                  {b->data, b->width, 1, b->depth * b->width},
-                  c,
-                  b->columns,
-                  b->width,
-                  .accumulate = true};
-  if (step % 2 == 1 && whole > 1 && gemm_workers(&product, whole) == 1) {
-    product.b.data = b->data + (done - b->width) * b->depth * bytes;
-    product.c = (char *)c + (done - b->width) * bytes;
-    product.b.batch_stride *= -1;
-    product.c_batch_stride *= -1;
+typedef struct {
+  const Panels *b;
+  int64_t step, rows;
+  const void *a;
+  char *c;
+} StepProduct;
+
+/* On odd steps each worker takes its share of the panels from last to first, and so starts with those that the step
+ * before left in its cache. */
+static void multiply_panels(void *context, int64_t begin, int64_t end, int worker) {
+  const StepProduct *job = context;
+  const Panels *b = job->b;
+  int64_t panels = CEIL_DIV(b->columns, b->width), share = CEIL_DIV(panels, b->workers);
+  int64_t bytes = (int64_t)dtype_bytes(b->dtype);
+  for (int64_t item = begin; item < end; item++) {
+    int64_t first = item / share * share, last = MIN(first + share, panels) - 1;
+    int64_t column = (job->step % 2 ? last - (item - first) : item) * b->width;
+    Gemm product = {b->dtype,
+                    job->rows,
+                    MIN(b->width, b->columns - column),
+                    b->depth,
+                    matrix_at(job->a, b->depth, false),
+                    matrix_at(b->data + column * b->depth * bytes, b->width, false),
+                    job->c + column * bytes,
+                    b->columns,
+                    .accumulate = true};
+    gemm_serial(&product, 1, b->scratch + (size_t)worker * GEMM_SCRATCH_BYTES);
   }
-  if (whole > 0) gemm_batch(s, &product, whole);
-  product.n = b->columns - done;
-  product.b.data = b->data + done * b->depth * bytes;
-  product.c = (char *)c + done * bytes;
-  if (product.n > 0) gemm(s, &product);
+}
+
+/* c += a b */
+static void add_product(int64_t step, int64_t rows, const void *a, const Panels *b, void *c) {
+  parallel_for(b->workers, CEIL_DIV(b->columns, b->width), multiply_panels, &(StepProduct){b, step, rows, a, c});
 }
 
 static void *step_of(Val sequence, int64_t t) {
@@ -89,20 +115,23 @@ static void sweep_shape(const Call *c, Shape *out) {
   for (int i = FIRST_HIDDEN; i < SWEEP_INPUTS; i++) require_shape(c, i, &SHAPE(out[CELLS].dim[1], out[CELLS].dim[2]));
 }
 
-static void sweep_kernel(const Call *c) {
-  Panels weight = pack(c->in[WEIGHT], true);
+static void sweep(const Call *c, bool keeps_weight) {
+  Panels weight = pack(c->in[WEIGHT], true, dim_of(c->in[GATES], 1), keeps_weight);
   copy_values(c->out[ALL_GATES], c->in[GATES]);
   LstmStep step = {dim_of(c->out[CELLS], 1), dim_of(c->out[CELLS], 2), .old_cell = data_of(c->in[FIRST_CELL])};
   void *hidden = data_of(c->in[FIRST_HIDDEN]);
   for (int64_t t = 0; t < dim_of(c->out[CELLS], 0) && !c->scope->failed; t++) {
     void *gates = step_of(c->out[ALL_GATES], t), *cell = step_of(c->out[CELLS], t);
-    add_product(c->scope, t, step.rows, hidden, &weight, gates);
+    add_product(t, step.rows, hidden, &weight, gates);
     step.gates = gates;
     hidden = step_of(c->out[HIDDENS], t);
     lstm_kernels(weight.dtype)->forward(&step, hidden, cell);
     step.old_cell = cell;
   }
 }
+
+static void sweep_kernel(const Call *c) { sweep(c, false); }
+static void predicting_kernel(const Call *c) { sweep(c, true); }
 
 static void gradient_shape(const Call *c, Shape *out) {
   Shape sequence = sequence_shape(c);
@@ -113,7 +142,7 @@ static void gradient_shape(const Call *c, Shape *out) {
 }
 
 static void gradient_kernel(const Call *c) {
-  Panels weight = pack(c->in[WEIGHT], false);
+  Panels weight = pack(c->in[WEIGHT], false, dim_of(c->in[GATES], 1), false);
   Val dh = c->out[HIDDEN_GRAD], dc = c->out[CELL_GRAD];
   copy_values(c->out[GATES_GRAD], c->in[INCOMING + ALL_GATES]);
   fill_values(dh, 0);
@@ -125,7 +154,7 @@ static void gradient_kernel(const Call *c) {
     block_kernels(weight.dtype)->add_into((size_t)size_of(dc), data_of(dc), step_of(c->in[INCOMING + CELLS], t));
     lstm_kernels(weight.dtype)->backward(&step, data_of(dh), data_of(dc), gates_grad);
     memset(data_of(dh), 0, bytes_of(dh));
-    add_product(c->scope, t, step.rows, gates_grad, &weight, data_of(dh));
+    add_product(t, step.rows, gates_grad, &weight, data_of(dh));
   }
 }
 
@@ -204,6 +233,10 @@ static const Op op_sweep = {"_lstm_sweep",
                             .vjp = sweep_vjp,
                             .saves = {~AT(GATES), ALL_POSITIONS},
                             .doc = "An LSTM's outputs, cell states and gates before activation, at every step."};
+
+const Op op_lstm_prediction = {"_lstm_prediction", .inputs = "from_input,weight,hidden,cell",
+                               .outputs = "hiddens,cells,gates", .kernel = predicting_kernel,
+                               .doc = "_lstm_sweep with a packed weight that later calls use again."};
 
 Val LstmSweep(Val from_input, Val weight, Val *hidden, Val *cell) {
   Val out[SWEEP_OUTPUTS];

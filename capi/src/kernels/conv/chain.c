@@ -1,0 +1,196 @@
+/* Each worker takes some rows of the last layer's output. A layer computes its rows a step at a time, and before each
+ * step has the layer before it compute those input rows that are still missing, into a buffer that holds just enough.
+ */
+#include "kernels/conv/chain.h"
+
+#include <string.h>
+
+#include "base/parallel.h"
+#include "kernels/conv/method.h"
+#include "kernels/pool.h"
+
+enum {
+  LEAST_CHAINED_BYTES = 320 << 10, /* a smaller result stays in the second-level cache anyway */
+  MAX_BUFFER_BYTES = 400 << 10,    /* of one worker, for all the layers that run together */
+  STEP_PIXELS = 64,                /* roughly: enough to repay reading a layer's weights */
+  LEAST_IMAGE_PIXELS = 48,         /* a step never spans two images */
+  LEAST_ROWS_PER_WORKER = 4,
+  REPEATED_PERCENT = 6, /* of the work, at most: neighbouring workers both compute the rows where they meet */
+};
+
+static int64_t reach(const ConvolutionAxis *axis) { return (axis->kernel - 1) * axis->dilation + 1; }
+static int64_t output_rows(const Layer *layer) { return layer->batch * layer->y.output; }
+static int64_t row_bytes(const Layer *layer) {
+  return layer->x.output * output_channels(layer) * (int64_t)dtype_bytes(layer->dtype);
+}
+static int64_t output_bytes(const Layer *layer) { return output_rows(layer) * row_bytes(layer); }
+static int64_t step_rows(const Layer *layer) {
+  return even_step(layer->y.output, CEIL_DIV(STEP_PIXELS, layer->x.output));
+}
+
+/* How many rows of its input one step of the layer reads, at most. */
+static int64_t rows_read(const Layer *layer) {
+  return MIN((step_rows(layer) - 1) * layer->y.stride + reach(&layer->y), layer->y.input);
+}
+
+bool is_worth_chaining(const Layer *first, const Layer *second) {
+  return first->method != LAYER_WINOGRAD && second->method != LAYER_WINOGRAD && !second->input_is_planar &&
+         first->batch == second->batch && first->y.output == second->y.input && first->x.output == second->x.input &&
+         output_channels(first) == input_channels(second) && output_bytes(first) >= LEAST_CHAINED_BYTES &&
+         second->y.output * second->x.output >= LEAST_IMAGE_PIXELS;
+}
+
+/* ---- Running stages together ---- */
+
+/* A worker's buffer for the output of one stage, and the rows that are in it. */
+typedef struct {
+  _Alignas(CACHE_LINE_BYTES) char *data;
+  Span rows;
+} Buffer;
+
+typedef struct {
+  const Layer *stages;
+  int count;
+  Buffer *buffers; /* `count` for each worker */
+} Chain;
+
+static Pixels pixels_from_row(const Layer *writer, char *data, int64_t first_row) {
+  return (Pixels){data, first_row * writer->x.output, output_channels(writer)};
+}
+
+static void fill_buffer(const Chain *chain, Buffer *buffers, int stage, Span wanted);
+
+/* Computes rows [begin, end) of a stage, counted through the images. */
+/* NOLINTNEXTLINE(misc-no-recursion): one level for each stage */
+static void compute_stage(const Chain *chain, Buffer *buffers, int stage, Pixels output, int64_t begin, int64_t end) {
+  Layer layer = chain->stages[stage];
+  const ConvolutionAxis *y = &layer.y;
+  layer.output = output;
+  if (stage > 0 && slides(&layer)) layer.ring_rows = rows_read(&layer);
+  for (int64_t rows, step = step_rows(&layer); begin < end; begin += rows) {
+    int64_t image = begin / y->output, row = begin % y->output;
+    rows = even_step(MIN(end - begin, y->output - row), step);
+    if (stage > 0) {
+      int64_t top = row * y->stride - y->pad, bottom = top + (rows - 1) * y->stride + reach(y);
+      Span wanted = {image * y->input + MAX(top, 0), image * y->input + MIN(bottom, y->input)};
+      if (wanted.begin < wanted.end) fill_buffer(chain, buffers, stage - 1, wanted);
+      const Buffer *input = &buffers[stage - 1];
+      layer.input = pixels_from_row(&chain->stages[stage - 1], input->data, layer.ring_rows ? 0 : input->rows.begin);
+    }
+    compute_rows(&layer, begin, begin + rows);
+  }
+}
+
+/* A reader that slides finds rows anywhere in a ring. For any other, the rows that it needs again move to the front. */
+/* NOLINTNEXTLINE(misc-no-recursion): as above */
+static void fill_buffer(const Chain *chain, Buffer *buffers, int stage, Span wanted) {
+  const Layer *writer = &chain->stages[stage], *reader = writer + 1;
+  Buffer *buffer = &buffers[stage];
+  Span old = buffer->rows;
+  int64_t next = wanted.begin >= old.begin && wanted.begin < old.end ? MIN(old.end, wanted.end) : wanted.begin;
+  buffer->rows = wanted;
+  if (!slides(reader) && next > wanted.begin)
+    memmove(buffer->data, buffer->data + (wanted.begin - old.begin) * row_bytes(writer),
+            (size_t)((next - wanted.begin) * row_bytes(writer)));
+  for (int64_t capacity = rows_read(reader), end; next < wanted.end; next = end) {
+    int64_t front = slides(reader) ? next - next % capacity : wanted.begin;
+    end = MIN(wanted.end, front + capacity);
+    compute_stage(chain, buffers, stage, pixels_from_row(writer, buffer->data, front), next, end);
+  }
+}
+
+static void compute_last_rows(void *context, int64_t begin, int64_t end, int worker) {
+  const Chain *chain = context;
+  int last = chain->count - 1;
+  compute_stage(chain, chain->buffers + (size_t)worker * (size_t)chain->count, last, chain->stages[last].output, begin,
+                end);
+}
+
+static size_t buffer_bytes(const Layer *writer) {
+  return ROUND_UP((size_t)(rows_read(writer + 1) * row_bytes(writer)), CACHE_LINE_BYTES);
+}
+
+static void run_together(Scope *s, const Layer *stages, int count, int workers) {
+  size_t bytes = 0;
+  for (int stage = 0; stage + 1 < count; stage++) bytes += buffer_bytes(&stages[stage]);
+  Chain chain = {stages, count, ZEROED_SCRATCH(s, Buffer, (size_t)workers * (size_t)count)};
+  char *memory = scope_alloc(s, (size_t)workers, bytes);
+  if (s->failed) return;
+  for (int worker = 0; worker < workers; worker++)
+    for (int stage = 0; stage + 1 < count; memory += buffer_bytes(&stages[stage++]))
+      chain.buffers[worker * count + stage].data = memory;
+  parallel_for(workers, output_rows(&stages[count - 1]), compute_last_rows, &chain);
+}
+
+/* ---- Choosing which stages run together ---- */
+
+static double chain_nanoseconds(const Layer *stages, int count) {
+  double total = 0;
+  for (int stage = 0; stage < count; stage++) total += layer_nanoseconds(&stages[stage]);
+  return total;
+}
+
+static bool suit_each_other(const Layer *stages, int count, int workers) {
+  double repeated = 0, shared_rows = 0;
+  size_t bytes = 0;
+  for (int stage = count - 2; stage >= 0; stage--) {
+    const Layer *writer = &stages[stage];
+    const ConvolutionAxis *y = &writer[1].y;
+    if (!is_worth_chaining(writer, writer + 1)) return false;
+    bytes += buffer_bytes(writer);
+    shared_rows = MAX((shared_rows - 1) * (double)y->stride + (double)reach(y), 0);
+    repeated += layer_nanoseconds(writer) * shared_rows / (double)output_rows(writer) * (workers - 1);
+  }
+  return (count == 2 || bytes <= MAX_BUFFER_BYTES) &&
+         output_rows(&stages[count - 1]) >= (int64_t)LEAST_ROWS_PER_WORKER * workers &&
+         repeated <= chain_nanoseconds(stages, count) * REPEATED_PERCENT / 100;
+}
+
+/* Stages that do not suit each other are cut where the least data passes, and that is stored whole. */
+/* NOLINTNEXTLINE(misc-no-recursion): one level for each stage */
+static void run_stages(Scope *s, Layer *stages, int count) {
+  if (s->failed) return;
+  size_t mark = scope_mark(s);
+  int workers = parallel_workers(chain_nanoseconds(stages, count));
+  if (count == 1) {
+    run_layer(s, stages);
+  } else if (suit_each_other(stages, count, workers)) {
+    run_together(s, stages, count, workers);
+  } else {
+    int cut = 0;
+    for (int stage = 1; stage + 1 < count; stage++)
+      if (output_bytes(&stages[stage]) < output_bytes(&stages[cut])) cut = stage;
+    stages[cut].output = stages[cut + 1].input =
+        pixels_from_row(&stages[cut], scope_alloc(s, (size_t)output_bytes(&stages[cut]), 1), 0);
+    run_stages(s, stages, cut + 1);
+    run_stages(s, stages + cut + 1, count - cut - 1);
+  }
+  scope_unwind(s, mark);
+}
+
+static ConvolutionAxis take_padding(ConvolutionAxis *axis) {
+  ConvolutionAxis padding = {axis->input, axis->input + 2 * axis->pad, 1, 1, 1, axis->pad};
+  axis->input = padding.output;
+  axis->pad = 0;
+  return padding;
+}
+
+/* The stages are the layers, and a copy before each direct one whose input is planar or needs padding. */
+void run_chain(Scope *s, const Layer *layers, int count) {
+  Layer *stages = SCRATCH(s, Layer, 2 * count), *next = stages;
+  if (!stages) return;
+  for (int k = 0; k < count; k++) {
+    Layer layer = layers[k];
+    if (layer.method == LAYER_DIRECT && (layer.input_is_planar || layer.y.pad > 0 || layer.x.pad > 0)) {
+      ConvolutionAxis y = take_padding(&layer.y), x = take_padding(&layer.x);
+      *next++ = (Layer){LAYER_COPY,  layer.dtype,
+                        layer.batch, input_channels(&layer),
+                        1,           1,
+                        y,           x,
+                        layer.input, .input_is_planar = layer.input_is_planar};
+      layer.input_is_planar = false;
+    }
+    *next++ = layer;
+  }
+  run_stages(s, stages, (int)(next - stages));
+}
