@@ -23,6 +23,7 @@ PARTS = list(dict.fromkeys([*TABLES["best"], *TABLES["modes"], "footprint", "num
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--peers", required=True, help="a Python that has PyTorch and JAX")
+    parser.add_argument("--runtimes", help="a Python that has ONNX, ONNX Runtime and OpenVINO, if --peers does not")
     parser.add_argument("--mxnet", help="a Python that has MXNet")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="where make put the library")
     parser.add_argument("--rows", nargs="+", choices=[*PARTS, *TABLES], default=PARTS, help="workloads or whole tables")
@@ -54,6 +55,7 @@ def time_workloads(options: argparse.Namespace, pythons: Mapping[str, str]) -> I
 
 def measure(options: argparse.Namespace) -> Results:
     pythons = defaultdict(lambda: options.peers, {OURS: sys.executable, "mxnet": options.mxnet})
+    pythons["onnxruntime"] = pythons["openvino"] = options.runtimes or options.peers
     results: Results = {"processor": processor_name()}
     for key, value in time_workloads(options, pythons):
         results[key] = value

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from .inference.models import MODELS
 from .measure import OURS, SECONDS_PER_TURN, TUNED_MALLOC, require_agreement
 from .remote import Remote
 
@@ -42,7 +43,12 @@ EVERYONE = (
 )
 # torch.compile refuses second derivatives and recurrent layers, and takes minutes over hundreds of unrolled steps.
 WITHOUT_COMPILE = tuple(entrant for entrant in EVERYONE if entrant != COMPILED)
-TRAINING, SCIENCE = "Training a network", "Derivatives for science"
+RUNTIMES = (
+    Entrant(OURS, "cached", "CachedOp"),
+    Entrant("onnxruntime", "cached", "ONNX Runtime"),
+    Entrant("openvino", "cached", "OpenVINO"),
+)
+TRAINING, SCIENCE, PREDICTION = "Training a network", "Derivatives for science", "Running a trained model"
 
 RACES = [
     Race("mlp_small", TRAINING, "Small perceptron", EVERYONE),
@@ -65,6 +71,10 @@ RACES = [
     Race("jacobian", SCIENCE, "Jacobian matrix", EVERYONE),
     Race("hessian", SCIENCE, "Hessian matrix", EVERYONE),
     Race("per_sample", SCIENCE, "A gradient for each example", EVERYONE),
+    *(
+        Race(name, PREDICTION, label, RUNTIMES, "bench.inference.timing:PredictionTimer")
+        for name, (label, _) in MODELS.items()
+    ),
 ]
 
 

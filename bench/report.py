@@ -11,6 +11,7 @@ from .measure import OURS, ROWS, THREADS, Results, Row
 from .races import RACES, Race
 
 NAMES = {"torch": "PyTorch", "jax": "JAX", "mxnet": "MXNet", "eager": "eager", "cached": "CachedOp", "jit": "jit"}
+NAMES |= {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 MISSING = "n/a"
 MEGABYTE = 1e6
 LATENCY_BOUND = 0.01  # below this share of its limit, a workload is bound by neither arithmetic nor memory

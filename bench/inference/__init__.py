@@ -1,0 +1,1 @@
+"""Trained models run on one input at a time, against the runtimes that are made for that."""
