@@ -112,8 +112,9 @@ def test_a_refused_call_changes_nothing(client, store):
 def test_a_store_is_local(client, store):
     assert client.get("MXKVStoreGetType", store.handle, kind=c_char_p) == b"local"
     assert [client.get("MXKVStoreGet" + name, store.handle) for name in ("Rank", "GroupSize")] == [0, 1]
-    with pytest.raises(CallError, match="not supported"):
-        client.get("MXKVStoreCreate", b"dist_sync", kind=c_void_p)
+    for kind in (b"dist_sync", b"device_DIST", b"nccl"):
+        with pytest.raises(CallError, match="not supported"):
+            client.get("MXKVStoreCreate", kind, kind=c_void_p)
 
 
 def test_a_push_without_an_updater_brings_its_dtype(client):

@@ -105,6 +105,10 @@ def test_dropout_passes_gradients_through_its_mask():
     np.testing.assert_array_equal(x.grad.asnumpy(), y.asnumpy())
 
 
+def test_a_gamma_distribution_of_shape_zero_is_all_at_zero():
+    assert draw("_random_gamma", alpha=0, shape=3).tolist() == [0, 0, 0]
+
+
 @pytest.mark.parametrize(
     ("name", "arrays", "params", "message"),
     [
@@ -112,7 +116,7 @@ def test_dropout_passes_gradients_through_its_mask():
         ("_random_normal", [], {"dtype": "int32"}, "dtype"),
         ("_random_uniform", [], {"high": np.inf}, "high"),
         ("_random_uniform", [], {"shape": (2, -3)}, "shape"),
-        ("_random_gamma", [], {"alpha": 0}, "alpha"),
+        ("_random_gamma", [], {"alpha": -1}, "alpha"),
         ("_random_exponential", [], {"lam": 0}, "lam"),
         ("_random_poisson", [], {"lam": np.nan}, "lam"),
         ("_random_negative_binomial", [], {"p": 0}, "p: "),

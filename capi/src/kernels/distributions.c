@@ -38,6 +38,7 @@ static double draw_normal(Generator *g) {
 /* Marsaglia and Tsang (2000). */
 double draw_gamma(Generator *g, double shape, double scale) {
   const double squeeze = 0.0331;
+  if (shape == 0) return 0; /* the limit */
   double boost = shape < 1 ? pow(draw_unit(g), 1 / shape) : 1;
   double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3, c = 1 / (3 * sqrt(d));
   for (;;) {

@@ -1,7 +1,10 @@
 #include "services/kvstore.h"
 
+#include <stdio.h>
+
 #include "base/lock.h"
 #include "base/text.h"
+#include "base/warning.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/primitive/copy.h"
 #include "ops/sparse/cast_storage.h"
@@ -44,13 +47,29 @@ static void kvstore_destroy(void *self) {
 static const ObjectType entry_type = {"a KVStore's entry", entry_destroy};
 const ObjectType kvstore_type = {"a KVStore", kvstore_destroy};
 
+/* Whether a type asks for several processes or for GPUs, as "dist_sync" and "NCCL" do. */
+static bool reaches_outside(const char *type) {
+  for (; *type; type++) {
+    char word[sizeof "dist"];
+    snprintf(word, sizeof word, "%.4s", type);
+    if (equal_ignoring_case(word, "dist") || equal_ignoring_case(word, "nccl")) return true;
+  }
+  return false;
+}
+
 KVStore *new_kvstore(Scope *s, const char *type) {
-  int known = 0;
-  while (known < COUNT_OF(TYPES) && !equal_ignoring_case(type, TYPES[known])) known++;
-  if (!REQUIRE(s, known < COUNT_OF(TYPES),
-               "type: expected 'local' or 'device', got '%.100s'; a KVStore across processes or GPUs is not supported",
+  if (!REQUIRE(s, !reaches_outside(type),
+               "type: expected 'local' or 'device', got '%.100s', which is not supported. To train in several "
+               "processes, use 'dist_sync' from Python, through mxautograd.compat and mpiexec",
                type))
     return NULL;
+  int known = 0;
+  while (known < COUNT_OF(TYPES) && !equal_ignoring_case(type, TYPES[known])) known++;
+  /* MXNet takes any other name for "local", and clients rely on it. But it may be a misspelt "dist_sync". */
+  if (known == COUNT_OF(TYPES)) {
+    warn(s, "type: expected 'local' or 'device', got '%.100s'; the store is local to this process", type);
+    known = 0;
+  }
   KVStore *store = scope_new_object(s, &kvstore_type, sizeof(KVStore));
   if (store) store->type = TYPES[known];
   return store;

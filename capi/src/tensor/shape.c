@@ -93,7 +93,10 @@ bool unify_shapes(Scope *s, const char *what, Shape *a, Shape *b) {
   bool agree = a->ndim == b->ndim;
   for (int axis = 0; agree && axis < a->ndim; axis++)
     agree = a->dim[axis] == b->dim[axis] || a->dim[axis] == UNKNOWN || b->dim[axis] == UNKNOWN;
-  if (!REQUIRE(s, agree, "%s: expected shape %s, got %s", what, shape_text(b).text, shape_text(a).text)) return false;
+  /* MXNet's clients recognise this error by its first two words. */
+  if (!REQUIRE(s, agree, "Shape inconsistent for %s: expected shape %s, got %s", what, shape_text(b).text,
+               shape_text(a).text))
+    return false;
   for (int axis = 0; axis < a->ndim; axis++) unify_sizes(s, what, &a->dim[axis], &b->dim[axis]);
   return true;
 }

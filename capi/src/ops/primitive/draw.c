@@ -32,7 +32,7 @@ static const struct Law {
     [NORMAL] = {{"loc (mu)", FINITE}, {"scale (sigma)", NOT_NEGATIVE}, NULL},
     [EXPONENTIAL] = {{"lam", POSITIVE}, {"second", FINITE}, NULL},
     [DROPOUT_MASK] = {{"p", NOT_NEGATIVE}, {"second", FINITE}, NULL},
-    [GAMMA] = {{"alpha", POSITIVE}, {"beta", POSITIVE}, draw_gamma},
+    [GAMMA] = {{"alpha", NOT_NEGATIVE}, {"beta", POSITIVE}, draw_gamma},
     [POISSON] = {{"lam", NOT_NEGATIVE}, {"second", FINITE}, draw_poisson},
     [NEGATIVE_BINOMIAL] = {{"k", POSITIVE}, {"p", PROBABILITY}, draw_negative_binomial},
     [GENERALIZED_NEGATIVE_BINOMIAL] = {{"mu", NOT_NEGATIVE},
