@@ -881,10 +881,45 @@ int MXExecutorSetMonitorCallback(ExecutorHandle handle, ExecutorMonitorCallback 
 int MXExecutorSetMonitorCallbackEX(ExecutorHandle handle, ExecutorMonitorCallback callback, void *callback_handle,
                                    bool monitor_all);
 
+/* ---- Speed hints. In MXNet they hand groups of operators to a backend, such as "MKLDNN". Here every graph is fused
+ * anyway, so they accept any backend and change nothing ---- */
+
+/** A copy of the Symbol. */
+int MXGenBackendSubgraph(SymbolHandle sym_handle, const char *backend, SymbolHandle *ret_sym_handle);
+
+/** A copy of the Symbol, and two empty lists of arrays that the backend added. The arrays, options, shapes and types
+ * that describe the inputs are not used. */
+int MXOptimizeForBackend(SymbolHandle sym_handle, const char *backend_name, int dev_type, SymbolHandle *ret_sym_handle,
+                         uint32_t args_len, NDArrayHandle *in_args_handle, uint32_t aux_len,
+                         NDArrayHandle *in_aux_handle, uint32_t num_options, const char **keys, const char **vals,
+                         uint32_t num_input_shapes, const char **input_shape_names, const int64_t *input_shape_data,
+                         const uint32_t *input_shape_idx, uint32_t num_input_dtypes, const char **input_dtype_names,
+                         const int *input_dtypes, uint32_t num_input_stypes, const char **input_stype_names,
+                         const int *input_stypes, bool skip_infer, int *new_args_cnt, NDArrayHandle **new_args_handle,
+                         char ***new_arg_names_handle, int *new_aux_cnt, NDArrayHandle **new_aux_handle,
+                         char ***new_aux_names_handle);
+
+/** A copy of the Symbol. `op_names` are the operators that MXNet would group. */
+int MXBuildSubgraphByOpNames(SymbolHandle sym_handle, const char *prop_name, uint32_t num_ops, const char **op_names,
+                             SymbolHandle *ret_sym_handle);
+
+/** Checks its arguments. In MXNet it chooses the operators that the backend `prop_name` groups. */
+int MXSetSubgraphPropertyOpNames(const char *prop_name, uint32_t num_ops, const char **op_names);
+
+/** The same. */
+int MXSetSubgraphPropertyOpNamesV2(const char *prop_name, uint32_t num_ops, const char **op_names);
+
+/** Checks its argument. In MXNet it withdraws that choice. */
+int MXRemoveSubgraphPropertyOpNames(const char *prop_name);
+
+/** The same. */
+int MXRemoveSubgraphPropertyOpNamesV2(const char *prop_name);
+
 /* ---- KVStore: arrays by key, to sum gradients over contexts. Lists pair keys with arrays, and may repeat a key. One
  * store's keys are all integers or all strings. `priority` is ignored ---- */
 
-/** An empty store. `type` is "local" or "device", which mean the same; the "dist" types are not supported. */
+/** An empty store. `type` is "local" or "device", which mean the same; another name means "local", with a warning.
+ * "nccl" and the "dist" types are refused: Python's mxautograd.compat builds "dist_sync" from a local store and MPI. */
 int MXKVStoreCreate(const char *type, KVStoreHandle *out);
 
 /** Frees the store. NULL is accepted. */

@@ -32,6 +32,7 @@ MAY_BE_NULL = [
     r"MXExecutorBind\w*\.(arg_grad_store(\[0\])?|shared_exec)",
     r"MXExecutorSimpleBind\w*\.(shared_exec_handle|provided_grad_req_(names|types)|provided_arg_stype\S+)",
     r"MXAGExecutor\w+\.(shared_exec|requests|(arg|grad|request)_names|grads\[0\])|MXAGNDArray\w+Item\.value",
+    r"MXOptimizeForBackend\.(in_\w+_handle\[0\]|input_(shape_data|shape_idx|dtypes|stypes))",
     r"MXSetEnv\.value|MXNDArrayCallDLPackDeleter\.dlpack",
 ]
 # Lists that are empty in the valid call, or not read, so NULL is right for them.
@@ -398,6 +399,14 @@ def special_arguments(world, function):
         },
         r"MXNDArray(Get(Aux\w+|DataNDArray)|SyncCheckFormat)": lambda: {"handle": new_sparse()},
         r"MXNDArraySyncCopyFromNDArray": lambda: {"handle_dst": new_array(), "i": -1},
+        r"MXOptimizeForBackend": lambda: {
+            **dict.fromkeys(["args_len", "aux_len", "num_options"], 1),
+            **{f"num_input_{kind}s": 1 for kind in ("shape", "dtype", "stype")},
+            **{f"input_{kind}_names": [b"x"] for kind in ("shape", "dtype", "stype")},
+            **{name: [new_array()] for name in ("in_args_handle", "in_aux_handle")},
+            **{name: [b"x"] for name in ("keys", "vals")},
+        },
+        r"MX(Set|Build)Subgraph\w+": lambda: {"num_ops": 1, "op_names": [b"square"]},
         r"MXKVStore\w+": lambda: store_arguments(function),
         r"MXKVStoreCreate": lambda: {"type": b"local"},
         r"MXAGOptimizer\w+": lambda: {
