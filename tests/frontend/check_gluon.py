@@ -121,3 +121,15 @@ def test_no_placeholder_is_left():
         for space in (front.op, front._internal, front.contrib, front.image, front.linalg, front.sparse):
             left = {name for name, item in vars(space).items() if ".gen_" in getattr(item, "__module__", "")}
             assert left <= {"gs_retain"}  # the frontend imports this one by name, on any library
+
+
+def test_a_store_for_several_processes_says_how_to_start_them():
+    with pytest.raises(mx.MXNetError, match=r"mpiexec -n 2 python -m mxautograd\.compat"):
+        mx.kv.create("dist_sync")
+    with pytest.raises(mx.MXNetError, match=r"not supported.*'dist_sync'"):
+        mx.kv.create("dist_async")
+
+
+def test_a_store_of_an_unknown_type_is_local():
+    with pytest.warns(Warning, match="'dsit_sync'; the store is local"):
+        assert mx.kv.create("dsit_sync").type == "local"

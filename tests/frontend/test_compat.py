@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import mxautograd as mx
+from mpi_launcher import needs_mpi, ranks
 
 ROOT = Path(__file__).parents[2]
 FRONTEND = ROOT / "build" / "frontend"
@@ -26,9 +27,9 @@ def frontend():
     return FRONTEND
 
 
-def run(modules, *arguments):
+def run(modules, *arguments, launcher=()):
     path = os.pathsep.join([os.path.dirname(mx.__path__[0]), str(modules)])
-    command = [sys.executable, *arguments]
+    command = [*launcher, sys.executable, *arguments]
     return subprocess.run(command, env={**os.environ, "PYTHONPATH": path}, capture_output=True, text=True, check=False)
 
 
@@ -45,9 +46,17 @@ def test_the_frontend_works(frontend):
     assert finished.returncode == 0, finished.stdout + finished.stderr
 
 
+@pytest.mark.external
+@needs_mpi
+def test_two_ranks_match_one_process_with_the_doubled_batch(frontend):
+    finished = run(frontend, *COMPAT, Path(__file__).with_name("dist_sync_job.py"), launcher=ranks(2))
+    assert finished.returncode == 0, finished.stderr
+    assert sorted(re.findall(r"rank (\d) agrees", finished.stdout)) == ["0", "1"]
+
+
 def test_a_missing_frontend_is_explained():
-    code = "import sys; sys.modules['mxnet'] = None; from mxautograd import compat; compat.install()"
-    assert "pip install --no-deps mxnet==1.9.1" in run("", "-c", code).stderr
+    code = "from mxautograd import compat; compat._frontend.find = lambda: None; compat.install()"
+    assert "--enable`, or `pip install --no-deps mxnet==1.9.1" in run("", "-c", code).stderr
     assert "usage:" in run("", *COMPAT).stderr
 
 

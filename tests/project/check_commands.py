@@ -101,6 +101,7 @@ def test_switching_from_mxnet(user, tmp_path):
     (tmp_path / "build").symlink_to(ROOT / "build")
     printed = user.follow("docs/compatibility.md", tmp_path)
     assert accuracy_in(printed) >= 90
+    assert "libmxautograd.so" in printed
     assert printed.endswith("found the library\nfound the C++ runtime\n")
 
 

@@ -15,6 +15,7 @@ import pytest
 
 import mxautograd as mx
 import small_checkpoint
+from mpi_launcher import needs_mpi, ranks
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
@@ -86,14 +87,6 @@ def test_the_gradient_penalty_gives_the_distance():
 
 def test_the_custom_function():
     assert figures_of("custom_function.py") == pytest.approx([1, 1 / (2 * math.e), -3 / (8 * math.e**2)], abs=1e-6)
-
-
-needs_mpi = pytest.mark.skipif(not shutil.which("mpiexec"), reason="needs Open MPI")
-OVER_LOOPBACK = "--mca pml ob1 --mca btl tcp,self --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo"
-
-
-def ranks(count):
-    return f"mpiexec -n {count} --allow-run-as-root --oversubscribe --bind-to none --timeout 90 {OVER_LOOPBACK}".split()
 
 
 @pytest.mark.external

@@ -22,7 +22,7 @@ from .ndarray import NDArray, sparse
 from .ndarray._interop import view_for_writing
 from .optim import Parameters, _gradient_status, named
 
-__all__ = ["average", "average_gradients", "broadcast_parameters", "rank", "size"]
+__all__ = ["add_up", "average", "average_gradients", "barrier", "broadcast_parameters", "rank", "size"]
 
 MPI: Any = importlib.import_module("mpi4py.MPI")
 _world = MPI.COMM_WORLD.Dup()
@@ -55,11 +55,16 @@ def _roll_call(*, is_leaving: bool) -> list[int]:
     return [int(other) for other in np.flatnonzero(leaving)]
 
 
-def _agreed(arrays: Parameters) -> list[NDArray]:
-    """Ranks that disagree would hang, or mix up their arrays."""
-    items = sorted(named(arrays).items(), key=lambda item: (item[1].dtype.__name__, item[0]))
+def barrier() -> None:
+    """Waits until every rank has called it. If one has exited instead, that is an error."""
     if gone := _roll_call(is_leaving=False):
         raise MXNetError(f"expected every rank to take part, but rank {gone[0]} has exited")
+
+
+def _agreed(arrays: Parameters) -> list[NDArray]:
+    """The arrays in one order for all ranks. Ranks that disagree about them would hang, or mix up their arrays."""
+    items = sorted(named(arrays).items(), key=lambda item: (item[1].dtype.__name__, item[0]))
+    barrier()
     layouts = _world.allgather([f"{name} ({x.stype} {x.dtype.__name__} {x.shape})" for name, x in items])
     for other, layout in enumerate(layouts):
         for expected, found in itertools.zip_longest(layouts[0], layout, fillvalue="nothing"):
@@ -124,10 +129,27 @@ def broadcast_parameters(parameters: Parameters, root: int = 0) -> None:
     _exchange(_agreed(parameters), lambda values: _world.Bcast(values.view(np.uint8), root))
 
 
-def _average_values(values: _Values) -> None:
+def _sum_over_ranks(values: _Values) -> _Values:
+    """The sum, which may be `values` itself, overwritten."""
     total = values.astype(np.float32) if values.dtype == np.float16 else values  # MPI cannot add halves
     _world.Allreduce(MPI.IN_PLACE, total)
-    np.divide(total, size(), out=values)
+    return total
+
+
+def _add_up_values(values: _Values) -> None:
+    values[:] = _sum_over_ranks(values)
+
+
+def _average_values(values: _Values) -> None:
+    np.divide(_sum_over_ranks(values), size(), out=values)
+
+
+def add_up(arrays: Parameters) -> None:
+    """Overwrites arrays of numbers with their sum over the ranks."""
+    listed = _agreed(arrays)
+    if any(array.dtype == np.bool_ for array in listed):
+        raise MXNetValueError("arrays: expected numbers, got bool")
+    _exchange(listed, _add_up_values)
 
 
 def average(arrays: Parameters) -> None:
