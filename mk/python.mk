@@ -37,14 +37,14 @@ python-stubs: python
 # Another binding adds its own tests as a prerequisite of `test`.
 test: test-python ## Run every test
 test-environment: python
-	@$(call require,pytest hypothesis scipy graphviz matplotlib mpi4py tqdm pillow)
+	@$(call require,pytest hypothesis scipy graphviz matplotlib mpi4py tqdm pillow onnx)
 
 test-python: test-environment
 	$(VENV_PYTHON) -m pytest -q $(PYTEST_FLAGS)
 
 lint: lint-python
 lint-python: python-stubs
-	@$(call require,ruff mypy types-cffi)
+	@$(call require,ruff mypy types-cffi onnx)
 	$(VENV_PYTHON) -m ruff check
 	$(VENV_PYTHON) -m ruff format --check
 	$(VENV_PYTHON) -m mypy

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import venv
 
+import onnx
 import pytest
 from test_examples import accuracy_in, needs_mpi, write_idx_files
 
@@ -85,7 +86,7 @@ def user(tmp_path_factory):
 
 def test_each_page_with_commands_has_a_test_here():
     pages = {page.name for page in PAGES if plain_commands(page)}
-    assert pages == {"README.md", "compatibility.md", "debugging.md", "training.md"}
+    assert pages == {"README.md", "compatibility.md", "debugging.md", "onnx.md", "training.md"}
 
 
 def test_the_installed_package_trains(user, tmp_path):
@@ -110,6 +111,12 @@ def test_inspecting_a_checkpoint(user, tmp_path):
     printed = " ".join(user.follow("docs/debugging.md", tmp_path).split())
     assert printed.count("fc_weight 2x3") == 2
     assert "softmax_output 1x2" in printed
+
+
+def test_converting_an_onnx_model(user, tmp_path):
+    text = "g (float[batch, length] input_ids) => (float[batch, length] y) { y = Relu(input_ids) }"
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {text}'), tmp_path / "model.onnx")
+    assert "y_output 1x128" in " ".join(user.follow("docs/onnx.md", tmp_path).split())
 
 
 @needs_mpi

@@ -1,15 +1,16 @@
-"""The command line: `python -m mxautograd inspect PREFIX`."""
+"""The command line: `python -m mxautograd inspect PREFIX` and `python -m mxautograd convert MODEL PREFIX`."""
 
 import argparse
 import collections
 import glob
+import importlib.util
 import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import model, symbol
+from . import model, ndarray, symbol
 from ._signature import operator_names
 from ._text import printable
 from .error import MXNetError
@@ -51,6 +52,11 @@ def _shape_text(shape: Sequence[int] | None) -> str:
     return "x".join(str(size or "?") for size in shape or ()) or "unknown"
 
 
+def _array_section(title: str, arrays: dict[str, NDArray]) -> Iterator[str]:
+    rows = [(name, f"{_shape_text(x.shape) if x.shape else 'one'} {x.dtype.__name__}") for name, x in arrays.items()]
+    return _section(title, rows)
+
+
 def _interface(path: Path, arrays: dict[str, NDArray], given: dict[str, tuple[int, ...]]) -> Iterator[str]:
     graph = symbol.load(path)
     names = graph.list_inputs()
@@ -75,7 +81,7 @@ def inspect(prefix: str, epoch: int | None, shapes: dict[str, tuple[int, ...]]) 
     lines = [] if lacking else list(_interface(path, arrays, shapes))
     total = sum(array.size for array in arrays.values())
     title = "Parameters: no file" if epoch is None else f"Parameters of epoch {epoch}: {total:,} numbers"
-    lines += _section(title, [(name, f"{_shape_text(x.shape)} {x.dtype.__name__}") for name, x in arrays.items()])
+    lines += _array_section(title, arrays)
     lines += _section(
         "Operators", [(name, str(count)) for name, count in operators.most_common() if name not in lacking]
     )
@@ -86,19 +92,54 @@ def inspect(prefix: str, epoch: int | None, shapes: dict[str, tuple[int, ...]]) 
     return LACKS_OPERATORS if lacking else 0
 
 
+def inspect_file(path: Path) -> int:
+    """Lists a file of arrays. For an ONNX model, the loader's error says what to run."""
+    loaded = ndarray.load(path)
+    arrays = loaded if isinstance(loaded, dict) else {str(position): x for position, x in enumerate(loaded)}
+    print("\n".join(_array_section(f"Arrays: {sum(x.size for x in arrays.values()):,} numbers", arrays)))
+    return 0
+
+
+def _run_inspect(arguments: argparse.Namespace) -> int:
+    prefix = arguments.prefix.removesuffix("-symbol.json")
+    if Path(prefix).is_file() and not Path(f"{prefix}-symbol.json").exists():
+        return inspect_file(Path(prefix))
+    return inspect(prefix, arguments.epoch, dict(arguments.shape))
+
+
+def _run_convert(arguments: argparse.Namespace) -> int:
+    if not importlib.util.find_spec("onnx"):
+        raise ValueError("converting needs the onnx package: pip install 'mxautograd[onnx]'")
+    from ._onnx import convert
+
+    report = convert(arguments.model, arguments.prefix, dict(arguments.shape), arguments.train, arguments.freeze)
+    print("\n".join(map(printable, report)))
+    return 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m mxautograd")
-    command = parser.add_subparsers(required=True, dest="command").add_parser(
+    commands = parser.add_subparsers(required=True, dest="command")
+    inspecting = commands.add_parser(
         "inspect", help="list a checkpoint's inputs, outputs, parameters and operators; exit with 1 if any is missing"
     )
-    command.add_argument("prefix", help="of PREFIX-symbol.json and PREFIX-0000.params")
-    command.add_argument("--epoch", type=int, help="the default is the latest")
-    command.add_argument("--shape", type=_input_shape, action="append", default=[], metavar="NAME=1,3,224,224")
+    inspecting.add_argument("prefix", help="of PREFIX-symbol.json and PREFIX-0000.params; or one file of arrays")
+    inspecting.add_argument("--epoch", type=int, help="the default is the latest")
+    inspecting.set_defaults(run=_run_inspect)
+    converting = commands.add_parser("convert", help="make a checkpoint of an ONNX model")
+    converting.add_argument("model", type=Path, help="an .onnx file")
+    converting.add_argument("prefix", help="of PREFIX-symbol.json and PREFIX-0000.params, which are written")
+    for option, kind in (("--train", "weights"), ("--freeze", "constants")):
+        text = f"make {kind} of the initializers whose names match, such as 'embeddings.*'"
+        converting.add_argument(option, action="append", default=[], metavar="PATTERN", help=text)
+    converting.set_defaults(run=_run_convert)
+    for command in (inspecting, converting):
+        command.add_argument("--shape", type=_input_shape, action="append", default=[], metavar="NAME=1,3,224,224")
     arguments = parser.parse_args()
     try:
-        return inspect(arguments.prefix.removesuffix("-symbol.json"), arguments.epoch, dict(arguments.shape))
+        return int(arguments.run(arguments))
     except (OSError, ValueError, MXNetError) as error:
-        command.error(str(error))
+        commands.choices[arguments.command].error(str(error))
 
 
 if __name__ == "__main__":
