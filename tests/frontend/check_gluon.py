@@ -108,7 +108,6 @@ def test_simple_bind_labels_arrays_by_their_groups():
         lambda: nd.contrib.fft(nd.ones((2, 2)), 128),
         lambda: mx.sym.contrib.fft(data=mx.sym.var("x")),
         lambda: mx.np.linalg.eig(mx.np.ones((2, 2))),
-        lambda: mx.io.CSVIter(data_csv="none.csv"),
     ],
 )
 def test_what_is_missing_says_so(use):

@@ -24,7 +24,7 @@ def test_values_of_every_dtype_go_in_and_come_out(dtype):
     values = (A - 1).astype(dtype).T
     x = nd.array(values, dtype=dtype)
     assert (x.dtype, x.shape, x.ndim, x.size, len(x), x.stype) == (values.dtype.type, (3, 2), 2, 6, 3, "default")
-    np.testing.assert_array_equal(x.asnumpy(), values, strict=True)
+    assert (x.asnumpy().dtype, x.asnumpy().tolist()) == (values.dtype, values.tolist())
 
 
 def test_array_is_float32_unless_it_copies_an_ndarray():

@@ -4,11 +4,11 @@ A folder on sys.path, unlike an import hook, costs nothing at start-up, reaches 
 and is gone once the package is uninstalled.
 """
 
-import sys
-from pathlib import Path
-
 
 def _become_the_frontend() -> None:
+    import sys
+    from pathlib import Path
+
     # A checkout is importable only through PYTHONPATH, which this process may not have been given.
     home = str(Path(__file__).parents[3])
     if home not in sys.path:
@@ -19,3 +19,4 @@ def _become_the_frontend() -> None:
 
 
 _become_the_frontend()
+del _become_the_frontend  # this module is now `mxnet`, which should hold no name of ours
