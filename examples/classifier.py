@@ -1,13 +1,11 @@
-"""A multi-layer perceptron and its training loop, for the examples that classify images."""
+"""A multi-layer perceptron and a training loop, for the examples that classify images."""
 
 import itertools
-import math
 import time
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import mxautograd as mx
-from mxautograd import nd
+from mxautograd import nd, nn
 
 
 class Examples(NamedTuple):
@@ -15,52 +13,32 @@ class Examples(NamedTuple):
     labels: nd.NDArray
 
 
-class Model(Protocol):
-    parameters: list[nd.NDArray]
-
-    def __call__(self, images: nd.NDArray, /) -> nd.NDArray:
-        """A score for each class of each image."""
-
-
-class Perceptron:
+def perceptron(inputs: int, *widths: int) -> nn.Sequential:
     """Dense layers with ReLU between them."""
-
-    def __init__(self, sizes: Sequence[int]) -> None:
-        self.layers = [
-            (nd.random.normal(scale=math.sqrt(2 / inputs), shape=(outputs, inputs)), nd.zeros(outputs))
-            for inputs, outputs in itertools.pairwise(sizes)
-        ]
-        self.parameters = [parameter for layer in self.layers for parameter in layer]
-        for parameter in self.parameters:
-            parameter.attach_grad()
-
-    def __call__(self, x: nd.NDArray) -> nd.NDArray:
-        for depth, (weight, bias) in enumerate(self.layers):
-            x = nd.FullyConnected(x.relu() if depth else x, weight, bias, num_hidden=len(bias))
-        return x
+    layers: list[nn.Module] = [nn.Flatten(), nn.Dense(inputs, widths[0])]
+    for before, width in itertools.pairwise(widths):
+        layers += [nn.ReLU(), nn.Dense(before, width)]
+    return nn.Sequential(*layers)
 
 
-def accuracy(model: Model, examples: Examples) -> float:
+def accuracy(model: nn.Module, examples: Examples) -> float:
     return float((model(examples.images).argmax(axis=1) == examples.labels).mean())
 
 
-def train(model: Model, training: Examples, held_out: Examples, epochs: int, batch_size: int, rate: float) -> None:
-    """SGD with momentum, at a rate that falls linearly. Prints a line for each epoch."""
-    count = len(training.labels)
-    velocities = [parameter.zeros_like() for parameter in model.parameters]
+def train(model: nn.Module, training: Examples, held_out: Examples, epochs: int, batch_size: int, rate: float) -> None:
+    """Adam, at a rate that falls linearly. Prints a line for each epoch."""
+    batches, cross_entropy = mx.io.ArrayIter(*training, batch_size=batch_size, shuffle=True), nn.CrossEntropyLoss()
+    schedule = mx.optim.Schedule("linear", total_steps=max(epochs, 1) * len(batches))
+    optimizer = mx.optim.Adam(model.parameters(), rate, schedule=schedule)
     start = time.perf_counter()
     for epoch in range(epochs):
-        order = nd.random.shuffle(nd.arange(count, dtype="int32"))
-        lr, total = rate * (1 - epoch / epochs), 0.0
-        for first in range(0, count, batch_size):
-            batch = order[first : first + batch_size]
+        mean = 0.0
+        for images, labels in batches:
             with mx.autograd.record():
-                scores = model(training.images.take(batch))
-                loss = -scores.log_softmax().pick(training.labels.take(batch)).mean()
+                loss = cross_entropy(model(images), labels)
             loss.backward()
-            for parameter, velocity in zip(model.parameters, velocities, strict=True):
-                nd.sgd_mom_update(parameter, parameter.grad, velocity, lr=lr, momentum=0.9, out=parameter)
-            total += float(loss) * len(batch)
-        progress = f"epoch {epoch + 1:2}/{epochs}  loss {total / count:.4f}  held out {accuracy(model, held_out):.1%}"
+            optimizer.step()
+            mean += float(loss) * len(labels) / len(training.labels)
+        progress = f"epoch {epoch + 1:2}/{epochs}  loss {mean:.4f}  held out {accuracy(model, held_out):.1%}"
         print(f"{progress}  {time.perf_counter() - start:.2f} s", flush=True)
     print(f"Held-out accuracy: {accuracy(model, held_out):.1%} on {len(held_out.labels):,} images")

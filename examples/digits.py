@@ -2,31 +2,40 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from classifier import Examples, Perceptron, train
+from classifier import Examples, perceptron, train
 
-from mxautograd import nd, sym
+from mxautograd import nd, nn
 
 DATA = Path(__file__).parent / "data" / "digits.csv.gz"
 BRIGHTEST = 16
 BATCH_SIZE = 32
 
 
-def save(folder: Path, model: Perceptron, training: Examples) -> None:
-    """Writes the loss as a graph, the weights and an epoch of batches, as relay/README.md describes."""
-    x = sym.var("images")
+class Objective(nn.Module):
+    """A model's loss on a batch."""
+
+    def __init__(self, model: nn.Module) -> None:
+        self.model, self.loss = model, nn.CrossEntropyLoss()
+
+    def forward(self, images: nd.NDArray, labels: nd.NDArray) -> Any:
+        return self.loss(self.model(images), labels)
+
+
+def save(folder: Path, model: nn.Module, training: Examples) -> None:
+    """Writes the loss as a checkpoint, the weights and an epoch of batches, as relay/README.md describes."""
+    objective = Objective(model)
     state: dict[str, nd.NDArray] = {}
-    for depth, (weight, bias) in enumerate(model.layers):
-        x = sym.FullyConnected(x.relu() if depth else x, num_hidden=len(bias), name=f"layer{depth}")
-        for name, array in ((f"layer{depth}_weight", weight), (f"layer{depth}_bias", bias)):
-            state |= {f"arg:{name}": array, f"velocity:{name}": array.zeros_like()}
+    for name, weight in objective.parameters().items():
+        state |= {f"arg:{name}": weight, f"velocity:{name}": weight.zeros_like()}
     steps = len(training.labels) // BATCH_SIZE
     images, labels = (part[: steps * BATCH_SIZE] for part in training)
     batches = {"images": images.reshape(steps, BATCH_SIZE, -1), "labels": labels.reshape(steps, BATCH_SIZE)}
 
     folder.mkdir(parents=True, exist_ok=True)
-    (-x.log_softmax().pick(sym.var("labels")).mean()).save(folder / "loss-symbol.json")
+    objective.export(folder / "loss", images=batches["images"][0], labels=batches["labels"][0])
     nd.save(folder / "state-0.params", state)
     nd.save(folder / "batches.params", batches)
 
@@ -39,8 +48,8 @@ def main() -> None:
     rows = nd.random.shuffle(nd.array(np.loadtxt(DATA, delimiter=",")))
     split = len(rows) // 5
     held_out, training = (Examples(part[:, :-1] / BRIGHTEST, part[:, -1]) for part in (rows[:split], rows[split:]))
-    model = Perceptron([64, 128, 10])
-    train(model, training, held_out, epochs=15, batch_size=BATCH_SIZE, rate=0.1)
+    model = perceptron(64, 128, 10)
+    train(model, training, held_out, epochs=15, batch_size=BATCH_SIZE, rate=0.01)
     if folder:
         save(folder, model, training)
 

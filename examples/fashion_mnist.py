@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from classifier import Examples, Perceptron, train
+from classifier import Examples, perceptron, train
 from idx import load
 
 LAYER_SIZES = (784, 512, 512, 10)
@@ -23,7 +23,7 @@ def read_command_line(description: str | None, epochs: int) -> tuple[Examples, E
 
 def main() -> None:
     training, test, epochs = read_command_line(__doc__, epochs=6)
-    train(Perceptron(LAYER_SIZES), training, test, epochs, batch_size=128, rate=0.05)
+    train(perceptron(*LAYER_SIZES), training, test, epochs, batch_size=128, rate=0.002)
 
 
 if __name__ == "__main__":

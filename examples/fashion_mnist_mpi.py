@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from classifier import Perceptron, accuracy
+from classifier import accuracy, perceptron
 from fashion_mnist import LAYER_SIZES
 from idx import load
 
 import mxautograd as mx
-from mxautograd import distributed, nd
+from mxautograd import distributed, nd, nn
 
 
 def main() -> None:
@@ -20,24 +20,25 @@ def main() -> None:
     arguments = parser.parse_args()
     training, test = load(arguments.folder, "train"), load(arguments.folder, "t10k")
 
-    model = Perceptron(LAYER_SIZES)
-    distributed.broadcast_parameters(model.parameters)
-    optimizer = mx.optim.SGD(model.parameters, momentum=0.9)
-    for step in range(arguments.steps):
+    model, cross_entropy = perceptron(*LAYER_SIZES), nn.CrossEntropyLoss()
+    parameters = model.parameters()
+    distributed.broadcast_parameters(parameters)
+    schedule = mx.optim.Schedule("linear", total_steps=max(arguments.steps, 1))
+    optimizer = mx.optim.SGD(parameters, 0.15, momentum=0.9, schedule=schedule)
+    for _ in range(arguments.steps):
         # All ranks have the same seed, so they draw the same batch, and each takes its row.
         shares = nd.random.randint(0, len(training.labels), shape=(distributed.size(), arguments.batch_size))
         share = shares[distributed.rank()]
         with mx.autograd.record():
-            loss = -model(training.images.take(share)).log_softmax().pick(training.labels.take(share)).mean()
+            loss = cross_entropy(model(training.images.take(share)), training.labels.take(share))
         loss.backward()
-        distributed.average_gradients(model.parameters)
-        optimizer.learning_rate = 0.05 * (1 - step / arguments.steps)
+        distributed.average_gradients(parameters)
         optimizer.step()
 
     if distributed.rank() == 0:
         print(f"Held-out accuracy: {accuracy(model, test):.1%} on {len(test.labels):,} images")
         if arguments.save:
-            nd.save(arguments.save, model.parameters)
+            nd.save(arguments.save, list(parameters.values()))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 .PHONY: docs test-commands
 docs: python ## Regenerate the pages that come from the library's tables
 	@$(RUN_PYTHON) tools/operator_reference.py > $(BUILD)/operators.md && mv $(BUILD)/operators.md docs
+	@$(RUN_PYTHON) tools/layer_reference.py > $(BUILD)/layer-reference.md && mv $(BUILD)/layer-reference.md docs
 
 # Apart from `test`, because it needs a package index on every run.
 test-commands: test-environment ## Run the manual's shell commands in a new virtual environment

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import mxautograd as mx
-from mxautograd import nd
+from mxautograd import nd, nn
 
 
 def load_named(path: Path) -> dict[str, nd.NDArray]:
@@ -16,16 +16,15 @@ def load_named(path: Path) -> dict[str, nd.NDArray]:
 
 def train_epoch(folder: Path, epoch: int) -> list[float]:
     """Takes the saved state one epoch further, and returns each step's loss."""
-    graph = mx.sym.load(folder / "loss-symbol.json")
+    loss_of, losses = nn.load_checkpoint(folder / "loss"), []
     batches, state = load_named(folder / "batches.params"), load_named(folder / f"state-{epoch}.params")
-    names, loss_of, losses = graph.list_arguments(), nd.CachedOp(graph), []
-    weights = {name: state[f"arg:{name}"] for name in names if name not in batches}
-    for weight in weights.values():
-        weight.attach_grad()
+    weights = loss_of.parameters()
+    loss_of.load_state_dict({name: state[f"arg:{name}"] for name in weights})
+    state |= {f"arg:{name}": weight for name, weight in weights.items()}
 
     for step in range(len(batches["labels"])):
         with mx.autograd.record():
-            loss = loss_of(*(weights[name] if name in weights else batches[name][step] for name in names))
+            loss = loss_of(batches["images"][step], batches["labels"][step])
         loss.backward()
         for name, weight in weights.items():
             nd.sgd_mom_update(weight, weight.grad, state[f"velocity:{name}"], lr=0.01, momentum=0.9, out=weight)

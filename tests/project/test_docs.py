@@ -104,9 +104,10 @@ for sample in [{row}, Sample("swish", [(2, 3)], lambda x: x / (1 + np.exp(-x)))]
     run([sys.executable, "-c", program], tmp_path, MXAUTOGRAD_LIBRARY=str(tmp_path / "build/libmxautograd.so.0"))
 
 
-def test_the_operator_reference_is_current():
-    current = run([sys.executable, "tools/operator_reference.py"], ROOT)
-    assert (ROOT / "docs" / "operators.md").read_text() == current, "run `make docs`"
+@pytest.mark.parametrize(("kind", "page"), [("operator", "operators.md"), ("layer", "layer-reference.md")])
+def test_the_reference_is_current(kind, page):
+    current = run([sys.executable, f"tools/{kind}_reference.py"], ROOT)
+    assert (ROOT / "docs" / page).read_text() == current, "run `make docs`"
 
 
 def test_the_packages_have_one_version():

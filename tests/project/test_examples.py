@@ -59,6 +59,9 @@ def test_fashion_mnist_reads_plain_and_gzipped_files_and_refuses_broken_ones(tmp
     write_idx_files(tmp_path)
     assert accuracy_of(run_example("fashion_mnist.py", tmp_path, "--epochs=3")) == 100
     assert accuracy_of(run_example("lenet.py", tmp_path)) == 100
+    saved = tmp_path / "cnn.safetensors"
+    assert accuracy_of(run_example("cnn.py", tmp_path, "--epochs=5", "--save", saved)) == 100
+    assert accuracy_of(run_example("cnn.py", tmp_path, "--epochs=1", "--load", saved)) == 100
     labels = tmp_path / "t10k-labels-idx1-ubyte"
     labels.write_bytes(labels.read_bytes()[:-1])
     assert "expected 508 bytes" in run_example("fashion_mnist.py", tmp_path).stderr
