@@ -4,7 +4,7 @@ THREAD_SANITIZED := $(BUILD)/tsan
 FUZZED := $(BUILD)/fuzz
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS := params safetensors symbol attributes
+FUZZ_TARGETS := tables pictures params safetensors symbol attributes
 
 # $(call link_test,COMPILER AND FLAGS): against the library in the program's own folder.
 link_test = @echo "  CC $(@F)" && $(1) $(C_DIALECT) -O1 -g -pthread $(filter %.c,$^) -o $@ \
@@ -30,10 +30,10 @@ $(SANITIZED)/failing_%_test: tests/c/failing_%.c tests/c/faults.c tests/c/faults
 $(THREAD_SANITIZED)/%_test: tests/c/%.c $(TEST_CLIENT) | thread-sanitized-library
 	$(call link_test,$(CC) -fsanitize=thread)
 
-$(SANITIZED)/replay_%: tests/fuzz/%.c tests/fuzz/replay.c tests/fuzz/target.h $(TEST_CLIENT) | sanitized-library
+$(SANITIZED)/replay_%: tests/fuzz/%.c tests/fuzz/replay.c $(wildcard tests/fuzz/*.h) $(TEST_CLIENT) | sanitized-library
 	$(call link_test,$(CC) $(SANITIZE))
 
-$(FUZZED)/fuzz_%: tests/fuzz/%.c tests/fuzz/target.h $(TEST_CLIENT) | fuzzed-library
+$(FUZZED)/fuzz_%: tests/fuzz/%.c $(wildcard tests/fuzz/*.h) $(TEST_CLIENT) | fuzzed-library
 	$(call link_test,$(FUZZ_CC) $(SANITIZE) -fsanitize=fuzzer)
 
 # These programs free little in one run, and a small quarantine spares them most of their page faults.

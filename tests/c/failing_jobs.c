@@ -331,6 +331,51 @@ static float sum_the_gradients_of_rows(void) {
   return isnan(sparse) ? sparse : look_up_rows(MXAG_CREATE_GRAPH);
 }
 
+static int decode_as_grey(int format, const uint8_t *bytes, size_t size, int width, int height, int channels,
+                          uint8_t *pixels, char *message, void *context) { /* NOLINT(readability-non-const-parameter) */
+  (void)format, (void)bytes, (void)size, (void)message, (void)context;
+  memset(pixels, 100, (size_t)width * (size_t)height * (size_t)channels);
+  return 0;
+}
+
+static void write_examples(void) {
+  static const char record[] =
+      "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
+      "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\5\0\0\0\4\10\2";
+  RecordIOHandle writer;
+  MUST(MXRecordIOWriterCreate("pictures", &writer));
+  MUST(MXRecordIOWriterWriteRecord(writer, record, sizeof record));
+  MUST(MXRecordIOWriterFree(writer));
+  FILE *rows = fopen("rows", "w");
+  CHECK(rows && fputs("1\n2\n3\n", rows) >= 0 && fclose(rows) == 0);
+  MUST(MXAGSetImageDecoder(decode_as_grey, NULL));
+}
+
+/* Each kind takes the parameters that it knows, and only warns about the others. */
+static float read_batches(void) {
+  const char *keys[] = {"data_shape", "batch_size", "data_csv", "data_libsvm",       "path_imgrec",
+                        "shuffle",    "rotate",     "mean_img", "preprocess_threads"};
+  const char *values[] = {"1", "2", "rows", "rows", "pictures", "1", "10", "mean", "1"};
+  enum { CSV, LIBSVM, MNIST, PICTURES, ARRAYS };
+  uint32_t count;
+  DataIterCreator *creators;
+  TRY(MXListDataIters(&count, &creators));
+  (void)remove("mean");
+  float sum = 0;
+  for (int kind = CSV, has_batch; kind <= ARRAYS; kind += kind == LIBSVM ? 2 : 1) {
+    DataIterHandle iterator;
+    NDArrayHandle x = array(filled(3, 2, 1)), label;
+    values[0] = kind == PICTURES ? "(3,6,6)" : "1";
+    TRY(kind == ARRAYS ? MXAGDataIterCreateFromArrays(2, (NDArrayHandle[]){x, x}, 1, keys + 1, values + 1, &iterator)
+                       : MXDataIterCreateIter(creators[kind], COUNT_OF(keys), keys, values, &iterator));
+    own(iterator, MXDataIterFree);
+    TRY(MXDataIterNext(iterator, &has_batch));
+    TRY(MXDataIterGetLabel(iterator, &label));
+    sum += first_value(array(label));
+  }
+  return sum;
+}
+
 int main(int argc, char **argv) {
   CHECK(argc == 2 && chdir(argv[1]) == 0);
   MUST(MXAGSetWarningHandler(MXAGKeepWarning, NULL));
@@ -345,6 +390,8 @@ int main(int argc, char **argv) {
   check_job("bind buckets to one pool", bind_buckets_to_one_pool);
   check_job("index, print and bind by name", index_print_and_bind_by_name);
   check_job("predict", predict);
+  write_examples();
+  check_job("read batches", read_batches);
   check_job("predict with packed weights", predict_with_packed_weights);
   check_work_without_threads();
   return 0;

@@ -3,11 +3,14 @@
 Usage: write_seeds.py FOLDER
 """
 
+import io
 import json
+import struct
 import sys
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import mxautograd as mx
 from sample_calls import array, parameter_texts
@@ -63,9 +66,27 @@ def attribute_seeds():
         yield name, "\n".join(lines).encode()
 
 
+def table_seeds():
+    yield "csv", b'\xef\xbb\xbf1,2\r\n\r\n "3" , 4.0e1,,\n255,0\r7,8'
+    yield "csv-floats", b"-1.5e-3,inf\n.5,nan\n9223372036854775807,0.12345678901234567890\n"
+    yield "csv-header", b"x;y\n1,5;2\n"
+    yield "libsvm", b"# comment\n1 qid:2 0:2 999:4 # more\r\n0\n\n+3\t1:5.0\n2 7:1e2"
+
+
+def picture_seeds():
+    exif = Image.Exif()
+    exif[0x112] = 6
+    for kind, mode in [("JPEG", "RGB"), ("JPEG", "CMYK"), ("PNG", "L"), ("PNG", "RGBA")]:
+        file = io.BytesIO()
+        Image.new(mode, (7, 3)).save(file, kind, exif=exif)
+        record = struct.pack("<IfQQ7f", 7, 0, 1, 0, 2, 5, 1, 0.1, 0.2, 0.8, 0.9) + file.getvalue()[:300]
+        yield f"{kind}-{mode}", (struct.pack("<2I", 0xCED7230A, len(record)) + record + bytes(-len(record) % 4)) * 2
+
+
 def main(folder):
     seeds = {"params": params_seeds(folder / "scratch"), "symbol": symbol_seeds(), "attributes": attribute_seeds()}
     seeds["safetensors"] = safetensors_seeds(folder / "scratch.safetensors")
+    seeds |= {"tables": table_seeds(), "pictures": picture_seeds()}
     for target, contents in seeds.items():
         (folder / target).mkdir(parents=True, exist_ok=True)
         for name, content in contents:
