@@ -11,5 +11,6 @@ $(BUILD)/obj/formats/system_codec.o: $(BUILD)/images-$(IMAGES).stamp
 $(BUILD)/images-$(IMAGES).stamp:
 	@mkdir -p $(@D) && rm -f $(BUILD)/images-*.stamp && touch $@
 
-# Unlike the rest of services/, these loop over pixels.
-$(addprefix $(BUILD)/obj/services/data/,augment_colours.o pictures.o): OPTIMIZATION := -O3
+# These mostly describe and check parameters, and have no loops over pixels.
+$(patsubst %,$(BUILD)/obj/services/data/%.o,augment_boxes augment_classes decoding iterator records tables) \
+	$(BUILD)/obj/abi/data_iter.o $(BUILD)/obj/ops/vision/borders.o $(BUILD)/obj/kernels/filters.o: OPTIMIZATION := -Os

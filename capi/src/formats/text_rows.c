@@ -54,21 +54,34 @@ static bool store_number(const Number *number, void *elements, DType dtype, size
 
 static int quoted_length(const char *text, const char *ends) { return (int)MIN(strcspn(text, ends), MOST_QUOTED); }
 
-static bool refuse_field(Scope *s, const TextLines *lines, const char *line, const char *field, int64_t column) {
+static bool starts_with_number(const char *text) {
   Number number;
-  const char *rest = read_number(field + (*field == '"'), &number), *cause = "";
-  if (!*field || *field == ',')
-    cause = "; write nan for a missing value";
-  else if (strchr(line, ';'))
-    cause = "; the line has semicolons, so save the file with commas between values and points in numbers";
-  else if (strchr(line, '\t'))
-    cause = "; the line has tabs, so save the file with commas between values";
-  else if (rest > field && *rest == ' ' && read_number(after_spaces(rest), &number) > after_spaces(rest))
-    cause = "; values need commas between them, not spaces";
-  else if (rest == field + (*field == '"') && lines->place.number == 1)
-    cause = "; if this is a header row, remove it";
-  return fail_at_line(s, lines, "expected a number in column %" PRId64 ", got '%.*s'%s", column + 1,
-                      quoted_length(field, ","), field, cause);
+  text = after_spaces(text + (*text == '"'));
+  return read_number(text, &number) > text;
+}
+
+static bool has_numbers(const char *line) {
+  for (const char *comma; !starts_with_number(line); line = after_spaces(comma + 1))
+    if (!(comma = strchr(line, ','))) return false;
+  return true;
+}
+
+static const char *likely_cause(const char *line, const char *field) {
+  Number number;
+  const char *rest = read_number(field, &number);
+  if (!line[strspn(line, ", \t")]) return "the row is empty, so remove it";
+  if (strchr(line, ';'))
+    return "the line has semicolons, so save the file with commas between values and points in numbers";
+  if (strchr(line, '\t')) return "the line has tabs, so save the file with commas between values";
+  if (rest > field && *rest == ' ' && starts_with_number(rest)) return "values need commas between them, not spaces";
+  if (!has_numbers(line)) return "if this is a header row or a title, remove it";
+  if (!*field || *field == ',') return "write nan for a missing value";
+  return "write plain digits, with no units or thousands separators, and nan for a missing value";
+}
+
+static bool refuse_field(Scope *s, const TextLines *lines, const char *line, const char *field, int64_t column) {
+  return fail_at_line(s, lines, "expected a number in column %" PRId64 ", got '%.*s'; %s", column + 1,
+                      quoted_length(field, ","), field, likely_cause(line, field));
 }
 
 bool parse_csv_row(Scope *s, const TextLines *lines, const char *line, void *to, DType dtype, int64_t count,

@@ -31,6 +31,12 @@ Picture pad_picture(Scope *s, Picture from, int64_t top, int64_t left, int64_t h
   return to;
 }
 
+void read_channel(float *restrict to, const Picture *from, int64_t y, int64_t channel, bool is_mirrored, LevelMap map) {
+  const int64_t width = from->width, step = is_mirrored ? -from->channels : from->channels;
+  const uint8_t *restrict levels = pixel_at(from, y, is_mirrored ? width - 1 : 0) + channel;
+  for (int64_t x = 0; x < width; x++) to[x] = ((float)levels[x * step] - map.mean) * map.gain + map.offset;
+}
+
 /* The spans of an axis, all with the same number of weights so that the loop over them is predictable. */
 typedef struct {
   int64_t taps, *first;

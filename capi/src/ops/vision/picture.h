@@ -34,6 +34,13 @@ Picture crop_picture(Scope *s, Picture from, int64_t top, int64_t left, int64_t 
 /* `from` at (top, left) in a larger picture that is otherwise `fill`. */
 Picture pad_picture(Scope *s, Picture from, int64_t top, int64_t left, int64_t height, int64_t width, uint8_t fill);
 
+/* (level - mean) * gain + offset */
+typedef struct {
+  float mean, gain, offset;
+} LevelMap;
+/* One channel of row `y` as floats, from right to left if `is_mirrored`. */
+void read_channel(float *to, const Picture *from, int64_t y, int64_t channel, bool is_mirrored, LevelMap map);
+
 /* Takes any number of channels. `method` is one of OpenCV's five. */
 void resize_picture_into(Scope *s, const Picture *from, const Picture *to, Filter method);
 Picture resize_picture(Scope *s, Picture from, int64_t height, int64_t width, Filter method);

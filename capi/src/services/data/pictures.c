@@ -65,19 +65,6 @@ typedef struct {
 
 /* ---- One picture ---- */
 
-static void write_row(float *restrict to, const uint8_t *restrict from, int64_t step, int64_t width, float mean,
-                      float gain, float offset) {
-  for (int64_t x = 0; x < width; x++) to[x] = ((float)from[x * step] - mean) * gain + offset;
-}
-
-static void mirror_row(float *row, int64_t width) {
-  for (int64_t x = 0; x < width / 2; x++) {
-    float left = row[x];
-    row[x] = row[width - 1 - x];
-    row[width - 1 - x] = left;
-  }
-}
-
 /* As MXNet has it, uint8 data is the levels as they are, and int8 data only has the mean subtracted. */
 static void write_picture(const PictureIterator *self, const Augmenting *a, char *planes) {
   const PictureParameters *p = iterator_parameters(&self->base, PICTURE_TABLE);
@@ -92,10 +79,10 @@ static void write_picture(const PictureIterator *self, const Augmenting *a, char
       int64_t start = (k * a->height + y) * a->width;
       char *to = planes + (size_t)start * dtype_bytes(self->dtype);
       float *row = self->dtype == FLOAT32 ? (float *)to : spare_row;
-      write_row(row, pixel_at(from, y, 0) + k, from->channels, from->width, mean, gain, offset);
+      read_channel(row, from, y, k, a->is_mirrored, (LevelMap){mean, gain, offset});
       const float *means = self->mean_picture ? (const float *)self->mean_picture->data + start : NULL;
-      for (int64_t x = 0; means && x < from->width; x++) row[x] -= means[x] * gain;
-      if (a->is_mirrored) mirror_row(row, from->width);
+      for (int64_t x = 0; means && x < from->width; x++)
+        row[x] -= means[a->is_mirrored ? from->width - 1 - x : x] * gain;
       for (int64_t x = 0; self->dtype == INT8 && x < from->width; x++)
         row[x] = (float)(MAX_LEVEL - to_level(INT8_MAX - row[x]) + INT8_MIN);
       if (row == spare_row) convert_elements((size_t)from->width, to, self->dtype, row, FLOAT32);
@@ -127,6 +114,14 @@ static void finish_box_labels(const PictureIterator *self, const Augmenting *a, 
     row[i] = (float)p->label_pad_value;
 }
 
+static char *example_data(const DataBatch *batch, int64_t index) {
+  return batch->arrays[0].t->data + (size_t)index * (bytes_of(batch->arrays[0]) / (size_t)batch->rows);
+}
+
+static void clear_examples(const DataBatch *batch, int64_t first, int64_t count) {
+  memset(example_data(batch, first), 0, (size_t)(example_data(batch, first + count) - example_data(batch, first)));
+}
+
 static void make_example(Scope *s, const Decoding *job, int64_t index) {
   const PictureIterator *self = job->iterator;
   const PictureParameters *p = iterator_parameters(&self->base, PICTURE_TABLE);
@@ -154,8 +149,8 @@ static void make_example(Scope *s, const Decoding *job, int64_t index) {
   if (p->resize > 0) resize_to(&a, p->resize * a.picture.height / shorter, p->resize * a.picture.width / shorter);
   (self->has_boxes ? augment_for_boxes : augment_for_classes)(&a, iterator_parameters(&self->base, AUGMENT_TABLE));
   if (self->has_boxes) finish_box_labels(self, &a, label_row);
-  Val data = job->batch->arrays[0];
-  write_picture(self, &a, data.t->data + (size_t)index * (bytes_of(data) / (size_t)job->batch->rows));
+  if (a.picture.height < a.height || a.picture.width < a.width) clear_examples(job->batch, index, 1);
+  write_picture(self, &a, example_data(job->batch, index));
 }
 
 /* Unlike a kernel's task, this one may allocate and fail, which it does in its worker's scope. */
@@ -188,13 +183,15 @@ static void decode_batch(DataIterator *base, DataBatch *batch) {
   PictureIterator *self = (PictureIterator *)base;
   const PictureParameters *p = iterator_parameters(base, PICTURE_TABLE);
   Scope *s = batch->scope;
-  batch->arrays[0] = new_examples(s, batch->rows, &p->data_shape, self->dtype);
+  const int64_t *shape = p->data_shape.dim;
+  batch->arrays[0] = new_array(s, &SHAPE(batch->rows, shape[0], shape[1], shape[2]), self->dtype);
   batch->arrays[1] = new_labels(s, batch->rows, &SHAPE(self->label_room), FLOAT32);
   int workers = parallel_thread_limit();
   if (p->preprocess_threads > 0) workers = (int)MIN(workers, p->preprocess_threads);
   size_t mark = scope_mark(s);
   Decoding job = {self, batch, borrow_codec(s), SCRATCH(s, Scope, workers), false};
   if (s->failed) return;
+  clear_examples(batch, batch->count, batch->rows - batch->count);
   for (int i = 0; i < workers; i++) scope_open(&job.scopes[i], s->call, s->mode);
   parallel_for(workers, batch->count, make_examples, &job);
   self->random.position += (uint64_t)batch->count;
