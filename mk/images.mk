@@ -14,3 +14,9 @@ $(BUILD)/images-$(IMAGES).stamp:
 # These mostly describe and check parameters, and have no loops over pixels.
 $(patsubst %,$(BUILD)/obj/services/data/%.o,augment_boxes augment_classes decoding iterator records tables) \
 	$(BUILD)/obj/abi/data_iter.o $(BUILD)/obj/ops/vision/borders.o $(BUILD)/obj/kernels/filters.o: OPTIMIZATION := -Os
+
+.PHONY: test-images
+test-images: test-environment ## Run the tests of pictures on a build with IMAGES=system (needs libjpeg-turbo and libpng)
+	@$(MAKE) library BUILD=$(BUILD)/images IMAGES=system
+	MXAUTOGRAD_LIBRARY=$(abspath $(BUILD)/images/$(SONAME)) \
+		$(VENV_PYTHON) -m pytest -q tests/data -m "not lent_codec" $(PYTEST_FLAGS)

@@ -6,10 +6,12 @@ from pathlib import Path
 CAPI = Path(__file__).parents[2] / "capi"
 # ISO C also has <locale.h>, <signal.h>, <threads.h>, <time.h> and <errno.h>, but those are about the system.
 ISO_HEADERS = re.compile(
-    r"(ctype|float|inttypes|limits|math|string|std(align|arg|atomic|bool|def|int|io|lib))\.h",
+    r"(ctype|float|inttypes|limits|math|setjmp|string|std(align|arg|atomic|bool|def|int|io|lib))\.h",
 )
 # What kernels/ may add: the compiler's intrinsics, and the BLAS that a build can opt into.
 KERNEL_HEADERS = {"immintrin.h", "cpuid.h", "arm_neon.h", "cblas.h"}
+# The codecs that a build can opt into.
+CODEC_HEADERS = {"jpeglib.h", "jerror.h", "png.h"}
 # ISO C functions whose behaviour differs between systems (the encoding of paths, 32-bit offsets) or follows the locale.
 UNPORTABLE_CALLS = re.compile(r"(?<![\w.>])(fopen|rename|remove|fseek|ftell|getenv|strerror|strto[df]|atof|lgamma)\(")
 
@@ -31,6 +33,7 @@ def test_portable_code_includes_only_iso_c_headers():
         for name, text in sources.items()
         for header in re.findall(r"^\s*#\s*include <(.*)>", text, re.MULTILINE)
         if not ISO_HEADERS.fullmatch(header) and not (name.startswith("src/kernels/") and header in KERNEL_HEADERS)
+        if not (name == "src/formats/system_codec.c" and header in CODEC_HEADERS)
     ]
     assert foreign == []
 

@@ -50,6 +50,7 @@ def mend_frontend(mxnet: ModuleType) -> None:
     for packer in (mxnet.recordio.pack, mxnet.recordio.pack_img):
         _rename_in(packer, "tostring", "tobytes")
     mxnet.metric.EvalMetric.__setattr__ = _set_metric_attribute
+    mxnet.error.register("KeyboardInterrupt", KeyboardInterrupt)  # the codec reports Ctrl-C as this kind of error
     mxnet.nd.NDArray.__array__ = _as_numpy
     default_start_method = multiprocessing.get_all_start_methods()[0]
     if default_start_method == "forkserver":
