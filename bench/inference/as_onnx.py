@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import onnx
 
 from .network import INPUT, NORM_EPSILON, Network, Pair
 
+onnx: Any = importlib.import_module("onnx")  # only the peers' environment has it
 OPSET, IR_VERSION = 20, 9  # the first with Gelu
 GATE_ORDER = [0, 3, 1, 2]  # ONNX wants the gates as input, output, forget, candidate
 

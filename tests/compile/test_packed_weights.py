@@ -158,3 +158,14 @@ def test_the_last_of_writes_that_race_with_calls_is_seen():
             op(x, weight)
         writer.join()
         assert_is_seen(op, weight)
+
+
+def test_a_weight_that_a_loop_carries_is_seen_at_every_step():
+    def products(x, weight):
+        return mx.scan(
+            lambda w, _: (w + 1, nd.FullyConnected(x, w, num_hidden=SHAPE[0], no_bias=True)), weight, length=6
+        )
+
+    weight = new_weight()
+    expected = np.stack([DATA @ (weight.asnumpy() + k).T for k in range(6)])
+    assert_values(mx.jit(products)(nd.array(DATA), weight)[1], expected)

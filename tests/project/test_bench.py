@@ -4,10 +4,14 @@ import json
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from bench import chart, measure, races, report
 from bench.__main__ import write_docs
+from bench.inference import as_symbol
+from bench.inference.network import Network
+from bench.inference.timing import PredictionTimer
 from bench.operators.timing import CASES, OperatorTimer, agree, fingerprint
 from bench.remote import Remote
 
@@ -63,6 +67,20 @@ def test_every_call_of_the_operator_sweep_runs():
 @pytest.mark.parametrize(("other", "same"), [([1, 2, 3.0001], True), ([3, 2, 1], False), ([1, -2, 3], False)])
 def test_the_sweep_tells_order_and_sign(other, same):
     assert agree(fingerprint([1, 2, 3]), fingerprint(other), 1e-3) == same
+
+
+def test_a_model_for_prediction_gives_what_its_layers_do():
+    net = Network()
+    net.dense(net.apply("relu", net.feed(np.array([[1, -2, 3]]), 3)), 2)
+    sample, weight, bias = net.arrays.values()
+    assert as_symbol.load(net)(sample) == pytest.approx(np.maximum(sample, 0) @ weight.T + bias, abs=1e-6)
+
+
+@pytest.mark.parametrize(("name", "size"), [("face_check", 6), ("stacked_lstm", 25600), ("squeezenet", 1000)])
+def test_the_models_for_prediction_run(name, size):
+    timer = PredictionTimer("mxautograd", False)
+    assert np.isfinite(timer.prepare(name, "cached")).all()
+    assert timer.predictions[name]().size == size
 
 
 def test_a_section_is_rewritten_in_place(tmp_path):

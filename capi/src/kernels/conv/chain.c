@@ -14,6 +14,7 @@ enum {
   MAX_BUFFER_BYTES = 400 << 10,    /* of one worker, for all the layers that run together */
   STEP_PIXELS = 64,                /* roughly: enough to repay reading a layer's weights */
   LEAST_IMAGE_PIXELS = 48,         /* a step never spans two images */
+  SPARE_BYTES = 32 << 10,
   LEAST_ROWS_PER_WORKER = 4,
   REPEATED_PERCENT = 6, /* of the work, at most: neighbouring workers both compute the rows where they meet */
 };
@@ -46,6 +47,7 @@ bool is_worth_chaining(const Layer *first, const Layer *second) {
 typedef struct {
   _Alignas(CACHE_LINE_BYTES) char *data;
   Span rows;
+  int64_t front; /* the row at `data`; 0 for a ring */
 } Buffer;
 
 typedef struct {
@@ -53,6 +55,13 @@ typedef struct {
   int count;
   Buffer *buffers; /* `count` for each worker */
 } Chain;
+
+/* How many of the stage's rows its buffer holds. Spare ones save moving rows before every step of the reader. */
+static int64_t buffer_rows(const Layer *writer) {
+  const Layer *reader = writer + 1;
+  bool moves_rows = !slides(reader) && reach(&reader->y) > reader->y.stride;
+  return rows_read(reader) + (moves_rows ? SPARE_BYTES / row_bytes(writer) : 0);
+}
 
 static Pixels pixels_from_row(const Layer *writer, char *data, int64_t first_row) {
   return (Pixels){data, first_row * writer->x.output, output_channels(writer)};
@@ -66,7 +75,7 @@ static void compute_stage(const Chain *chain, Buffer *buffers, int stage, Pixels
   Layer layer = chain->stages[stage];
   const ConvolutionAxis *y = &layer.y;
   layer.output = output;
-  if (stage > 0 && slides(&layer)) layer.ring_rows = rows_read(&layer);
+  if (stage > 0 && slides(&layer)) layer.ring_rows = buffer_rows(&chain->stages[stage - 1]);
   for (int64_t rows, step = step_rows(&layer); begin < end; begin += rows) {
     int64_t image = begin / y->output, row = begin % y->output;
     rows = even_step(MIN(end - begin, y->output - row), step);
@@ -75,13 +84,13 @@ static void compute_stage(const Chain *chain, Buffer *buffers, int stage, Pixels
       Span wanted = {image * y->input + MAX(top, 0), image * y->input + MIN(bottom, y->input)};
       if (wanted.begin < wanted.end) fill_buffer(chain, buffers, stage - 1, wanted);
       const Buffer *input = &buffers[stage - 1];
-      layer.input = pixels_from_row(&chain->stages[stage - 1], input->data, layer.ring_rows ? 0 : input->rows.begin);
+      layer.input = pixels_from_row(&chain->stages[stage - 1], input->data, input->front);
     }
     compute_rows(&layer, begin, begin + rows);
   }
 }
 
-/* A reader that slides finds rows anywhere in a ring. For any other, the rows that it needs again move to the front. */
+/* A reader that slides finds rows anywhere in a ring. For any other, rows move to the front when room runs out. */
 /* NOLINTNEXTLINE(misc-no-recursion): as above */
 static void fill_buffer(const Chain *chain, Buffer *buffers, int stage, Span wanted) {
   const Layer *writer = &chain->stages[stage], *reader = writer + 1;
@@ -89,11 +98,15 @@ static void fill_buffer(const Chain *chain, Buffer *buffers, int stage, Span wan
   Span old = buffer->rows;
   int64_t next = wanted.begin >= old.begin && wanted.begin < old.end ? MIN(old.end, wanted.end) : wanted.begin;
   buffer->rows = wanted;
-  if (!slides(reader) && next > wanted.begin)
-    memmove(buffer->data, buffer->data + (wanted.begin - old.begin) * row_bytes(writer),
-            (size_t)((next - wanted.begin) * row_bytes(writer)));
-  for (int64_t capacity = rows_read(reader), end; next < wanted.end; next = end) {
-    int64_t front = slides(reader) ? next - next % capacity : wanted.begin;
+  int64_t capacity = buffer_rows(writer), kept = next - wanted.begin;
+  if (!slides(reader) && (kept == 0 || wanted.end > buffer->front + capacity)) {
+    if (kept > 0)
+      memmove(buffer->data, buffer->data + (wanted.begin - buffer->front) * row_bytes(writer),
+              (size_t)(kept * row_bytes(writer)));
+    buffer->front = wanted.begin;
+  }
+  for (int64_t end; next < wanted.end; next = end) {
+    int64_t front = slides(reader) ? next - next % capacity : buffer->front;
     end = MIN(wanted.end, front + capacity);
     compute_stage(chain, buffers, stage, pixels_from_row(writer, buffer->data, front), next, end);
   }
@@ -107,12 +120,21 @@ static void compute_last_rows(void *context, int64_t begin, int64_t end, int wor
 }
 
 static size_t buffer_bytes(const Layer *writer) {
-  return ROUND_UP((size_t)(rows_read(writer + 1) * row_bytes(writer)), CACHE_LINE_BYTES);
+  return ROUND_UP((size_t)(buffer_rows(writer) * row_bytes(writer)), CACHE_LINE_BYTES);
 }
 
-static void run_together(Scope *s, const Layer *stages, int count, int workers) {
+/* Part of a vector is slow to store. Packed weights and a Finish have room for whole ones, and so can a buffer. */
+static void fill_last_vector(Layer *writer) {
+  if (writer->method == LAYER_DIRECT && writer->groups == 1 && !writer->finish.addend && slides(writer + 1))
+    writer->filters = ROUND_UP(writer->filters, direct_layer_kernels(writer->dtype)->lanes);
+}
+
+static void run_together(Scope *s, Layer *stages, int count, int workers) {
   size_t bytes = 0;
-  for (int stage = 0; stage + 1 < count; stage++) bytes += buffer_bytes(&stages[stage]);
+  for (int stage = 0; stage + 1 < count; stage++) {
+    fill_last_vector(&stages[stage]);
+    bytes += buffer_bytes(&stages[stage]);
+  }
   Chain chain = {stages, count, ZEROED_SCRATCH(s, Buffer, (size_t)workers * (size_t)count)};
   char *memory = scope_alloc(s, (size_t)workers, bytes);
   if (s->failed) return;

@@ -12,6 +12,7 @@ enum {
   BAND_BYTES = 128 << 10,  /* of weights: those in use and the next share the second-level cache */
   MIN_WINOGRAD_CHANNELS = 16,
   MIN_WINOGRAD_TILES = 4,
+  MIN_BLOCK_TILES = 20, /* that a worker takes alone: weights are transformed once for each block */
   MAX_BLOCK_TILES = 60,
   POINTS_IN_ROW = 6,
 };
@@ -116,36 +117,48 @@ double layer_nanoseconds(const Layer *layer) {
 /* Panels are taken a band at a time, so that their weights stay in the cache while the pixels pass by. */
 typedef struct {
   const Layer *layer;
-  int64_t strips, panels, band_panels;
+  int64_t panels, band_panels, regions, region_strips;
 } DirectJob;
 
 static DirectJob direct_job(const Layer *layer) {
   const DirectLayerKernels *kernels = direct_layer_kernels(layer->dtype);
   int64_t panel_bytes = kernels->panel_width * layer->channels * taps_of(layer) * (int64_t)dtype_bytes(layer->dtype);
   int64_t panels = layer->groups * CEIL_DIV(layer->filters, kernels->panel_width);
-  return (DirectJob){layer, CEIL_DIV(output_pixels(layer), kernels->tile_rows), panels,
-                     even_step(panels, MAX(BAND_BYTES / panel_bytes, 1))};
+  return (DirectJob){layer, panels, .band_panels = even_step(panels, MAX(BAND_BYTES / panel_bytes, 1))};
 }
 
-/* Items are numbered by band of panels, and then by strip of pixels. */
+/* The start of one of `parts` nearly equal runs that make up `total`. */
+static int64_t part_start(int64_t total, int64_t parts, int64_t part) {
+  return total / parts * part + MIN(part, total % parts);
+}
+
+/* Items are numbered by region of the pixels, then by band of panels, and then by strip within the region. Strips are
+ * nearly equal, since a last one of a pixel or two would take as long as one of four. */
 static void convolve_strips(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const DirectJob *job = context;
-  const DirectLayerKernels *kernels = direct_layer_kernels(job->layer->dtype);
-  int64_t pixels = output_pixels(job->layer);
+  int64_t pixels = output_pixels(job->layer), strips = job->regions * job->region_strips;
+  int64_t bands = CEIL_DIV(job->panels, job->band_panels);
   for (int64_t count; begin < end; begin += count) {
-    int64_t panel = begin / job->strips * job->band_panels, strip = begin % job->strips;
-    count = MIN(end - begin, job->strips - strip);
-    /* Strips are nearly equal, since a last one of a pixel or two would take as long as one of four. */
-    int64_t height = pixels / job->strips, taller = pixels % job->strips;
-    kernels->convolve(job->layer, strip * height + MIN(strip, taller),
-                      (strip + count) * height + MIN(strip + count, taller), panel,
-                      MIN(panel + job->band_panels, job->panels));
+    int64_t turn = begin / job->region_strips, panel = turn % bands * job->band_panels;
+    int64_t strip = turn / bands * job->region_strips + begin % job->region_strips;
+    count = MIN(end - begin, job->region_strips - begin % job->region_strips);
+    int64_t first = part_start(pixels, strips, strip), last = part_start(pixels, strips, strip + count);
+    if (first < last)
+      direct_layer_kernels(job->layer->dtype)
+          ->convolve(job->layer, first, last, panel, MIN(panel + job->band_panels, job->panels));
   }
 }
 
+/* Workers that each keep to a region of the pixels find its input in their own caches, where the layer before left it,
+ * but must each read all the weights. If those are the larger part, workers take different filters instead. */
 static void run_direct(const Layer *layer, int workers) {
   DirectJob job = direct_job(layer);
-  parallel_for(workers, CEIL_DIV(job.panels, job.band_panels) * job.strips, convolve_strips, &job);
+  int64_t weights = output_channels(layer) * layer->channels * taps_of(layer);
+  int64_t elements = output_pixels(layer) * (input_channels(layer) + output_channels(layer));
+  job.regions = 2 * weights <= 3 * elements ? workers : 1;
+  if (job.regions == 1) job.band_panels = even_step(job.panels, MIN(job.band_panels, CEIL_DIV(job.panels, workers)));
+  job.region_strips = CEIL_DIV(output_pixels(layer), job.regions * direct_layer_kernels(layer->dtype)->tile_rows);
+  parallel_for(workers, job.regions * CEIL_DIV(job.panels, job.band_panels) * job.region_strips, convolve_strips, &job);
 }
 
 /* ---- Winograd's method ---- */
@@ -188,8 +201,11 @@ static void convolve_blocks(void *context, int64_t begin, int64_t end, int worke
 static void run_winograd(Scope *s, const Layer *layer, int workers) {
   size_t bytes = dtype_bytes(layer->dtype);
   int64_t width = direct_layer_kernels(layer->dtype)->panel_width;
-  int64_t tiles = even_step(winograd_tiles(layer), MAX_BLOCK_TILES), blocks = CEIL_DIV(winograd_tiles(layer), tiles);
-  bool shares_blocks = blocks < 2 * (int64_t)workers;
+  int64_t blocks = CEIL_DIV(winograd_tiles(layer), MAX_BLOCK_TILES);
+  bool shares_blocks = winograd_tiles(layer) < ROUND_UP(blocks, workers) * MIN_BLOCK_TILES;
+  if (!shares_blocks) blocks = ROUND_UP(blocks, workers);
+  int64_t tiles = CEIL_DIV(winograd_tiles(layer), blocks);
+  blocks = CEIL_DIV(winograd_tiles(layer), tiles);
   int64_t depth = MIN(LAYER_WINOGRAD_DEPTH, ROUND_UP(layer->channels, direct_layer_kernels(layer->dtype)->lanes));
   WinogradJob job = {{.layer = layer, .depth = depth}, tiles, .workers_in_block = shares_blocks ? workers : 1};
   job.points_bytes =
