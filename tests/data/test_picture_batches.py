@@ -225,4 +225,5 @@ sys.exit(len(list(inherited)) != 1)
 @pytest.mark.external
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_process_forks_and_exits_while_a_thread_is_decoding(pack):
-    subprocess.run([sys.executable, "-W", "ignore", "-c", FORK_AND_EXIT, pack()], check=True, timeout=60)
+    command = [sys.executable, "-W", "ignore", "-c", FORK_AND_EXIT, pack()]
+    assert subprocess.check_output(command, stderr=subprocess.STDOUT, timeout=60) == b""

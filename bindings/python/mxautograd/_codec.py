@@ -3,6 +3,7 @@
 import atexit
 import functools
 import io
+import threading
 from typing import Any
 
 import numpy as np
@@ -58,5 +59,12 @@ def on_image(
 # Only Ctrl-C and its like get past the function, and the library then reports a KeyboardInterrupt.
 ffi.def_extern(error=lib.MXAG_IMAGE_INTERRUPTED, onerror=lambda *_: None)(on_image)
 check(lib.MXAGSetImageDecoder(lib.on_image, NULL))
-# A daemon thread may still be reading a batch at exit, and no thread may call Python once that has shut down.
-atexit.register(lib.MXAGSetImageDecoder, NULL, NULL)
+
+
+@atexit.register
+def _take_back() -> None:
+    """A daemon thread may still be reading batches at exit, and no thread may call Python once that has shut down."""
+    report = threading.excepthook
+    # That thread's next batch fails. Printing its traceback while Python shuts down could abort the process.
+    threading.excepthook = lambda error: None if "there is no codec" in str(error.exc_value) else report(error)
+    lib.MXAGSetImageDecoder(NULL, NULL)
