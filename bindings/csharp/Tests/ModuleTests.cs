@@ -44,6 +44,28 @@ internal static class ModuleTests
         Expect.Equal("first.weight", Names(tied.Parameters()));
     }
 
+    public static void MembersAreFoundInAnyCollection()
+    {
+        using var net = new Collected();
+        Expect.Equal("stages.0.0.weight stages.0.0.bias heads.only.weight heads.only.bias", Names(net.Parameters()));
+        Module twin = net.WithArrays([new("stages.0.0.bias", Vector(4)), new("heads.only.bias", Vector(5))]);
+        Expect.Values([7 * 2 + 8, 2 * 2 + 3], twin.Call(X));
+        Expect.Values([6 * 2 + 6, 1 * 2 + 1], net.Call(X));
+    }
+
+    public static void ModulesOfSeveralInputsCompileAndExport() => InFolder(folder =>
+    {
+        using Module net = new Pooled().Compile();
+        NDArray ids = NDArray.FromArray(new long[,] { { 1, 2, 0 } }), mask = NDArray.FromArray(new long[,] { { 1, 1, 0 } });
+        net.LoadStateDict([new("words.weight", Vector(100, 10, 1).Reshape(3, 1))]);
+        for (int call = 0; call < 3; call++) Expect.Values([11], net.Call(ids, mask));
+        net.Export(Path.Combine(folder, "net"), [ids, mask], ["ids", "mask"]);
+        using var model = Checkpoint.Open(Path.Combine(folder, "net"));
+        Expect.Sequence(["ids", "mask"], model.InputNames);
+        Expect.Values([11], model.Call(("mask", mask), ("ids", ids)));
+        Expect.Values([11], model.Call(ids, mask));
+    });
+
     public static void AModuleFollowsTheCallersModeUntilItIsGivenOne()
     {
         using Module net = new Sequential(new Dropout(1)).Compile();
@@ -151,6 +173,23 @@ internal static class ModuleTests
         internal List<Module> Parts => parts;
 
         protected override NDArray Forward(NDArray input) => parts[0].Call(input) * Scale + _shift;
+    }
+
+    private sealed class Collected : Module
+    {
+        private readonly IReadOnlyList<(Dense Layer, int Factor)> stages = [(Line(), 2)];
+        private readonly Dictionary<string, Dense> heads = new() { ["only"] = Line() };
+
+        protected override NDArray Forward(NDArray input) =>
+            stages[0].Layer.Call(input) * stages[0].Factor + heads["only"].Call(input);
+    }
+
+    private sealed class Pooled : Module
+    {
+        private readonly Embedding words = new(3, 1);
+
+        protected override NDArray[] Forward(NDArray[] inputs) =>
+            [(words.Call(inputs[0]) * inputs[1].Cast(DType.Float32).Unsqueeze(-1)).Sum(axis: 1)];
     }
 
     private sealed class Doubled() : Dense(2, 1)

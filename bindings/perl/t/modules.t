@@ -101,6 +101,11 @@ subtest transforms => sub {
     holds($net->($x), [[61], [11]], 'compiled') for 1, 2;
     $net->{parts}[0] = nn->Identity;
     holds($net->($x), [[11, 11], [1, -9]], 'a replaced layer is noticed');
+
+    my $chain = nn->Sequential(sub ($y) { -$y })->compile;
+    $chain->($x) for 1, 2;
+    $chain->{0} = sub ($y) { 2 * $y };
+    holds($chain->($x), [[2, 2], [0, -2]], 'and so is a replaced sub');
 };
 
 subtest training => sub {
@@ -150,7 +155,8 @@ SKIP: {
     is output_of(<<"PERL"), "4 5 6 7\n", 'threads share a checkpoint';
 use threads;
 use AI::MXAutograd qw(nd nn);
-my \$model = nn->load_checkpoint('$folder/net', epoch => 7);
+my \$model = nn->Sequential(nn->load_checkpoint('$folder/net', epoch => 7), nn->ReLU)->compile;
+\$model->(nd->zeros([1, 2]));
 sub serve (\$n) { return +(map { \$model->(nd->array([[\$n, 0]]))->asscalar } 1 .. 50)[-1] }
 say join ' ', map { \$_->join } map { threads->create(\\&serve, \$_) } 0 .. 3;
 PERL

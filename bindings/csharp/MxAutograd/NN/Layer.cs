@@ -33,7 +33,8 @@ public abstract unsafe class Layer : Module
         }
     }
 
-    /// <summary>One of the layer's own arrays, such as "weight". Assign another layer's to share it.</summary>
+    /// <summary>One of the layer's own arrays, such as "weight". Assign another layer's to share it. Any other array
+    /// needs <see cref="NDArray.AttachGrad"/> to be trained.</summary>
     public NDArray this[string name]
     {
         get => arrays[PositionOf(name)];

@@ -1,5 +1,6 @@
 using System.Collections;
 using System.Reflection;
+using System.Runtime.CompilerServices;
 using static MxAutograd.Native;
 
 namespace MxAutograd.NN;
@@ -45,14 +46,22 @@ public abstract unsafe partial class Module
 
     private static bool MayHoldMembers(Type type) => !type.IsPrimitive && type != typeof(string)
         && (type.IsArray ? MayHoldMembers(type.GetElementType()!)
-            : !type.IsGenericType || MayHoldMembers(type.GetGenericArguments()[^1]));
+            : !type.IsGenericType || type.GetGenericArguments().Any(MayHoldMembers));
 
     private static IEnumerable<KeyValuePair<string, NativeObject>> MembersIn(string name, object? value) => value switch
     {
         Module or NDArray => [new(name, (NativeObject)value)],
-        ICollection when !MayHoldMembers(value.GetType()) => [],
+        null => [],
+        _ when !MayHoldMembers(value.GetType()) => [],
         IDictionary map => map.Keys.Cast<object>().SelectMany(key => MembersIn($"{name}.{key}", map[key])),
-        ICollection list => list.Cast<object?>().SelectMany((item, i) => MembersIn($"{name}.{i}", item)),
+        _ => Items(value).SelectMany((item, i) => MembersIn($"{name}.{i}", item)),
+    };
+
+    // Not any IEnumerable: going over a lazy one could make new layers each time, or never end.
+    private static IEnumerable<object?> Items(object value) => value switch
+    {
+        ICollection or IReadOnlyCollection<object> => ((IEnumerable)value).Cast<object?>(),
+        ITuple tuple => Enumerable.Range(0, tuple.Length).Select(i => tuple[i]),
         _ => [],
     };
 

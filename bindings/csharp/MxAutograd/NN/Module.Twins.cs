@@ -1,5 +1,6 @@
 using System.Collections;
 using System.Reflection;
+using System.Runtime.CompilerServices;
 
 namespace MxAutograd.NN;
 
@@ -26,15 +27,20 @@ public abstract partial class Module
     {
         not null when replacements.TryGetValue(value, out object? replacement) => replacement,
         Module module => module.Twin(replacements),
-        ICollection collection when MembersIn("", collection).Any() => ReplacedItems(collection, replacements),
-        _ => value,
+        _ when value is NDArray || !MembersIn("", value).Any() => value,
+        ITuple => Activator.CreateInstance(value.GetType(), [.. Items(value).Select(item => Replaced(item, replacements))]),
+        _ => ReplacedItems((IEnumerable)value!, replacements),
     };
 
-    private static object ReplacedItems(ICollection items, Dictionary<object, object> replacements)
+    private static object ReplacedItems(IEnumerable items, Dictionary<object, object> replacements)
     {
         Type type = items.GetType();
+
+        // A collection expression makes a list that has no public constructor, for a field of an interface's type.
         object? copy = items is Array array ? array.Clone()
             : type.GetConstructor([]) is { } create ? create.Invoke([])
+            : type.IsNotPublic && type.GetGenericArguments() is [{ } item]
+                ? Activator.CreateInstance(typeof(List<>).MakeGenericType(item))
             : null;
         switch (copy, items)
         {
@@ -45,7 +51,7 @@ public abstract partial class Module
                 foreach (object key in map.Keys) empty[key] = Replaced(map[key], replacements);
                 return empty;
             case (IList { IsFixedSize: false } empty, _):
-                foreach (object? item in items) empty.Add(Replaced(item, replacements));
+                foreach (object? each in items) empty.Add(Replaced(each, replacements));
                 return empty;
             default:
                 throw new NotSupportedException($"Expected members in an array, a List or a Dictionary, got a {type.Name}.");

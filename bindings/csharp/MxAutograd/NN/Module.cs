@@ -5,7 +5,7 @@ namespace MxAutograd.NN;
 /// <summary>A function of arrays with named parameters. Derive from it, keep layers in fields, and override one form
 /// of <c>Forward</c>.</summary>
 /// <remarks>Every field or automatic property that holds a module or an array is a member, under its own name less any
-/// leading underscore. So is each item of a list or a dictionary there, as "blocks.0". <c>[NonSerialized]</c> leaves a
+/// leading underscore. So is each item of a list, tuple or dictionary there, as "blocks.0". <c>[NonSerialized]</c> leaves a
 /// field out. An array is a parameter if it is a variable, and otherwise a state. Any number of threads may call one module.</remarks>
 [System.Diagnostics.CodeAnalysis.SuppressMessage("Naming", "CA1716", Justification = "It is the name in every binding.")]
 public abstract unsafe partial class Module : NativeObject

@@ -60,10 +60,10 @@ sub _is_watched ($value) {
     return any { is_a("AI::MXAutograd::$_", $value) } qw(NDArray Module Optimizer);
 }
 
-# References to the places in nested lists and hashes that lead to an array or a module.
+# References to the places in nested lists and hashes that lead to an array, a module or a sub.
 sub _places ($place) {
     my $value = $place->$*;
-    return $place if _is_watched($value);
+    return $place if _is_watched($value) || ref $value eq 'CODE';
     my @inner = map { _places(\$_) } ref $value eq 'ARRAY' ? $value->@* : ref $value eq 'HASH' ? values $value->%* : ();
     return @inner ? ($place, @inner) : ();
 }
@@ -146,9 +146,11 @@ sub jit ($code) {
     return sub (@arguments) {
         return returned($code->(@arguments)) if MXAGIsCapturing();
 
-        # A new thread does not inherit the handle, and so captures for itself.
-        $self->@{qw(handle variants)} = (adopt(__PACKAGE__ . '::Handle', \&MXAGJitCreate), {})
-          if !is_a(__PACKAGE__ . '::Handle', $self->{handle});
+        # A new thread inherits neither the handle nor the variants, and so captures for itself.
+        if (!is_a(__PACKAGE__ . '::Handle', $self->{handle})) {
+            $self->{handle}   = adopt(__PACKAGE__ . '::Handle', \&MXAGJitCreate);
+            $self->{variants} = bless {}, 'AI::MXAutograd::Native::Unshared';
+        }
         return returned(_call($self, @arguments));
     };
 }
