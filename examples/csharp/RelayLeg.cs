@@ -1,3 +1,5 @@
+using MxAutograd.NN;
+
 namespace MxAutograd.Examples;
 
 /// <summary>Trains a model that another language saved for one more epoch. See examples/relay/README.md.</summary>
@@ -5,19 +7,18 @@ internal static class RelayLeg
 {
     public static void Run(string folder, int epoch)
     {
-        using var graph = Symbol.Load(Path.Combine(folder, "loss-symbol.json"));
-        using var lossOf = new CachedOp(graph);
+        using var lossOf = Checkpoint.Open(Path.Combine(folder, "loss"));
         var batches = NDArray.Load(Path.Combine(folder, "batches.params"));
         var state = NDArray.Load(Path.Combine(folder, $"state-{epoch}.params"));
-        string[] names = graph.ListArguments();
-        var weights = names.Except(batches.Keys).ToDictionary(name => name, name => state[$"arg:{name}"].AttachGrad());
+        var weights = lossOf.Parameters();
+        lossOf.LoadStateDict(weights.Keys.ToDictionary(name => name, name => state[$"arg:{name}"]));
+        foreach (var (name, weight) in weights) state[$"arg:{name}"] = weight;
 
         for (long step = 0; step < batches["labels"].Shape[0]; step++)
         {
             using var scope = new DisposeScope();
-            NDArray[] inputs = [.. names.Select(name => weights.GetValueOrDefault(name) ?? batches[name][step])];
             NDArray loss;
-            using (Autograd.Record()) loss = lossOf.Call(inputs)[0];
+            using (Autograd.Record()) loss = lossOf.Call(batches["images"][step], batches["labels"][step]);
             loss.Backward();
             foreach (var (name, weight) in weights)
             {

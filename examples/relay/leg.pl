@@ -3,21 +3,20 @@
 use v5.24;
 use warnings;
 
-use AI::MXAutograd qw(autograd nd sym);
+use AI::MXAutograd qw(autograd nd nn);
 
 die "usage: $0 FOLDER EPOCH\n" if @ARGV != 2;
 my ($folder, $epoch) = @ARGV;
 
-my $graph   = sym->load("$folder/loss-symbol.json");
+my $loss_of = nn->load_checkpoint("$folder/loss");
 my $batches = nd->load("$folder/batches.params");
 my $state   = nd->load("$folder/state-$epoch.params");
-my $loss_of = AI::MXAutograd::CachedOp->new($graph);
-my @names   = $graph->list_arguments;
-my %weights = map { $_ => $state->{"arg:$_"}->attach_grad } grep { !exists $batches->{$_} } @names;
+my %weights = $loss_of->parameters->%*;
+$loss_of->load_state_dict({map { $_ => $state->{"arg:$_"} } keys %weights});
+$state->{"arg:$_"} = $weights{$_} for keys %weights;
 
 for my $step (0 .. $batches->{labels}->shape->[0] - 1) {
-    my @inputs = map { $weights{$_} // $batches->{$_}->at($step) } @names;
-    my $loss   = autograd->record(sub { $loss_of->(@inputs) });
+    my $loss = autograd->record(sub { $loss_of->($batches->{images}->at($step), $batches->{labels}->at($step)) });
     $loss->backward;
     while (my ($name, $weight) = each %weights) {
         nd->sgd_mom_update(
