@@ -122,7 +122,7 @@ Goes over the rows of arrays that all have as many. Nested lists and PDL ndarray
 =item CSVIter(%options), LibSVMIter(%options), MNISTIter(%options), ImageRecordIter(%options)
 
 The library's readers of files, and their kin, whose batches are data and labels. C<< io->help('CSVIter') >> lists the
-options of one.
+options of one. Pictures need a library that was built with C<make IMAGES=system>.
 
 =item next
 
