@@ -13,6 +13,12 @@ def arrays_of(rank):
     return [nd.arange(size, dtype=dtype) + 2 * rank for size, dtype in LAYOUTS]
 
 
+counts = nd.array([1, 2**24 + distributed.rank()], dtype="int32")
+distributed.add_up(counts)
+assert counts.asnumpy().tolist() == [2, 2**25 + 1]
+with pytest.raises(ValueError, match="got bool"):
+    distributed.add_up(nd.ones(1, dtype="bool"))
+
 for collective, like in ((lambda arrays: distributed.broadcast_parameters(arrays, 1), 1), (distributed.average, 0.5)):
     arrays = arrays_of(distributed.rank())
     collective(arrays)
