@@ -205,6 +205,55 @@ static float optimize_tied_weights(void) {
   return first_value(w);
 }
 
+/* Frees its input, and gives the result of the module that is its context. */
+static int call_module(int count, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs, void *module) {
+  bool succeeded = ok(MXAGModuleCall(module, count, NULL, inputs, 0, NULL, num_outputs, outputs));
+  MUST(MXNDArrayFree(inputs[0]));
+  return succeeded ? 0 : -1;
+}
+
+static float train_save_and_export_layers(void) {
+  const char *types[] = {"Dense", "BatchNorm", "Sequential"}, *text, **names;
+  MXAGModuleHandle modules[3], served;
+  NDArrayHandle x = array(filled(BATCH, WIDTH, 1)), *made, kept[8], y;
+  int count;
+  TRY(MXRandomSeed(0));
+  for (int i = 0; i < COUNT_OF(types); i++) {
+    TRY(MXAGModuleCreate(types[i], i == 0, (const char *[]){NULL}, (const char *[]){"2"}, &modules[i], &count, &made));
+    own(modules[i], MXAGModuleFree);
+    own_arrays(kept, made, count);
+  }
+  MXAGModuleHandle net = modules[2];
+  TRY(MXAGModuleSetMembers(net, 0, NULL, NULL, 2, types, modules));
+  const int *kinds;
+  const NDArrayHandle *followed;
+  TRY(MXAGModuleListArrays(net, &count, &names, &kinds, &followed));
+  CHECK(count == 6 && kinds[5] == MXAG_STATE);
+  MXAGOptimizerHandle adam;
+  TRY(MXAGOptimizerCreate("adam", 0, NULL, &adam));
+  TRY(MXAGOptimizerSetParameters(own(adam, MXAGOptimizerFree), 4, names, (NDArrayHandle *)followed));
+  TRY(MXAGOptimizerSetSchedule(adam, 1, (const char *[]){"warmup_steps"}, (const char *[]){"2"}));
+  TRY(MXAGOptimizerSetGroups(adam, 1, (const char *[]){"*.bias"}, (double[]){2}, (double[]){0}));
+  MXAGAutogradSetMode(MXAG_RECORDING | MXAG_TRAINING, MXAG_RECORDING | MXAG_TRAINING);
+  int code = MXAGModuleCall(net, 1, NULL, &x, 0, NULL, &count, &made);
+  MXAGAutogradSetMode(MXAG_RECORDING | MXAG_TRAINING, 0);
+  TRY(code);
+  own_arrays(&y, made, 1);
+  TRY(MXAutogradBackward(1, &y, NULL, false));
+  TRY(MXAGModuleFreeze(net, "Dense.*", true));
+  TRY(MXAGOptimizerStep(adam, 0, NULL));
+  TRY(MXAGModuleSummary(net, &text));
+  TRY(MXAGModuleSave(net, "layers.params"));
+  TRY(MXAGModuleExport(net, "layers", 0, 1, (const char *[]){"data"}, &x, call_module, net));
+  TRY(MXAGModuleLoadCheckpoint("layers", 0, 0, NULL, 0, NULL, &served, &count, &made));
+  own(served, MXAGModuleFree);
+  own_arrays(kept, made, count);
+  TRY(MXAGModuleLoad(served, "layers.params", true, &text));
+  TRY(MXAGModuleCall(served, 1, NULL, &x, 0, NULL, &count, &made));
+  own_arrays(&y, made, 1);
+  return first_value(y);
+}
+
 static float bind_buckets_to_one_pool(void) {
   SymbolHandle net;
   TRY(MXSymbolCreateFromJSON(MODEL, &net));
@@ -387,6 +436,7 @@ int main(int argc, char **argv) {
   check_job("map and differentiate", map_and_differentiate);
   check_job("train sparsely, through a store", train_sparsely_through_a_store);
   check_job("optimize tied weights", optimize_tied_weights);
+  check_job("train, save and export layers", train_save_and_export_layers);
   check_job("bind buckets to one pool", bind_buckets_to_one_pool);
   check_job("index, print and bind by name", index_print_and_bind_by_name);
   check_job("predict", predict);

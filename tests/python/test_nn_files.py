@@ -170,3 +170,28 @@ def test_inputs_without_an_order_go_by_name(tmp_path):
         model(one, three)
     assert model(a=one, b=three).asscalar() == 2
     assert nn.load_checkpoint(tmp_path / "model", inputs=["a", "b"])(one, three).asscalar() == 2
+
+
+def by_grad(function, x):
+    with autograd.record(train_mode=False):
+        return autograd.grad(function(x), [x])[0]
+
+
+@pytest.mark.parametrize(
+    "slope",
+    [
+        by_grad,
+        lambda f, x: autograd.grad(lambda x: f(x).sum(), argnums=0)(x),
+        lambda f, x: autograd.jvp(f, [x], [x.ones_like()])[1],
+    ],
+)
+def test_an_export_may_take_derivatives(tmp_path, slope):
+    inner = nn.Sequential(nn.Flatten(), nn.Dropout(), nn.ELU())
+    nn.Sequential(lambda x: slope(inner, x)).export(tmp_path / "slope", nd.array(X))
+    assert_allclose(nn.load_checkpoint(tmp_path / "slope")(X).asnumpy(), np.exp(np.minimum(X, 0)), rtol=1e-5)
+
+
+def test_one_example_may_stand_for_two_inputs(tmp_path):
+    x = nd.array(X)
+    nn.L1Loss("none").export(tmp_path / "loss", x, x)
+    assert_allclose(nn.load_checkpoint(tmp_path / "loss")(x, 3 * x).asnumpy(), 2 * abs(X), rtol=1e-6)

@@ -158,7 +158,7 @@ def by_backward(model, optimizer, x, y, forward=lambda model, x: model(x)):
 
 
 def by_value_and_grad(model, optimizer, x, y):
-    optimizer.step(nn.value_and_grad(model, lambda twin: nn.CrossEntropyLoss()(twin(x), y))()[1])
+    optimizer.step(nn.value_and_grad(model, lambda: nn.CrossEntropyLoss()(model(x), y))()[1])
 
 
 STEPS = {
@@ -205,10 +205,12 @@ def test_a_first_call_under_vmap(make):
 
 def test_gradients_for_each_example():
     model = nn.Dense(3, 2)
-    each = mx.vmap(lambda x, y: nn.value_and_grad(model, lambda twin: nn.CrossEntropyLoss()(twin(x), y))()[1])
+    each = mx.vmap(nn.value_and_grad(model, lambda x, y: nn.CrossEntropyLoss()(model(x), y)))
     scores = np.exp(model(X).asnumpy())
     errors = scores / scores.sum(1, keepdims=True) - np.eye(2)[LABELS]
-    assert_allclose(each(nd.array(X), nd.array(LABELS))["weight"].asnumpy(), errors[..., None] * X[:, None], atol=1e-6)
+    assert_allclose(
+        each(nd.array(X), nd.array(LABELS))[1]["weight"].asnumpy(), errors[..., None] * X[:, None], atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -251,3 +253,26 @@ def test_threads_that_make_the_first_call_together_agree():
     with ThreadPoolExecutor(4) as pool:
         for result in pool.map(lambda _: model(X).asnumpy(), range(8)):
             assert_array_equal(result, model(X).asnumpy())
+
+
+def test_compiled_code_notices_a_replaced_layer():
+    model, x = nn.Sequential(nn.Sequential(nn.Dense(3, 3), nn.ReLU())).compile(), nd.array(X)
+    assert model(x).min() == 0
+    relu, model[0][1] = model[0][1], nn.Tanh()
+    assert_allclose(model(x).asnumpy(), np.tanh(model[0][0](x).asnumpy()), atol=1e-6)
+    model[0][0], model[0][1] = nn.Dense(3, 1), relu
+    assert model(x).shape == (4, 1)
+
+
+def test_a_gradient_through_a_step_of_a_twin():
+    """For the loss w^2, a step of 1/4 halves w, so the loss after it has the slope w / 2."""
+    model, one = nn.Dense(1, 1, bias=False), nd.ones((1, 1))
+
+    def after_a_step():
+        _, slopes = nn.value_and_grad(model, lambda: model(one) ** 2)()
+        return model.with_arrays({"weight": model.weight - slopes["weight"] / 4})(one) ** 2, "aux"
+
+    (_, aux), slopes = nn.value_and_grad(model, after_a_step, has_aux=True)()
+    assert aux == "aux"
+    assert_allclose(slopes["weight"].asnumpy(), model.weight.asnumpy() / 2, rtol=1e-6)
+    assert not model.weight.grad.asnumpy().any()

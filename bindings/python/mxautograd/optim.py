@@ -123,13 +123,13 @@ class Optimizer(abc.ABC):
                 parameter.attach_grad()
 
     def _send_rates(self, schedule: Schedule | None, groups: tuple[Group, ...]) -> None:
-        options = vars(schedule) | {"milestones": tuple(map(int, schedule.milestones))} if schedule else {}
-        texts = encode_all(map(str, options.values()))
-        check(lib.MXAGOptimizerSetSchedule(self._optimizer_handle, len(options), encode_all(options), texts))
         factors = [math.nan if group.rate_factor is None else group.rate_factor for group in groups]
         decays = [math.nan if group.weight_decay is None else group.weight_decay for group in groups]
         patterns = encode_all(group.pattern for group in groups)
         check(lib.MXAGOptimizerSetGroups(self._optimizer_handle, len(groups), patterns, factors, decays))
+        options = vars(schedule) | {"milestones": tuple(map(int, schedule.milestones))} if schedule else {}
+        texts = encode_all(map(str, options.values()))
+        check(lib.MXAGOptimizerSetSchedule(self._optimizer_handle, len(options), encode_all(options), texts))
         self._library_schedule, self._library_groups = schedule, groups
 
     def set_schedule(self, schedule: Schedule | None) -> None:

@@ -2,6 +2,7 @@
 
 #include "autograd/sweep.h"
 #include "autograd/variable.h"
+#include "dispatch/trace.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/primitive/broadcast.h"
 #include "tensor/sparse.h"
@@ -209,6 +210,7 @@ static void run_sweep(const ForwardSweep *sweep, const GraphPart *part, const Va
 }
 
 void push_forward(Scope *s, const GraphPart *part, const Val *in_tangents, Val *out_tangents) {
+  if (s->mode.trace) current_trace(s)->keeps_composites = false; /* tells an export to capture again */
   bool training = s->mode.training;
   ForwardSweep sweep = {s, .walk = walk_part(s, part)};
   if (plan_forward(&sweep, part)) run_sweep(&sweep, part, in_tangents);

@@ -164,6 +164,7 @@ static uint64_t earliest_useful_birth(const Sweep *sweep) {
 /* A gradient may have parts that run outside a capture: see any_derives_from() in compile/capture.h. */
 static void tell_captures(Scope *s, const BackwardRequest *request) {
   for (Trace *trace = trace_of_heads(s, request); trace; trace = trace->outer) {
+    trace->keeps_composites = false; /* tells an export to capture again */
     trace->frees_graph |= !request->retain_graph && !request->create_graph;
     for (int i = 0; i < request->num_variables && !s->failed; i++)
       if (request->variables[i].t->node)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._handles import follows_numpy, handles_of
+from .._jit import before_each_call
 from .._native import NULL, CData, PathLike, decode_all, encode, encode_all, encode_path, ffi, lib
-from .._numpy_arguments import imported
 from ..error import MXNetTypeError, check
 from ..ndarray import NDArray
 from ._module import Module, exists, listed_arrays, made_by
@@ -37,9 +37,7 @@ class _LibraryModule(Module):
             super().__setattr__(name, value)
             return
         handles_of(value, name)
-        old, self._arrays[name] = self._arrays[name], value
-        if old.grad is not None and value.grad is None and exists(value):
-            value.attach_grad()
+        self._arrays[name] = value
 
     @property
     def input_names(self) -> list[str]:
@@ -48,10 +46,15 @@ class _LibraryModule(Module):
         check(lib.MXAGModuleListInputs(self._module, count, names))
         return decode_all(names[0], count[0])
 
+    def _stay_in_place(self) -> None:
+        """jit notices a replaced layer by its arrays. For one that has none, it watches the owner of this method."""
+
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        inputs = [imported(x) for x in (*args, *kwargs.values())]
+        inputs = [*args, *kwargs.values()]
         keys = [NULL] * len(args) + encode_all(kwargs)
         own = [array._handle for array in self._arrays.values()]
+        if not own:
+            before_each_call(self._stay_in_place)
         count, handles = ffi.new("int *"), ffi.new("NDArrayHandle **")
         given = handles_of(inputs, "inputs", optional=True)
         status = lib.MXAGModuleCall(self._module, len(given), keys, given, len(own), own, count, handles)
@@ -63,7 +66,7 @@ class _LibraryModule(Module):
 
 def _option_text(name: str | None, value: Any) -> str:
     if name == "dtype":
-        return np.dtype(value).name
+        return str(np.dtype(value))
     return str(tuple(map(int, value)) if isinstance(value, list | tuple) else value)
 
 

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import autograd
 from .._handles import handles_of
 from .._jit import jit
 from .._native import CData, PathLike, decode, decode_all, encode, encode_all, encode_path, ffi, lib
-from .._numpy_arguments import imported
-from .._segment import Segment
+from .._numpy_arguments import exported, has_numpy, imported
+from .._outline import map_leaves
+from .._segment import Transformed
+from ..autograd._linearize import arrays_in, gradients
+from ..autograd.modes import record
 from ..error import MXNetTypeError, MXNetValueError, check
 from ..ndarray import NDArray
 from ..ndarray._backward import finish
@@ -52,6 +54,11 @@ def _members_in(name: str, value: Any) -> Iterator[tuple[str, Any]]:
             yield from _members_in(f"{name}.{key}", item)
 
 
+def _by_first_names(arrays: dict[str, NDArray]) -> dict[str, NDArray]:
+    first: dict[int, str] = {}
+    return {name: array for name, array in arrays.items() if first.setdefault(id(array), name) == name}
+
+
 def _replaced(value: Any, arrays: dict[int, Any], copies: dict[int, Module]) -> Any:
     """A copy of the modules and containers in `value`, with other arrays in the place of those that have these ids."""
     if isinstance(value, Module):
@@ -79,6 +86,8 @@ class Module:
         raise NotImplementedError(f"{type(self).__name__} has no forward method")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if has_numpy((args, kwargs)):
+            args, kwargs = map_leaves(imported, (args, kwargs))
         return self._compiled(self, *args, **kwargs) if self._compiled else self.forward(*args, **kwargs)
 
     def compile(self) -> Self:
@@ -123,9 +132,7 @@ class Module:
 
     def parameters(self) -> dict[str, NDArray]:
         """The parameters by name, frozen ones too, as an optimizer takes them. A shared one has its first name."""
-        named = self._arrays_of_kind(lib.MXAG_PARAMETER, lib.MXAG_FROZEN_PARAMETER)
-        first: dict[int, str] = {}
-        return {name: array for name, array in named.items() if first.setdefault(id(array), name) == name}
+        return _by_first_names(self._arrays_of_kind(lib.MXAG_PARAMETER, lib.MXAG_FROZEN_PARAMETER))
 
     def state_dict(self) -> dict[str, NDArray]:
         """All the arrays by name, states such as running means too. They are the module's own, not copies."""
@@ -213,10 +220,15 @@ class Module:
         The examples are the call's arrays. One that is given by position is called "data", or "data0", "data1"...
         """
         names = ["data"] if len(examples) == 1 else [f"data{i}" for i in range(len(examples))]
-        args, kwargs = tuple(map(imported, examples)), {name: imported(x) for name, x in named_examples.items()}
-        handles = handles_of([*args, *kwargs.values()], "examples")
-        segment = Segment(self.forward, args, kwargs, [])
-        inputs = (len(handles), encode_all([*names, *kwargs]), handles)
+        given = list(map(imported, [*examples, *named_examples.values()]))
+        handles = handles_of(given, "examples")
+
+        def forward(arrays: list[NDArray]) -> list[NDArray]:
+            named = dict(zip(named_examples, arrays[len(examples) :], strict=True))
+            return arrays_in(self.forward(*arrays[: len(examples)], **named))
+
+        segment = Transformed(forward, given)
+        inputs = (len(handles), encode_all([*names, *named_examples]), handles)
         finish(lib.MXAGModuleExport(self._send_members(), encode_path(prefix), epoch, *inputs, *segment.callback))
 
     # ---- Copies and pickles. An array's own loses its marking ----
@@ -271,22 +283,26 @@ class Sequential(Module):
 
 
 def value_and_grad(module: Module, loss: Callable[..., Any], has_aux: bool = False) -> Callable[..., Any]:
-    """A function that gives `loss(module, *args)` and its gradients by name, which an optimizer's `step` takes.
+    """A function that gives `loss(*args)` and its gradients by the module's parameters, for an optimizer's `step`.
 
-    `loss` runs in training mode, and must compute with the module that it is given. Frozen parameters are left out.
+    `loss` is recorded in training mode. Gradient buffers stay as they are, and frozen parameters are left out. With
+    `has_aux`, `loss` returns a pair, whose second item is only passed on: `(value, aux), gradients`.
     """
 
-    def of_arrays(arrays: dict[str, NDArray], *args: Any, **kwargs: Any) -> Any:
-        return loss(module.with_arrays(arrays), *args, **kwargs)
-
+    @functools.wraps(loss)
     def wrapped(*args: Any, **kwargs: Any) -> Any:
-        trainable = module._arrays_of_kind(lib.MXAG_PARAMETER)
-        if not all(map(exists, trainable.values())):
-            with autograd.pause():  # in prediction mode, to leave running statistics alone
-                loss(module, *args, **kwargs)
-        arrays = {name: array for name, array in module.parameters().items() if name in trainable and exists(array)}
-        with autograd.train_mode():
-            return autograd.value_and_grad(of_arrays, has_aux=has_aux)(arrays, *args, **kwargs)
+        with record():
+            result = loss(*args, **kwargs)
+        value = result[0] if has_aux else result
+        if not isinstance(value, NDArray) or value.size != 1:
+            found = f"shape {value.shape}" if isinstance(value, NDArray) else type(value).__name__
+            raise MXNetValueError(f"expected the loss to be one number, got {found}")
+        trainable = _by_first_names(module._arrays_of_kind(lib.MXAG_PARAMETER))
+        variables = {name: array for name, array in trainable.items() if exists(array)}
+        slopes = gradients([value], [value.detach().ones_like()], list(variables.values()), keep=False)
+        return map_leaves(functools.partial(exported, as_numpy=False), result), dict(
+            zip(variables, slopes, strict=True)
+        )
 
     return wrapped
 

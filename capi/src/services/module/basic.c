@@ -80,9 +80,9 @@ static void flatten_forward(const LayerCall *c) {
   int first = resolve_axis(s, "start_dim", o->start_dim, ndim_of(x)),
       last = resolve_axis(s, "end_dim", o->end_dim, ndim_of(x));
   if (!REQUIRE(s, first <= last, "start_dim: expected an axis up to end_dim, %d, got %d", last, first)) return;
-  /* In Reshape's codes, 0 keeps an axis and -3 merges two. */
-  Shape codes = {.ndim = first + 2};
-  codes.dim[first] = -3, codes.dim[first + 1] = -2;
+  /* In Reshape's codes, 0 keeps an axis, -3 merges two, and -2 keeps the rest. */
+  Shape codes = {.ndim = first};
+  if (first < last) shape_append(s, &codes, -3), shape_append(s, &codes, -2);
   if (first == 1 && last == ndim_of(x) - 1)
     x = OPERATE("Flatten", NULL, x);
   else

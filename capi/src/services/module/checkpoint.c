@@ -207,7 +207,9 @@ Module *load_checkpoint(Scope *s, CheckpointName name, Names inputs, Names outpu
 
 /* ---- Exporting ---- */
 
-static CapturedGraph capture_for_export(Scope *s, Segment *forward, const Val *examples, int count) {
+/* A composite that is kept whole has no gradient rule. So any sweep clears the trace's flag, and no graph is given. */
+static CapturedGraph capture_for_export(Scope *s, Segment *forward, const Val *examples, int count,
+                                        bool keeps_composites) {
   Mode outer = s->mode;
   s->mode.training = false;
   s->mode.recording = true; /* so that the graph can be trained on */
@@ -215,12 +217,12 @@ static CapturedGraph capture_for_export(Scope *s, Segment *forward, const Val *e
   Trace *trace = begin_capture(s, examples, count, stand_ins);
   CapturedGraph captured = {0};
   if (trace) {
-    trace->keeps_composites = true;
+    trace->keeps_composites = keeps_composites;
     bool was_overridden = override_module_modes(true);
     int num_out;
     const Val *out = forward->run(forward, s, stand_ins, count, &num_out);
     override_module_modes(was_overridden);
-    captured = captured_graph(s, out, num_out);
+    if (trace->keeps_composites == keeps_composites) captured = captured_graph(s, out, num_out);
   }
   s->mode = outer;
   return captured;
@@ -229,7 +231,8 @@ static CapturedGraph capture_for_export(Scope *s, Segment *forward, const Val *e
 void export_module(Scope *s, Module *root, CheckpointName name, Segment *forward, Names inputs, const Val *examples) {
   const char *arrays_path = params_path(s, name);
   if (!REQUIRE(s, !s->mode.trace, "a captured function cannot export a module; do so between calls")) return;
-  CapturedGraph captured = capture_for_export(s, forward, examples, inputs.count);
+  CapturedGraph captured = capture_for_export(s, forward, examples, inputs.count, true);
+  if (!captured.graph) captured = capture_for_export(s, forward, examples, inputs.count, false);
   Entries entries = list_arrays(s, root);
   Val *arrays = SCRATCH(s, Val, captured.num_inputs);
   const char **keys = SCRATCH(s, const char *, captured.num_inputs);
