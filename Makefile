@@ -17,8 +17,8 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := library
 
-# The others name the builds that these two define.
-BUILDS := mk/library.mk mk/variants.mk
+# The others name the builds that these define.
+BUILDS := mk/system.mk mk/library.mk mk/variants.mk
 include $(BUILDS)
 include $(filter-out $(BUILDS),$(sort $(wildcard mk/*.mk)))
 

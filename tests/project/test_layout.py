@@ -73,4 +73,8 @@ def test_only_the_allocator_asks_the_system_for_memory_and_nothing_ends_the_proc
     banned = re.compile(rf"(?<![\w.>])({allocators}|abort|exit|assert)\(")
     wrappers = {*SOURCE.glob("base/os/**/memory.[ch]"), *SOURCE.glob("base/os/*/shared_memory.c")}
     found = {str(path.relative_to(SOURCE)) for path in set(sources()) - wrappers if banned.search(path.read_text())}
-    assert found == {"base/memory.c"}
+    # Windows needs copies of strings, and of a thread's arguments, below the allocator and without a scope.
+    assert found == {
+        "base/memory.c",
+        *(f"base/os/windows/{name}.c" for name in ("numbers", "process", "text", "threads")),
+    }

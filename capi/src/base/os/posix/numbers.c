@@ -1,9 +1,14 @@
+/* macOS declares lgamma_r() only under this name. */
+#define _REENTRANT 1 /* NOLINT(bugprone-reserved-identifier) */
 #include "base/os/numbers.h"
 
 #include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 static locale_t plain_locale;
 

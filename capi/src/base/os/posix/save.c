@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/os/files.h"
-#include "base/os/posix/access.h"
+#include "base/os/posix/variant.h"
 #include "base/os/shared_memory.h"
 #include "base/text.h"
 
@@ -70,7 +70,7 @@ static bool is_open_for_writing(Scope *s, const struct stat *file) {
 }
 
 /* Some file systems cannot flush, and say EINVAL. */
-static bool flush_to_disk(int descriptor) { return fsync(descriptor) == 0 || errno == EINVAL; }
+static bool flush_to_disk(int descriptor) { return sync_file(descriptor) == 0 || errno == EINVAL; }
 
 /* Takes over the descriptor, and closes it. */
 static void fill(Scope *s, int descriptor, bool durable, FileWriter writer, const void *content) {

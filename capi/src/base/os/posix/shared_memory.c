@@ -1,15 +1,14 @@
 #include "base/os/shared_memory.h"
 
 #include <fcntl.h>
-#include <linux/memfd.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-/* glibc has had a wrapper for this system call only since 2.27. */
+#include "base/os/posix/variant.h"
+
 int os_create_shared(size_t bytes) {
-  int descriptor = (int)syscall(SYS_memfd_create, "mxautograd", MFD_CLOEXEC);
+  int descriptor = open_nameless_file();
   if (descriptor < 0 || ftruncate(descriptor, (off_t)bytes) == 0) return descriptor;
   close(descriptor);
   return -1;

@@ -60,14 +60,11 @@ long os_processor_quota(void) {
 }
 
 long os_allowed_processors(void) {
-#ifdef CPU_COUNT
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
   return sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-#ifdef CPU_COUNT
 int os_current_processor(void) { return sched_getcpu(); }
 
 void os_leave_processor(int processor) {
@@ -77,7 +74,5 @@ void os_leave_processor(int processor) {
   CPU_CLR((size_t)processor, &others);
   if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
 }
-#else
-int os_current_processor(void) { return -1; }
-void os_leave_processor(int processor) { (void)processor; }
-#endif
+
+bool os_enables_avx512_on_use(void) { return false; }

@@ -1,4 +1,4 @@
-#include "base/os/posix/access.h"
+#include "base/os/posix/variant.h"
 
 #include <string.h>
 #include <sys/xattr.h>
