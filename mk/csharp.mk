@@ -35,7 +35,7 @@ $(DOTNET_PREFIX)/lib/dotnet/dotnet:
 	$(INSTALL_DOTNET)
 
 csharp-inputs: python | $(DOTNET)
-	@mkdir -p $(CSHARP_BUILD) && cp -pu $(BUILD)/$(SONAME) $(CSHARP_BUILD)/libmxautograd.so
+	@mkdir -p $(CSHARP_BUILD) && cp -p $(BUILD)/$(SONAME) $(CSHARP_BUILD)/libmxautograd.$(SHARED_$(SYSTEM))
 	@$(RUN_PYTHON) -B $(CSHARP)/tools/emit_operators.py $(CSHARP_BUILD)/Operators.g.cs
 
 csharp: csharp-inputs

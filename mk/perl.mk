@@ -17,7 +17,7 @@ PLATYPUS := "FFI::Platypus 2.00" libffi-platypus-perl
 .PHONY: perl test-perl test-perl-dist bench-perl lint-perl dist dist-perl clean-perl
 perl: library ## Make the Perl module usable in place, with perl -Ibindings/perl/lib
 	@mkdir -p $(PERL_BUNDLE)
-	@ln -sf $(abspath $(BUILD)/$(SONAME) capi/include/mxautograd.h) $(PERL_BUNDLE)
+	@$(LINK_FILE) $(abspath $(BUILD)/$(SONAME) capi/include/mxautograd.h) $(PERL_BUNDLE)
 
 demo: perl
 PERL_LEG = $(PERL_ENV); $(PERL_REQUIRE) $(PLATYPUS) && $(PERL) examples/relay/leg.pl

@@ -7,26 +7,34 @@ require = $(VENV_PYTHON) bindings/python/tools/require.py $(1)
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(BUILD)/python/_cffi.c: capi/include/mxautograd.h bindings/python/tools/emit_cffi.py | $(VENV_PYTHON)
+CFFI_SOURCE := $(BUILD)/python/_cffi.c
+$(CFFI_SOURCE): capi/include/mxautograd.h bindings/python/tools/emit_cffi.py | $(VENV_PYTHON)
 	@mkdir -p $(@D) && echo "  GEN $(@F)"
 	@$(call require,numpy cffi)
 	@$(VENV_PYTHON) bindings/python/tools/emit_cffi.py $< $@
 
+PYTHON_INCLUDE = $$($(VENV_PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
+PYTHON_LIBS = $$($(VENV_PYTHON) -c 'import sys; print(sys.base_prefix)')/libs
+MODULE := $(if $(filter windows,$(SYSTEM)),pyd,abi3.so)
+# Python's own functions come from python3.dll on Windows, and from the running program elsewhere.
+MODULE_FLAGS_linux := -fPIC -s
+MODULE_FLAGS_macos := -Wl,-x -Wl,-undefined,dynamic_lookup
+MODULE_FLAGS_windows = -s -DMS_WIN64 "$(PYTHON_LIBS)/python3.lib" $(STATIC_RUNTIME)
+
 # The modules take none of the library's flags, so that they serve every variant build.
 COMPILE_MODULE = @echo "  CC $(@F)" && \
-	$(CC) -shared -fPIC -O2 -Wall -s -DPy_LIMITED_API=0x030A0000 -Icapi/include \
-		-I"$$($(VENV_PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
-		$(filter %.c,$^) -o $@ -L$(BUILD) -lmxautograd -Wl,-rpath,'$$ORIGIN'
+	$(CC) -shared -O2 -Wall -DPy_LIMITED_API=0x030A0000 -Icapi/include -I"$(PYTHON_INCLUDE)" \
+		$(filter %.c,$^) -o $@ $(LIBRARY) $(BESIDE_$(SYSTEM)) $(MODULE_FLAGS_$(SYSTEM))
 
-$(PACKAGE)/_cffi.abi3.so: $(BUILD)/python/_cffi.c | $(LIBRARY)
+$(PACKAGE)/_cffi.$(MODULE): $(CFFI_SOURCE) | $(LIBRARY)
 	$(COMPILE_MODULE)
 
-$(PACKAGE)/_eager.abi3.so: $(wildcard bindings/python/*.[ch]) capi/include/mxautograd.h | $(VENV_PYTHON) $(LIBRARY)
-	$(COMPILE_MODULE) -Wextra -fno-plt -fvisibility=hidden
+$(PACKAGE)/_eager.$(MODULE): $(wildcard bindings/python/*.[ch]) capi/include/mxautograd.h | $(VENV_PYTHON) $(LIBRARY)
+	$(COMPILE_MODULE) -Wextra $(if $(filter linux,$(SYSTEM)),-fno-plt) -fvisibility=hidden
 
 .PHONY: python
-python: library $(PACKAGE)/_cffi.abi3.so $(PACKAGE)/_eager.abi3.so ## Build the Python package in place
-	@ln -sf $(abspath $(BUILD)/$(SONAME)) $(PACKAGE)/$(SONAME)
+python: library $(PACKAGE)/_cffi.$(MODULE) $(PACKAGE)/_eager.$(MODULE) ## Build the Python package in place
+	@$(LINK_FILE) $(abspath $(BUILD)/$(SONAME)) $(PACKAGE)/$(SONAME)
 
 RUN_PYTHON = PYTHONPATH="$(dir $(PACKAGE))$${PYTHONPATH:+:$$PYTHONPATH}" $(VENV_PYTHON)
 
@@ -52,4 +60,4 @@ lint-python: python-stubs
 clean: clean-python
 .PHONY: clean-python
 clean-python:
-	rm -f $(PACKAGE)/*.so $(PACKAGE)/$(SONAME) $(PACKAGE)/*/*.pyi
+	rm -f $(PACKAGE)/*.$(MODULE) $(PACKAGE)/$(SONAME) $(PACKAGE)/*/*.pyi

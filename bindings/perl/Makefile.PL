@@ -5,7 +5,9 @@ use Config qw(%Config);
 use ExtUtils::MakeMaker 6.64;
 use File::Find qw(find);
 
-die "OS unsupported: the library needs Linux and a 64-bit Perl\n" if $^O ne 'linux' || $Config{ptrsize} != 8;
+my $library = {linux => 'libmxautograd.so.0', darwin => 'libmxautograd.0.dylib', MSWin32 => 'libmxautograd.dll'}->{$^O};
+die "OS unsupported: the library needs Linux, macOS or Windows, and a 64-bit Perl\n"
+  if !$library || $Config{ptrsize} != 8;
 
 # The library's source is under native/ in the tarball, and two levels up in a checkout.
 my $native = -d 'native' ? 'native' : '../..';
@@ -31,14 +33,16 @@ WriteMakefile(
     clean => {FILES => 'native/build'},
 );
 
+# Windows' shell cannot set a variable for one command, and its Perl comes with a gcc but no cc.
 sub MY::postamble {
+    my $make = $^O eq 'MSWin32' ? '$(MAKE) CC=gcc' : 'MAKEFLAGS= MAKELEVEL=0 $(MAKE)';
     return <<"MAKE";
 pure_all :: bundled_library
 
 .PHONY: bundled_library
 bundled_library :
-\tMAKEFLAGS= MAKELEVEL=0 \$(MAKE) -C $native library
+\t$make -C $native library
 \t\$(MKPATH) \$(INST_ARCHAUTODIR)
-\t\$(CP) $native/build/libmxautograd.so.0 $native/capi/include/mxautograd.h \$(INST_ARCHAUTODIR)
+\t\$(CP) $native/build/$library $native/capi/include/mxautograd.h \$(INST_ARCHAUTODIR)
 MAKE
 }

@@ -16,9 +16,19 @@ internal static class ProcessTests
 
     public static void TheEnvironmentChoosesTheLibrary()
     {
-        Expect.Equal((0, ""), RunChild(Path.Combine(AppContext.BaseDirectory, "libmxautograd.so")));
+        Expect.Equal((0, ""), RunChild(LoadedLibrary()));
         var (status, output) = RunChild("no-such-library.so");
         Expect.True(status == 1 && output.Contains("no-such-library.so"), output);
+    }
+
+    public static void APlatformWithoutALibraryIsNamed()
+    {
+        DirectoryInfo folder = Directory.CreateTempSubdirectory();
+        foreach (string name in (string[])["Tests.dll", "Tests.runtimeconfig.json", "MxAutograd.dll"])
+            File.Copy(Path.Combine(AppContext.BaseDirectory, name), Path.Combine(folder.FullName, name));
+        var (status, output) = RunChild(library: "", program: Path.Combine(folder.FullName, "Tests.dll"));
+        folder.Delete(recursive: true);
+        Expect.True(status == 1 && output.Contains($"no C library that loads on {RuntimeInformation.RuntimeIdentifier}"), output);
     }
 
     /// <summary>Leaves a graph, a custom function, open scopes, pending finalizers and a busy thread.</summary>
@@ -55,7 +65,7 @@ internal static class ProcessTests
         using (Symbol symbol = Symbol.Variable("x"))
         using (new CachedOp(symbol))
         {
-            nint library = NativeLibrary.Load(Path.Combine(AppContext.BaseDirectory, "libmxautograd.so"));
+            nint library = NativeLibrary.Load(LoadedLibrary());
             nint shutdown = NativeLibrary.GetExport(library, "MXNotifyShutdown");
             Expect.Equal(0, Marshal.GetDelegateForFunctionPointer<NotifyShutdown>(shutdown)());
             Expect.Equal(before + 3, Library.LiveHandles);
@@ -64,11 +74,19 @@ internal static class ProcessTests
         return 0;
     }
 
+    /// <summary>A package keeps the file under runtimes/, and its suffix depends on the system.</summary>
+    private static string LoadedLibrary()
+    {
+        _ = Library.Threads;
+        return Process.GetCurrentProcess().Modules.Cast<ProcessModule>()
+            .Single(module => module.ModuleName.StartsWith("libmxautograd.", StringComparison.Ordinal)).FileName;
+    }
+
     private delegate int NotifyShutdown();
 
-    private static (int Status, string Errors) RunChild(string library, string argument = ChildArgument)
+    private static (int Status, string Errors) RunChild(string library, string argument = ChildArgument, string? program = null)
     {
-        string program = typeof(ProcessTests).Assembly.Location;
+        program ??= typeof(ProcessTests).Assembly.Location;
         var start = new ProcessStartInfo(Environment.ProcessPath!, [program, argument])
         {
             RedirectStandardError = true,

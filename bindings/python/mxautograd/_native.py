@@ -3,13 +3,15 @@
 import ctypes
 import importlib
 import os
+import sys
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 CData: TypeAlias = Any
 PathLike: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
-_BUNDLED = os.path.join(os.path.dirname(__file__), "libmxautograd.so.0")
+_NAME = {"win32": "libmxautograd.dll", "darwin": "libmxautograd.0.dylib"}.get(sys.platform, "libmxautograd.so.0")
+_BUNDLED = os.path.join(os.path.dirname(__file__), _NAME)
 _PATH = os.path.realpath(os.environ.get("MXAUTOGRAD_LIBRARY") or _BUNDLED)
 
 # The loader resolves the cffi module's dependency to a library of that soname that is already loaded.

@@ -13,7 +13,8 @@ namespace MxAutograd;
 internal static unsafe partial class Native
 {
     internal const int Success = 0, Failure = -1;
-    private const string Name = "mxautograd";
+    // With the prefix, because on Windows "mxautograd.dll" is this assembly.
+    private const string Name = "libmxautograd";
 
     // An exception cannot cross the library, so one from a callback waits here for the call to return.
     [ThreadStatic]
@@ -75,14 +76,27 @@ internal static unsafe partial class Native
     private static nint Resolve(string name, Assembly assembly, DllImportSearchPath? searchPath)
     {
         string? chosen = Environment.GetEnvironmentVariable("MXAUTOGRAD_LIBRARY");
-        nint library = string.IsNullOrEmpty(chosen)
-            ? NativeLibrary.Load(name, assembly, searchPath)
-            : NativeLibrary.Load(chosen);
+        nint library = string.IsNullOrEmpty(chosen) ? LoadBundled(name, assembly, searchPath) : NativeLibrary.Load(chosen);
         var setWarningHandler = (delegate* unmanaged<delegate* unmanaged<byte*, nint, void>, nint, int>)
             NativeLibrary.GetExport(library, "MXAGSetWarningHandler");
         return setWarningHandler(&OnWarning, 0) == Success
             ? library
             : throw new DllNotFoundException("The library refused a warning handler.");
+    }
+
+    private static nint LoadBundled(string name, Assembly assembly, DllImportSearchPath? searchPath)
+    {
+        try
+        {
+            return NativeLibrary.Load(name, assembly, searchPath);
+        }
+        catch (Exception exception) when (exception is DllNotFoundException or BadImageFormatException)
+        {
+            throw new DllNotFoundException(
+                $"This MxAutograd package has no C library that loads on {RuntimeInformation.RuntimeIdentifier}. " +
+                "The package from `make dist-all` covers 64-bit Windows, Linux and macOS. For another platform, build " +
+                "the library there with `make`, and set MXAUTOGRAD_LIBRARY to its path.", exception);
+        }
     }
 
     [UnmanagedCallersOnly]

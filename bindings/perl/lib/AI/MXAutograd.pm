@@ -51,7 +51,7 @@ sub set_num_threads ($class, $count) { return check(MXSetNumOMPThreads(sizes(cou
 sub status ($class) {
     my @texts  = qw(instruction_set best_instruction_set);
     my @counts = qw(threads live_handles bytes_in_use peak_bytes_in_use bytes_cached system_blocks system_requests);
-    my $layout = 'L!' . @texts . ' q' . @counts;
+    my $layout = 'Q' . @texts . ' q' . @counts;
     grow(my $struct, length pack $layout, (0) x (@texts + @counts));
     check(MXAGGetStatus(scalar_to_pointer($struct)));
     my %status;

@@ -35,7 +35,7 @@ sub checked_code ($name, $code) {
 }
 
 # The address of the bytes in the scalar that this refers to.
-sub address_of ($bytes) { return unpack 'L!', pack 'P', $bytes->$* }
+sub address_of ($bytes) { return unpack 'Q', pack 'P', $bytes->$* }
 
 sub poke ($address, $bytes) { return memcpy($address, address_of(\$bytes), length $bytes) }
 
@@ -61,9 +61,9 @@ sub _run_forward ($input_count, $inputs, $output_count, $outputs, $context) {
             check(MXShallowCopyNDArray($_, \$copies[@copies])) for handles_of(NDARRAY, 'result', @results)->@*;
 
             # The library reads the list after this returns.
-            $call->{list} = pack 'L!*', @copies;
+            $call->{list} = pack 'Q*', @copies;
             poke($output_count, pack 'i',  scalar @copies);
-            poke($outputs,      pack 'L!', address_of(\$call->{list}));
+            poke($outputs,      pack 'Q', address_of(\$call->{list}));
         }
     );
 }

@@ -43,7 +43,7 @@ sub _store_gradients ($self, $destination, $count, @gradients) {
     croak "$name: expected a gradient or undef for each of $count inputs, got " . @gradients if @gradients != $count;
     for my $position (grep { defined $gradients[$_] } keys @gradients) {
         check(MXShallowCopyNDArray(handle_of(NDARRAY, $name, $gradients[$position]), \my $copy));
-        poke($destination + $position * POINTER_BYTES, pack 'L!', $copy);
+        poke($destination + $position * POINTER_BYTES, pack 'Q', $copy);
     }
     return;
 }

@@ -14,8 +14,10 @@ use FFI::Platypus 2.00;
 use FFI::Platypus::Buffer qw(window);
 use List::Util            qw(first);
 
-use constant {POINTER_BYTES => length pack('L!'), INT_BYTES => length pack('i'), INT64_BYTES => length pack('q')};
-use constant {CPU => 1, SONAME => 'libmxautograd.so.0'};
+use constant {POINTER_BYTES => length pack('Q'), INT_BYTES => length pack('i'), INT64_BYTES => length pack('q')};
+use constant CPU => 1;
+use constant SONAME => {MSWin32 => 'libmxautograd.dll', darwin => 'libmxautograd.0.dylib'}->{$^O}
+  // 'libmxautograd.so.0';
 
 # Errors and warnings name the caller's line, not ours.
 $Carp::Internal{"AI::MXAutograd$_"} = 1    ## no critic (ProhibitPackageVars)
@@ -279,11 +281,11 @@ sub c_text ($text) {
     return $bytes;
 }
 
-sub peek ($address, $bytes) { return $bytes > 0 ? unpack "P$bytes", pack 'L!', $address : q{} }
+sub peek ($address, $bytes) { return $bytes > 0 ? unpack "P$bytes", pack 'Q', $address : q{} }
 
-sub pointers_at ($address, $count) { return unpack 'L!*', peek($address, $count * POINTER_BYTES) }
+sub pointers_at ($address, $count) { return unpack 'Q*', peek($address, $count * POINTER_BYTES) }
 
-sub text_at ($address) { return _decoded(unpack('p', pack 'L!', $address // 0) // q{}) }
+sub text_at ($address) { return _decoded(unpack('p', pack 'Q', $address // 0) // q{}) }
 
 sub texts_at ($address, $count) {
     return map { text_at($_) } pointers_at($address, $count);

@@ -19,7 +19,7 @@ use AI::MXAutograd::Tree   qw(arrays_like filled leaves outline with_arrays);
 our @EXPORT_OK = qw(checkpoint gradcheck hessian jacobian jit jvp value_and_grad vmap);
 
 use constant {NDARRAY => 'AI::MXAutograd::NDArray', AUTOGRAD => 'AI::MXAutograd::AutoGrad'};
-use constant {NO_AXIS => -2**31, AXES_LAYOUT => 'i x![L!] L! L!'};
+use constant {NO_AXIS => -2**31, AXES_LAYOUT => 'i x![Q] Q Q'};
 
 my %MODE_CODE = (cheaper => 0, forward => 1, reverse => 2);
 

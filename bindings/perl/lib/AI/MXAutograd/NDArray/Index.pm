@@ -46,7 +46,7 @@ sub _fields ($self, $item) {
 
 sub new ($class, $array, @key) {
     my $self  = bless {array => $array}, $class;
-    my $items = pack '(q4 L!)*', map { $self->_fields($_) } @key;
+    my $items = pack '(q4 Q)*', map { $self->_fields($_) } @key;
     $self->{key} = [scalar @key, $items, 0];
     return $self;
 }

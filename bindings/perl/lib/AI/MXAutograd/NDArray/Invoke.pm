@@ -50,8 +50,8 @@ sub _prepare ($name, @arguments) {
 }
 
 sub _run ($call, $inputs, @out) {
-    my ($count, $outputs, $given) = (scalar @out, undef, pack 'L!*', map { $_->$* } @out);
-    $outputs = unpack 'L!', pack 'P', $given if @out;
+    my ($count, $outputs, $given) = (scalar @out, undef, pack 'Q*', map { $_->$* } @out);
+    $outputs = unpack 'Q', pack 'P', $given if @out;
     check(MXAGCallMany($call->{handle}, scalar $inputs->@*, $inputs, \$count, \$outputs));
     return returned(@out ? @out : adopt_list(NDARRAY, $outputs, $count));
 }
