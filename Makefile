@@ -18,7 +18,7 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 .DEFAULT_GOAL := library
 
 # The others name the builds that these define.
-BUILDS := mk/system.mk mk/library.mk mk/variants.mk
+BUILDS := mk/system.mk mk/library.mk mk/variants.mk mk/platforms.mk
 include $(BUILDS)
 include $(filter-out $(BUILDS),$(sort $(wildcard mk/*.mk)))
 
