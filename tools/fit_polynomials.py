@@ -1,8 +1,10 @@
 """Derive the constants and polynomials of the vectorised maths functions. Needs `pip install mpmath`.
 
 python tools/fit_polynomials.py | clang-format > capi/src/kernels/math/coefficients.h
+python tools/fit_polynomials.py special | clang-format > capi/src/kernels/math/special_coefficients.h
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -15,6 +17,8 @@ mp.dps = 120
 NODES = 160
 MOST_TERMS = 30
 TRIG_QUOTIENT_BITS = 20
+ERFINV_MIDDLE = 3.125
+SERIES_FROM = 8
 
 
 @dataclass(frozen=True)
@@ -169,6 +173,41 @@ def fits(form: Format) -> Iterator[Fit]:
     )
 
 
+def special_fits() -> Iterator[Fit]:
+    """For kernels/special_loops.c, which computes in double for either type."""
+    bits, far = DOUBLE.precision, 1 / mp.mpf(SERIES_FROM) ** 2
+
+    def relative(name: str, formula: str, target: Callable[[Number], Number], reach: float) -> Fit:
+        return Fit(name, formula, target, lambda x: 1 / abs(target(x)), -reach, reach, bits)
+
+    def inverse_erf_ratio(t: Number) -> Number:
+        y = mp.sqrt(-mp.expm1(-t - ERFINV_MIDDLE))
+        return mp.erfinv(y) / y
+
+    def stirling_rest(z: Number) -> Number:
+        x = 1 / mp.sqrt(z)
+        return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
+
+    def digamma_rest(z: Number) -> Number:
+        x = 1 / mp.sqrt(z)
+        return (mp.log(x) - 1 / (2 * x) - mp.digamma(x)) / z
+
+    root = digamma_root()
+    yield relative("ERFINV", "erfinv(y) = y P(-log(1 - y^2) - ERFINV_MIDDLE)", inverse_erf_ratio, ERFINV_MIDDLE)
+    yield relative("GAMMA", "gamma(2 + t) = 1 + t P(t)", lambda t: (mp.gamma(2 + t) - 1) / t, 0.5)
+    yield relative("LOG_GAMMA", "log(gamma(2 + t)) = t P(t)", lambda t: mp.loggamma(2 + t) / t, 0.5)
+    yield relative(
+        "DIGAMMA", "digamma(x) = (x - root) P(x - 1.5)", lambda t: mp.digamma(t + 1.5) / (t + 1.5 - root), 0.5
+    )
+    stirling = "log(gamma(x)) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x"
+    yield Fit("STIRLING", stirling, stirling_rest, mp.sqrt, 0, far, bits)
+    yield Fit("DIGAMMA_FAR", "digamma(x) = log(x) - 1 / 2x - P(1 / x^2) / x^2", digamma_rest, abs, 0, far, bits)
+
+
+def digamma_root() -> Number:
+    return mp.findroot(mp.digamma, 1.5)
+
+
 def exp_underflow(form: Format) -> Number:
     return (2 - form.max_exponent - form.precision) * mp.ln2
 
@@ -214,8 +253,24 @@ def declarations(form: Format) -> Iterator[str]:
         yield table(fit.name, coefficients(fit, form.precision))
 
 
+def special_declarations() -> Iterator[str]:
+    def table(name: str, values: list[Number]) -> str:
+        return f"static const double {name}[] = {{{', '.join(map(DOUBLE.literal, values))}}};"
+
+    yield f"/* The last two polynomials hold from here on. */\nenum {{ SERIES_FROM = {SERIES_FROM} }};"
+    yield f"/* The first holds up to twice this. */\nstatic const double ERFINV_MIDDLE = {ERFINV_MIDDLE};"
+    yield "/* The nearest number, and what it lacks. */"
+    yield table("DIGAMMA_ROOT", pieces(digamma_root(), DOUBLE.precision, 2))
+    for fit in special_fits():
+        yield f"/* {fit.formula} */"
+        yield table(fit.name, coefficients(fit, DOUBLE.precision))
+
+
 def main() -> None:
     print("/* Written by tools/fit_polynomials.py. Polynomials list their lowest power first. */\n#pragma once\n")
+    if sys.argv[1:] == ["special"]:
+        print("\n".join(special_declarations()))
+        return
     print(f"/* The largest argument of v_sin, v_cos and v_tan. */\nenum {{ TRIG_LIMIT = 1 << {TRIG_QUOTIENT_BITS} }};")
     for form in (FLOAT, DOUBLE):
         print("\n".join(declarations(form)))

@@ -51,9 +51,9 @@ def unary() -> Iterator[Case]:
     yield Case("_contrib_quadratic", [MATRIX], lambda t, x: (2 * x + 3) * x + 4, {"a": 2, "b": 3, "c": 4})
     yield Case("_contrib_div_sqrt_dim", [MATRIX], lambda t, x: x / x.shape[-1] ** 0.5)
     yield Case("amp_cast", [MATRIX], lambda t, x: x.half(), {"dtype": "float16"})
-    yield Case("erfinv", [INSIDE_ONE], "erfinv", exempt=True)
-    yield Case("gammaln", [STATE], "lgamma", exempt=True)
-    yield Case("gamma", [STATE], lambda t, x: x.lgamma().exp(), exempt=True)
+    yield Case("erfinv", [INSIDE_ONE], "erfinv")
+    yield Case("gammaln", [STATE], "lgamma")
+    yield Case("gamma", [STATE], lambda t, x: x.lgamma().exp())
 
 
 def with_number(name: str, number: float) -> Callable[[Any, Any], Any]:

@@ -1,4 +1,4 @@
-"""The vectorised maths functions keep the errors that kernels/vmath.h states, over their whole range."""
+"""The vectorised maths functions keep the errors that kernels/vmath.h and special_loops.h state, over their whole range."""
 
 from functools import partial
 
@@ -156,6 +156,67 @@ def test_huge_angles_in_place(name):
     x = array(values)
     getattr(mx.nd, name)(x, out=x)
     np.testing.assert_allclose(x.asnumpy(), getattr(np, name)(values), rtol=1e-15)
+
+
+def positive_arguments(dtype, limit):
+    rng = np.random.RandomState(0)
+    near_zeros = [zero + rng.uniform(-1, 1, 300) * np.logspace(-15, -1, 300) for zero in (1, 1.4616321449683623, 2)]
+    spread = np.exp2(rng.uniform(-100, np.log2(limit), COUNT))
+    return np.concatenate([rng.uniform(0, 3, COUNT), rng.uniform(0, 30, COUNT), spread, *near_zeros]).astype(dtype)
+
+
+def log_gamma_change(start, step):
+    """gammaln(start + step) - gammaln(start), with no cancellation for a small step: both are moved up to where
+    Stirling's series holds, and each difference is a log1p."""
+    far, shift = start + 40, sum(np.log1p(step / (start + j)) for j in range(40))
+    growth, terms = np.log1p(step / far), {1: 12, 3: -360, 5: 1260, 7: -1680, 9: 1188}
+    series = sum(np.expm1(-power * growth) / (divisor * far**power) for power, divisor in terms.items())
+    return (far - 0.5) * growth + step * (np.log(far + step) - 1) + series - shift
+
+
+def log_gamma(x):
+    low = x < 0.5
+    start = np.where(x < 1.5, LONG(1), LONG(2))
+    return log_gamma_change(start, np.where(low, x, x - start)) - np.where(low, np.log(x), 0)
+
+
+def digamma(x):
+    far, terms = x + 40, {2: 12, 4: -120, 6: 252, 8: -240, 10: 132}
+    series = sum(1 / (divisor * far**power) for power, divisor in terms.items())
+    return np.log(far) - 1 / (2 * far) - series - sum(1 / (x + j) for j in range(40))
+
+
+def test_the_gamma_functions(dtype):
+    ulp = 0.501 if dtype == "float32" else 7
+    x = positive_arguments(dtype, 1e30)
+    x = x[(x != 1) & (x != 2)]
+    assert_within(ulp, run("gammaln", x), log_gamma(x.astype(LONG)))
+    assert_within(ulp, run("gamma", x[x < 30]), np.exp(log_gamma(x[x < 30].astype(LONG))))
+    x = x[np.abs(x - 1.46) > 0.02]  # where the reference cancels
+    assert_within(ulp, run("_polygamma", x, np.zeros(1, dtype)), digamma(x.astype(LONG)))
+
+
+def test_the_gamma_functions_at_whole_numbers_and_edges(dtype):
+    np.testing.assert_array_equal(
+        run("gamma", np.arange(2, 24, dtype=dtype)), np.cumprod(np.arange(1.0, 23)).astype(dtype)
+    )
+    np.testing.assert_array_equal(run("gammaln", np.array([1, 2], dtype)), 0)
+    edges = np.array([0.0, -0.0, -2.5, 35.5, 171.5, 172, np.inf, np.nan, 1e-40, 4.5] * 7, dtype)
+    for name in ("gamma", "gammaln"):
+        x = array(edges)
+        getattr(mx.nd, name)(x, out=x)
+        expected = getattr(special, name)(edges.astype("float64")).astype(dtype)
+        np.testing.assert_allclose(x.asnumpy(), expected, rtol=8 * np.finfo(dtype).eps)
+
+
+def test_erfinv_keeps_its_stated_error(dtype):
+    rng = np.random.RandomState(0)
+    y = np.concatenate([rng.uniform(-1, 1, COUNT), 1 - np.logspace(-6, -1, 300), np.logspace(-40, 0, 300)[:-1]])
+    y = y.astype(dtype)
+    x, a = np.abs(special.erfinv(y.astype("float64"))).astype(LONG), np.abs(y).astype(LONG)
+    miss = np.where(x > 1, (1 - a) - erfc(x), erf(x) - a)
+    exact = np.copysign(x - miss * SQRT_PI / 2 * np.exp(x * x), y)  # one step of Newton's method
+    assert_within(0.501 if dtype == "float32" else 5, run("erfinv", y), exact)
 
 
 def test_erfinv():

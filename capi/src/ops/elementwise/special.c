@@ -3,8 +3,7 @@
 #include "base/constants.h"
 #include "dispatch/registry.h"
 #include "fuse/elementwise.h"
-#include "kernels/branching_loops.h"
-#include "kernels/special.h"
+#include "kernels/special_loops.h"
 #include "kernels/vmath.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/exponential.h"
@@ -14,7 +13,6 @@ UNARY_LOOPS(erf_loops, COST_POLYNOMIAL, v_erf(x));
 static Val erf_vjp(Val g, Val x, Val y UNUSED) { return Mul(g, Mul(Exp(Neg(Square(x))), Like(x, M_2_SQRTPI))); }
 static const Op op_erf = {"erf", "_npx_erf", UNARY(erf_loops, erf_vjp), .doc = "The error function."};
 
-SCALAR_LOOPS(erfinv_loops, UNARY, 1, inverse_erf(x));
 static Val erfinv_vjp(Val g, Val x UNUSED, Val y) { return Mul(g, Div(Exp(Square(y)), Like(y, M_2_SQRTPI))); }
 static const Op op_erfinv = {"erfinv", "_npx_erfinv", UNARY(erfinv_loops, erfinv_vjp),
                              .doc = "The inverse of the error function."};
@@ -32,7 +30,6 @@ static const Op op_normal_pdf = {"_normal_pdf", UNARY(normal_pdf_loops, normal_p
 static const Op op_polygamma;
 static Val Polygamma(Val x, Val order) { return APPLY(&op_polygamma, NULL, x, order); }
 
-SCALAR_LOOPS(polygamma_loops, BINARY, 2, polygamma(b, a));
 static Val polygamma_vjp(Val g, Val x, Val order, Val y UNUSED) {
   return Mul(g, Polygamma(x, Add(order, Like(order, 1))));
 }
@@ -40,12 +37,10 @@ static const ElementFunction polygamma_function = {&polygamma_loops, .binary_vjp
 static const Op op_polygamma = {"_polygamma", BROADCASTING(&polygamma_function),
                                 .doc = "The derivative of gammaln at lhs, of order rhs + 1."};
 
-SCALAR_LOOPS(gammaln_loops, UNARY, 1, log_gamma(x));
 static Val gammaln_vjp(Val g, Val x, Val y UNUSED) { return Mul(g, Polygamma(x, Like(x, 0))); }
 static const Op op_gammaln = {"gammaln", "_npx_gammaln,_sparse_gammaln", UNARY(gammaln_loops, gammaln_vjp),
                               .doc = "The logarithm of the gamma function's absolute value."};
 
-SCALAR_LOOPS(gamma_loops, UNARY, 1, tgamma(x));
 static Val gamma_vjp(Val g, Val x, Val y) { return gammaln_vjp(Mul(g, y), x, y); }
 static const Op op_gamma = {"gamma", "_npx_gamma,_sparse_gamma", UNARY(gamma_loops, gamma_vjp),
                             .doc = "The gamma function."};
