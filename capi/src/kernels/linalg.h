@@ -14,7 +14,8 @@ typedef struct {
   void *work;            /* rows * columns elements */
   void *panel;           /* rows * FACTOR_BLOCK elements */
   int64_t *pivots;       /* `rows` of them */
-  void *gemm_scratch;    /* only if rows > FACTOR_BLOCK */
+  void *gemm_scratch;    /* only if rows > FACTOR_BLOCK, or if the kernel `multiplies` at any size */
+  bool multiplies;
 } MatrixJob;
 
 /* False if the matrix has no such factor or inverse. */
@@ -25,6 +26,7 @@ typedef struct {
   MatrixKernel cholesky, cholesky_inverse;
   MatrixKernel inverse; /* gives NaN where it fails */
   MatrixKernel determinant, log_determinant, cofactors;
+  MatrixKernel cholesky_gradient; /* of the matrix, from its factor in[0] and that one's gradient in[1] */
 } EliminationKernels;
 
 typedef struct {

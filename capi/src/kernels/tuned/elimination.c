@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/constants.h"
+#include "kernels/block.h"
 #include "kernels/linalg.h"
 #include "kernels/tuned/rows.h"
 
@@ -12,6 +13,18 @@ ALWAYS_INLINE const real *entry(Matrix m, int64_t row, int64_t column) {
 static Matrix corner(Matrix m, int64_t row, int64_t column) {
   m.data = entry(m, row, column);
   return m;
+}
+
+static const DType DTYPE = REAL_BITS == 32 ? FLOAT32 : FLOAT64;
+
+static void copy_transposed(real *to, const real *from, int64_t n) {
+  block_kernels(DTYPE)->transpose(&(Plane){n, n, .to_row = n, .to_column = 1, .from_row = 1, .from_column = n}, to,
+                                  from);
+}
+
+static void mirror_lower(real *a, int64_t n) {
+  for (int64_t i = 0; i < n; i++)
+    for (int64_t j = 0; j < i; j++) a[j * n + i] = a[i * n + j];
 }
 
 static void transpose_square(real *a, int64_t n) {
@@ -30,7 +43,7 @@ static void subtract_product(const MatrixJob *job, real *c, Matrix a, const real
     const real *line = by_columns ? entry(a, 0, i) : entry(a, i, 0);
     for (int64_t j = 0; j < length; j++) negated[i * length + j] = -line[j];
   }
-  Gemm product = {.dtype = REAL_BITS == 32 ? FLOAT32 : FLOAT64,
+  Gemm product = {.dtype = DTYPE,
                   .m = m,
                   .n = n,
                   .k = k,
@@ -68,6 +81,7 @@ typedef struct {
   Matrix entries;
   int64_t size;
   bool lower, unit_diagonal;
+  bool solves_lower_half; /* of an upper one: only the lower triangle of the solution is needed */
 } Triangular;
 
 /* Overwrites `x` with the solution of t y = x. */
@@ -75,6 +89,7 @@ static void substitute(const MatrixJob *job, Triangular t, real *x, int64_t widt
   for (int64_t done = 0; done < t.size; done += FACTOR_BLOCK) {
     int64_t rows = MIN(FACTOR_BLOCK, t.size - done);
     int64_t top = t.lower ? done : t.size - done - rows, solved = t.lower ? 0 : top + rows;
+    if (t.solves_lower_half) width = top + rows;
     subtract_product(job, x + top * stride, corner(t.entries, top, solved), x + solved * stride, stride, rows, width,
                      done);
     for (int64_t step = 0; step < rows; step++) {
@@ -87,7 +102,7 @@ static void substitute(const MatrixJob *job, Triangular t, real *x, int64_t widt
 }
 
 static Triangular given_triangle(const MatrixJob *job, bool transpose) {
-  return (Triangular){matrix_at(job->in[0], job->rows, transpose), job->rows, job->lower != transpose, false};
+  return (Triangular){matrix_at(job->in[0], job->rows, transpose), job->rows, .lower = job->lower != transpose};
 }
 
 static bool has_zero_on_diagonal(const real *a, int64_t n) {
@@ -105,9 +120,11 @@ static bool solve(const MatrixJob *job) {
 /* Builds the upper factor, whose rows are contiguous. */
 static bool cholesky(const MatrixJob *job) {
   int64_t n = job->rows;
-  real *u = job->out[0];
-  memcpy(u, job->in[0], (size_t)(n * n) * sizeof(real));
-  if (job->lower) transpose_square(u, n);
+  real *u = job->lower ? job->work : job->out[0];
+  if (job->lower)
+    copy_transposed(u, job->in[0], n);
+  else
+    memcpy(u, job->in[0], (size_t)(n * n) * sizeof(real));
   for (int64_t top = 0; top < n; top += FACTOR_BLOCK) {
     int64_t rows = MIN(FACTOR_BLOCK, n - top);
     subtract_product(job, u + top * n + top, matrix_at(u + top, n, true), u + top, n, rows, n - top, top);
@@ -120,7 +137,42 @@ static bool cholesky(const MatrixJob *job) {
       fill_row(u + i * n, 0, i);
     }
   }
-  if (job->lower) transpose_square(u, n);
+  if (job->lower) copy_transposed(job->out[0], u, n);
+  return true;
+}
+
+/* The lower triangle of u g / 2, for an upper triangular u. It leaves out the terms that are zero or not needed. */
+static void multiply_for_lower_half(const MatrixJob *job, real *to, Matrix u, Matrix g) {
+  int64_t n = job->rows;
+  real *panel = job->panel;
+  for (int64_t top = 0; top < n; top += FACTOR_BLOCK) {
+    int64_t rows = MIN(FACTOR_BLOCK, n - top), depth = n - top;
+    for (int64_t k = 0; k < depth; k++)
+      for (int64_t i = 0; i < rows; i++) panel[k * rows + i] = k < i ? 0 : *entry(u, top + i, top + k) / 2;
+    Gemm product = {DTYPE,
+                    rows,
+                    top + rows,
+                    depth,
+                    matrix_at(panel, rows, true),
+                    corner(g, top, 0),
+                    to + top * n,
+                    .c_row_stride = n};
+    gemm_serial(&product, 1, job->gemm_scratch);
+  }
+}
+
+/* L^-T m L^-1, where the symmetric m shares its lower triangle with L^T g / 2. */
+static bool cholesky_gradient(const MatrixJob *job) {
+  int64_t n = job->rows;
+  real *m = job->work, *x = job->out[0];
+  Triangular u = given_triangle(job, job->lower);
+  multiply_for_lower_half(job, m, u.entries, matrix_at(job->in[1], n, !job->lower));
+  mirror_lower(m, n);
+  substitute(job, u, m, n, n);
+  copy_transposed(x, m, n);
+  u.solves_lower_half = true;
+  substitute(job, u, x, n, n);
+  mirror_lower(x, n);
   return true;
 }
 
@@ -131,8 +183,7 @@ static bool cholesky_inverse(const MatrixJob *job) {
   set_identity(x, n, n);
   substitute(job, given_triangle(job, !job->lower), x, n, n);
   substitute(job, given_triangle(job, job->lower), x, n, n);
-  for (int64_t i = 0; i < n; i++)
-    for (int64_t j = 0; j < i; j++) x[j * n + i] = x[i * n + j];
+  mirror_lower(x, n);
   return true;
 }
 
@@ -156,7 +207,8 @@ static real factor_lu(const MatrixJob *job) {
     }
     if (end == n) break;
     Matrix panel = matrix_at(a + top * n + top, n, false);
-    substitute(job, (Triangular){panel, end - top, true, true}, a + top * n + end, n - end, n);
+    substitute(job, (Triangular){panel, end - top, .lower = true, .unit_diagonal = true}, a + top * n + end, n - end,
+               n);
     subtract_product(job, a + end * n + end, corner(panel, end - top, 0), a + top * n + end, n, n - end, n - end,
                      end - top);
   }
@@ -173,8 +225,8 @@ static bool inverse(const MatrixJob *job) {
   }
   set_identity(x, n, n);
   for (int64_t i = 0; i < n; i++) swap_rows(x + i * n, x + job->pivots[i] * n, n);
-  substitute(job, (Triangular){matrix_at(job->work, n, false), n, true, true}, x, n, n);
-  substitute(job, (Triangular){matrix_at(job->work, n, false), n, false, false}, x, n, n);
+  substitute(job, (Triangular){matrix_at(job->work, n, false), n, .lower = true, .unit_diagonal = true}, x, n, n);
+  substitute(job, (Triangular){matrix_at(job->work, n, false), n, .lower = false}, x, n, n);
   return true;
 }
 
@@ -233,11 +285,11 @@ static bool cofactors(const MatrixJob *job) {
   real *x = job->out[0], sign = factor_lu(job);
   adjugate_of_upper(job->work, x, n);
   transpose_square(x, n);
-  substitute(job, (Triangular){matrix_at(job->work, n, true), n, false, true}, x, n, n);
+  substitute(job, (Triangular){matrix_at(job->work, n, true), n, .unit_diagonal = true}, x, n, n);
   for (int64_t i = n - 1; i >= 0; i--) swap_rows(x + i * n, x + job->pivots[i] * n, n);
   scale_row(x, sign, n * n);
   return true;
 }
 
 const EliminationKernels KERNELS(elimination) = {solve,       cholesky,        cholesky_inverse, inverse,
-                                                 determinant, log_determinant, cofactors};
+                                                 determinant, log_determinant, cofactors,        cholesky_gradient};

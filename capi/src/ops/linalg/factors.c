@@ -36,12 +36,34 @@ static void potrf_kernel(const Call *c) {
   run_on_matrices(c, elimination(c)->cholesky, (MatrixJob){.lower = is_lower(c->attrs)}, "positive definite matrices");
 }
 
-static void potrf_vjp(const Backward *b) {
-  bool lower = is_lower(b->attrs);
-  Val l = lower ? b->out[0] : Transposed(b->out[0]);
-  Val half_solved = solve_transposed(l, mirrored_lower(BatchMatmul(l, b->out_grad[0], true, !lower)));
-  b->in_grad[0] = MulScalar(solve_transposed(l, Transposed(half_solved)), 0.5);
+static void gradient_shape(const Call *c, Shape *out) {
+  if (require_square(c)) shape_all_same(c, out);
 }
+
+static void potrf_grad_body(const Call *c) {
+  Shape shape;
+  gradient_shape(c, &shape);
+  bool lower = is_lower(c->attrs);
+  Val l = Triangle(lower ? c->in[0] : Transposed(c->in[0]), true);
+  Val half_solved = solve_transposed(l, mirrored_lower(BatchMatmul(l, c->in[1], true, !lower)));
+  c->out[0] = MulScalar(solve_transposed(l, Transposed(half_solved)), 0.5);
+}
+
+static void potrf_grad_kernel(const Call *c) {
+  run_on_matrices(c, elimination(c)->cholesky_gradient, (MatrixJob){.lower = is_lower(c->attrs), .multiplies = true},
+                  NULL);
+}
+
+static const Op op_potrf_grad = {
+    "_potrf_grad",
+    .doc = "The gradient of each matrix, from its Cholesky factor A and that factor's gradient.",
+    .attrs = &cholesky_attrs,
+    .inputs = "A,grad",
+    .shape = gradient_shape,
+    .kernel = potrf_grad_kernel,
+    .body = potrf_grad_body};
+
+static void potrf_vjp(const Backward *b) { b->in_grad[0] = APPLY(&op_potrf_grad, b->attrs, b->out[0], b->out_grad[0]); }
 
 static const Op op_potrf = {
     LINALG_NAMES("potrf"),
@@ -91,10 +113,6 @@ static Val inverse_transposed(Val a) { return APPLY(&op_inverse_or_nan, NULL, Tr
 
 static void cofactors_kernel(const Call *c) { run_on_matrices(c, elimination(c)->cofactors, (MatrixJob){0}, NULL); }
 
-static void cofactors_grad_shape(const Call *c, Shape *out) {
-  if (require_square(c)) shape_all_same(c, out);
-}
-
 static void cofactors_grad_kernel(const Call *c) {
   int64_t n = dim_of(c->in[0], -1), size = size_of(c->in[0]);
   double *a = SCRATCH(c->scope, double, (n + 2) * n), *out = data_of(c->out[0]);
@@ -130,7 +148,7 @@ static void cofactors_grad_vjp(const Backward *b) {
 static const Op op_cofactors_grad = {"_cofactors_grad",
                                      .doc = "The derivative of each matrix's cofactors in the direction `grad`.",
                                      .inputs = "A,grad",
-                                     .shape = cofactors_grad_shape,
+                                     .shape = gradient_shape,
                                      .kernel = cofactors_grad_kernel,
                                      .vjp = cofactors_grad_vjp,
                                      .saves = {.inputs = ALL_POSITIONS},
@@ -269,5 +287,5 @@ Eigen SymmetricEigen(Val a) {
   return (Eigen){.vectors = out[0], .values = out[1]};
 }
 
-OPERATORS(matrix_factors, &op_potrf, &op_potri, &op_inverse, &op_inverse_or_nan, &op_cofactors, &op_cofactors_grad,
-          &op_det, &op_slogdet, &op_gelqf, &op_syevd);
+OPERATORS(matrix_factors, &op_potrf, &op_potrf_grad, &op_potri, &op_inverse, &op_inverse_or_nan, &op_cofactors,
+          &op_cofactors_grad, &op_det, &op_slogdet, &op_gelqf, &op_syevd);

@@ -60,7 +60,7 @@ static MatrixJob *jobs_with_scratch(Scope *s, MatrixJob job, DType dtype, int wo
     job.work = scope_alloc(s, (size_t)(job.rows * job.columns), dtype_bytes(dtype));
     job.panel = scope_alloc(s, (size_t)job.rows * FACTOR_BLOCK, dtype_bytes(dtype));
     job.pivots = SCRATCH(s, int64_t, job.rows);
-    if (job.rows > FACTOR_BLOCK) job.gemm_scratch = scope_alloc(s, 1, GEMM_SCRATCH_BYTES);
+    if (job.rows > FACTOR_BLOCK || job.multiplies) job.gemm_scratch = scope_alloc(s, 1, GEMM_SCRATCH_BYTES);
     jobs[k] = job;
   }
   return jobs;

@@ -24,6 +24,13 @@ def eigen(a):
     return [transposed(vectors * np.sign(largest)), values]
 
 
+def cholesky_gradient(factor, g):
+    factor, half = np.tril(factor), np.tril(np.ones(g.shape[-2:])) - np.eye(g.shape[-1]) / 2
+    inverse = np.linalg.inv(factor)
+    product = transposed(inverse) @ (half * (transposed(factor) @ g)) @ inverse
+    return (product + transposed(product)) / 2
+
+
 def cofactors(a):
     result = np.empty_like(a)
     for i, j in np.ndindex(a.shape[-2:]):
@@ -48,6 +55,14 @@ SINGULAR = [
 SAMPLES = [
     Sample("_linalg_potrf", [definite(2, 3, 3)], np.linalg.cholesky, symmetric=True),
     Sample("_linalg_potrf", [definite(3, 3)], lambda a: np.linalg.cholesky(a).T, {"lower": False}, symmetric=True),
+    Sample("_potrf_grad", [At(regular(2, 3, 3)), (2, 3, 3)], cholesky_gradient),
+    Sample(
+        "_potrf_grad",
+        [At(regular(70, 70)), (70, 70)],
+        lambda a, g: cholesky_gradient(a.T, g.T),
+        {"lower": False},
+        order=1,
+    ),
     Sample("_linalg_potri", [At(regular(2, 3, 3))], lambda a: np.linalg.inv(np.tril(a) @ transposed(np.tril(a)))),
     Sample("_linalg_potri", [At(regular(3, 3))], lambda a: np.linalg.inv(np.triu(a).T @ np.triu(a)), {"lower": False}),
     Sample("_linalg_inverse", [pivoted(2, 3, 3)], np.linalg.inv),
