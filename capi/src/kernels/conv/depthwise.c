@@ -89,6 +89,8 @@ static void run(Scope *s, const Convolution *conv, DepthwiseKernel kernel, Depth
   job.whole.inputs = input_positions(conv);
   job.whole.outputs = output_positions(conv);
   job.whole.taps = kernel_taps(conv);
+  job.whole.inputs_per_output = CEIL_DIV(job.whole.inputs, MAX(job.whole.outputs, 1));
+  job.whole.planes_to_next = arrays.weight ? job.lanes : conv->groups;
   job.whole.padded_elements = (int64_t)padded_positions(conv) * job.lanes;
   job.whole.input_offsets = offset_table(s, &job, inputs);
   job.whole.window_offsets = offset_table(s, &job, windows);

@@ -12,6 +12,7 @@
  * vector's worth of repeats. */
 typedef struct {
   int64_t channels, inputs, outputs, taps, padded_elements;
+  int64_t inputs_per_output, planes_to_next; /* rounded up; how far on the block that comes next starts */
   const int32_t *input_offsets, *window_offsets, *tap_offsets;
   const void *input, *weight, *output; /* the two that are read */
   ConvolutionResult result;

@@ -5,6 +5,18 @@
 /* Windows summed together: enough to hide the latency, and few enough for their addresses to stay in registers. */
 enum { WINDOWS = MIN(LANES, 8), WAYS = MIN(LANES, 4) };
 
+/* The planes of a block are too short for the processor to foresee. While the outputs from `p` on are worked on, this
+ * fetches a like share of `planes`, which have `positions` each; from `ahead` planes further on. */
+ALWAYS_INLINE void prefetch_share(const DepthwiseBlock *block, const void *planes, int64_t positions, int64_t p,
+                                  int64_t ahead) {
+  size_t bytes = (size_t)positions * sizeof(vreal),
+         share = (size_t)(positions > block->outputs ? block->inputs_per_output : 1) * LANES * sizeof(vreal);
+  size_t first = (size_t)p / LANES * share;
+  for (size_t at = first; at < MIN(first + share, bytes); at += CACHE_LINE_BYTES)
+    __builtin_prefetch((const void *)((uintptr_t)planes + (size_t)(ahead * positions) * sizeof(real) + at), 0,
+                       2);  // NOLINT(performance-no-int-to-ptr)
+}
+
 static void pad_input(const DepthwiseBlock *block) {
   real *padded = block->padded;
   for (int64_t p = 0; p < block->inputs; p += LANES) {
@@ -27,6 +39,8 @@ static void to_output(const DepthwiseBlock *block) {
   interleave_rows(block->weights, LANES, block->weight, block->taps, block->channels, block->taps);
   pad_input(block);
   for (int64_t p = 0; p < block->outputs; p += LANES) {
+    prefetch_share(block, block->input, block->inputs, p, block->planes_to_next);
+    prefetch_share(block, block->result.data, block->outputs, p, block->planes_to_next);
     vreal sums[LANES];
     int64_t count = MIN(LANES, block->outputs - p);
     UNROLLED
@@ -53,6 +67,8 @@ static void to_input(const DepthwiseBlock *block) {
   memset(padded, 0, (size_t)block->padded_elements * sizeof(real));
   for (int64_t p = 0; p < block->outputs; p += LANES) {
     int64_t count = MIN(LANES, block->outputs - p);
+    prefetch_share(block, block->output, block->outputs, p, block->planes_to_next);
+    prefetch_share(block, block->result.data, block->inputs, p, 0);
     const int32_t *windows = block->window_offsets + p;
     interleave_rows(outputs, LANES, (const real *)block->output + p, block->outputs, block->channels, count);
     for (int64_t t = 0; t < taps; t++) {
@@ -79,6 +95,8 @@ static void to_weight(const DepthwiseBlock *block) {
   pad_input(block);
   memset(sums, 0, (size_t)taps * sizeof(vreal));
   for (int64_t p = 0; p < block->outputs; p += LANES) {
+    prefetch_share(block, block->input, block->inputs, p, block->planes_to_next);
+    prefetch_share(block, block->output, block->outputs, p, block->planes_to_next);
     vreal outputs[LANES];
     int64_t count = MIN(LANES, block->outputs - p);
     load_columns(outputs, (const real *)block->output + p, block->outputs, block->channels, count);
