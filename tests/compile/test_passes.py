@@ -5,7 +5,7 @@ import pytest
 from plans import Plan, without
 
 from array_checks import assert_values, backward_through, variable
-from mxautograd import autograd, jit, nd, sym
+from mxautograd import autograd, fori_loop, jit, nd, sym
 from mxautograd._native import ffi, lib
 from sample_calls import on_threads
 
@@ -185,3 +185,82 @@ def test_a_short_last_axis_is_never_stored():
 )
 def test_a_short_last_axis_gives_eager_results(length, use):
     assert_compiles_rightly(lambda a, b, scale: use(a - b, scale), (200, 1, length), (1, 170, length), (length,))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("size", [1, 7, 45, 1031])
+def test_paired_arithmetic_gives_the_bits_of_eager_calls(dtype, size):
+    def every_pair(a, b, c):
+        firsts = [lambda: a + b, lambda: a - b, lambda: a * b, lambda: -a]
+        seconds = [lambda r: r + c, lambda r: r - c, lambda r: c - r, lambda r: c * r, lambda r: r * r]
+        return [second(first()) for first in firsts for second in seconds]
+
+    arrays = [nd.array(row, dtype=dtype) for row in np.random.RandomState(0).randn(3, size)]
+    for k, want in enumerate(every_pair(*arrays)):
+        got = jit(lambda *arrays, k=k: every_pair(*arrays)[k])(*arrays)
+        np.testing.assert_array_equal(got.asnumpy(), want.asnumpy())
+
+
+def test_a_product_and_a_sum_are_one_step():
+    assert Plan(x * y + w, "null", x=9, y=9, w=9).forward == ["program[1]"]
+
+
+def test_the_gradients_of_slices_are_added_in_one_pass():
+    up, middle, down = (sym.slice(x, begin=(k, k), end=(k + 98, k + 98)) for k in range(3))
+    backward = Plan(up * middle * down, x=(100, 100)).backward
+    assert [name for name in backward if "embed" in name] == ["_embed_all"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "function"),
+    [
+        ((20011,), lambda u: u[:-3] * u[3:] + u[1:-2]),
+        ((67, 131), lambda u: sum(u[i : 64 + i, j : 128 + j] * (i - j) for i in range(4) for j in range(3))),
+        ((9, 23, 71), lambda u: u[1:, 1:, 1:] * u[:-1, 1:, :-1] + u[1:, :-1, :-1]),
+        ((3, 3001), lambda u: u[:2, ::2] * u[1:, ::2] + u[:2, 1500:] + u[::2, :1501] + u[0, :1501]),
+        ((90, 90), lambda u: (u[1:, 1:] * u.T[1:, :-1] + u[:-1, 1:]).sum() + nd.dot(u, u)[2:, 3:].sum()),
+    ],
+)
+def test_joined_slice_gradients_give_eager_results(shape, function):
+    assert_compiles_rightly(function, shape)
+
+
+def normalized(m, data, scale, shift, *statistics, **settings):
+    return m.BatchNorm(data, scale, shift, *statistics, fix_gamma=False, **settings)
+
+
+@pytest.mark.parametrize("clamp", [sym.relu, lambda h: sym.clip(h, 0, 6)])
+def test_nothing_is_kept_between_a_batch_norm_and_its_clamp(clamp):
+    plan = Plan(clamp(normalized(sym, x, y, w)), x=(4, 8, 100))
+    assert "_standardize_clamped" in plan.forward
+    assert plan.backward == ["_standardize_clamped_grad"]
+    assert plan.saved_bytes < 4 * 8 * 100
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((3, 5, 19), 1), ((5, 2, 7), 0), ((6, 5), 1)])
+@pytest.mark.parametrize(
+    "use",
+    [
+        nd.relu,
+        lambda h: nd.clip(h, 0.5, 1.5),
+        lambda h: nd.relu(h - 1) + nd.relu(h),
+        lambda h: nd.clip(h, 0.5, 1.5).reshape((-1,)) * h.sum(),
+        lambda h: nd.relu(h[1:]),
+    ],
+)
+def test_clamped_batch_norms_give_eager_results(shape, axis, use):
+    def layer(data, scale, shift):
+        with autograd.train_mode():
+            return use(normalized(nd, data, scale, shift, nd.zeros_like(scale), nd.ones_like(scale), axis=axis))
+
+    assert_compiles_rightly(layer, shape, (5,), (5,))
+
+
+@pytest.mark.parametrize("size", [5, 3001])
+def test_a_loop_need_not_keep_a_carry_that_backward_never_reads(size):
+    def step(_, carry):
+        linear, curved = carry
+        return 0.5 * linear + curved, nd.tanh(curved) * curved
+
+    assert_compiles_rightly(lambda a, b: sum(fori_loop(0, 5, step, (a, b))), (size,), (size,))
+    assert_compiles_rightly(lambda a: fori_loop(0, 4, lambda _, h: 0.5 * h + 1, a), (size,))

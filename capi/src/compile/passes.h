@@ -27,10 +27,14 @@ void finish_layers(Scope *s, Plan *plan);
 void join_in_place(Scope *s, Plan *plan);
 /* Has layers with large results run together, a few rows at a time, so that those results stay in the cache. */
 void chain_layers(Scope *s, Plan *plan);
+/* In training, has a BatchNorm and its gradient do the work of the relu or clip that follows it. */
+void clamp_norms(Scope *s, Plan *plan);
 /* Has backward compute large elementwise results again, where that costs less than storing them. */
 void recompute(Scope *s, Plan *plan);
 /* Has a kernel add to a sum, instead of giving a term that is then added. */
 void accumulate(Scope *s, Plan *plan);
+/* Adds the gradients of several slices of one large array in a single pass. */
+void join_embeds(Scope *s, Plan *plan);
 /* Joins elementwise operators, and sums over all their elements, their rows or their columns, into programs. */
 void fuse(Scope *s, Plan *plan);
 /* Has programs read slices in place. */

@@ -41,8 +41,9 @@ typedef struct {
   uint32_t random_ordinal; /* how many random operators the graph applies before this one */
   Phase phase;
   bool training;
-  bool accumulates;  /* the last input is not the kernel's: the result is added to it */
-  bool has_epilogue; /* a matrix product that runs the next instruction on each part of its result */
+  bool accumulates;            /* the last input is not the kernel's: the result is added to it */
+  bool has_epilogue;           /* a matrix product that runs the next instruction on each part of its result */
+  const struct Direct *direct; /* of a small instruction, once placed; see direct.h */
 } Instruction;
 
 typedef VECTOR(Instruction) Instructions;
@@ -65,6 +66,7 @@ typedef struct Plan {
   size_t saved_bytes, scratch_bytes[PHASES];
   size_t first_instruction[PHASES + 1];
   int32_t most_operands;
+  size_t direct_bytes; /* the working memory of the direct forms */
 } Plan;
 
 static inline int input_port(int input) { return FIRST_PORT + input; }

@@ -35,8 +35,10 @@ static const struct {
                 {PASS_ACCUMULATE, join_in_place},
                 {PASS_FUSE, chain_layers},
                 {PASS_RECOMPUTE, keep_steps},
+                {PASS_EPILOGUES, clamp_norms},
                 {PASS_RECOMPUTE, recompute},
                 {PASS_ACCUMULATE, accumulate},
+                {PASS_ACCUMULATE, join_embeds},
                 {PASS_FUSE, fuse},
                 {PASS_FUSE, read_through_slices},
                 {PASS_EPILOGUES, attach_epilogues}};

@@ -1,12 +1,13 @@
 #include "compile/run.h"
 
 #include "base/profile.h"
+#include "compile/direct.h"
 #include "dispatch/kernel.h"
 #include "kernels/gemm.h"
 #include "tensor/packed.h"
 
 /* The operand lists have room for any instruction. */
-typedef struct {
+typedef struct Machine {
   Scope *scope;
   const Plan *plan;
   Tensor *const *bases;
@@ -16,6 +17,8 @@ typedef struct {
   Val *values;
   Operand *operands;
   Result *results;
+  Tensor *scratch;
+  char *work; /* for the direct forms */
 } Machine;
 
 static char *address_of(const Machine *m, const Value *value) { return m->bases[value->base]->data + value->at; }
@@ -115,33 +118,65 @@ static void forget_packed_results(const Machine *m, const Instruction *i) {
   }
 }
 
-void run_phase(Scope *s, const Plan *plan, Phase phase, Tensor **bases, const RandomStream *keys) {
+static Machine machine_for(Scope *s, const Plan *const *plans, int count, Phase phase) {
+  size_t scratch_bytes = 0, direct_bytes = 0;
+  int32_t operands = 0;
+  for (int k = 0; k < count; k++) {
+    scratch_bytes = MAX(scratch_bytes, plans[k]->scratch_bytes[phase]);
+    direct_bytes = MAX(direct_bytes, plans[k]->direct_bytes);
+    operands = MAX(operands, plans[k]->most_operands);
+  }
+  Machine m = {s, .tensors = SCRATCH(s, Tensor, operands)};
+  m.values = SCRATCH(s, Val, operands);
+  m.operands = SCRATCH(s, Operand, operands);
+  m.results = SCRATCH(s, Result, operands);
+  m.scratch = new_array(s, &SHAPE((int64_t)scratch_bytes), UINT8).t;
+  m.work = direct_bytes ? scope_alloc(s, direct_bytes, 1) : NULL;
+  return m;
+}
+
+Machine *new_machine(Scope *s, const Plan *const *plans, int count, Phase phase) {
+  Machine *m = SCRATCH(s, Machine, 1);
+  if (m) *m = machine_for(s, plans, count, phase);
+  return m;
+}
+
+void run_on(Machine *m, const Plan *plan, Phase phase, Tensor **bases, const RandomStream *keys) {
+  Scope *s = m->scope;
   size_t mark = scope_mark(s);
-  Machine m = {s, plan, bases, keys, .tensors = SCRATCH(s, Tensor, plan->most_operands)};
-  m.values = SCRATCH(s, Val, plan->most_operands);
-  m.operands = SCRATCH(s, Operand, plan->most_operands);
-  m.results = SCRATCH(s, Result, plan->most_operands);
+  m->plan = plan;
+  m->bases = bases;
+  m->keys = keys;
   bases[BASE_CONSTANTS] = plan->constants;
-  bases[BASE_SCRATCH] = new_array(s, &SHAPE((int64_t)plan->scratch_bytes[phase]), UINT8).t;
+  bases[BASE_SCRATCH] = m->scratch;
   Mode outer = s->mode;
   const char *subject = s->subject;
   s->mode.recording = false;
   for (size_t n = plan->first_instruction[phase]; n < plan->first_instruction[phase + 1] && !s->failed; n++) {
     const Instruction *i = &plan->instructions.items[n];
     int64_t start = UNLIKELY(is_profiling()) ? profile_clock() : 0;
-    if (i->program) {
-      program_run(s, i->program, bind_program(&m, i), m.operands, m.results);
+    if (i->direct) {
+      run_direct(i->direct, bases, m->work);
+    } else if (i->program) {
+      program_run(s, i->program, bind_program(m, i), m->operands, m->results);
     } else if (i->has_epilogue) {
-      run_with_epilogue(&m, i);
+      run_with_epilogue(m, i);
       n++;
     } else if (!i->op->effects.mutates || !s->mode.replaying) {
-      Call call = kernel_call(&m, i);
+      Call call = kernel_call(m, i);
       run_kernel(&call);
-      if (attrs_graphs(i->op->attrs, i->attrs)) forget_packed_results(&m, i);
+      if (attrs_graphs(i->op->attrs, i->attrs)) forget_packed_results(m, i);
     }
     if (start) profile_operator(s, phase == BACKWARD, i->program ? "_fused" : i->op->name, start);
   }
   s->mode = outer;
   s->subject = subject;
+  scope_unwind(s, mark);
+}
+
+void run_phase(Scope *s, const Plan *plan, Phase phase, Tensor **bases, const RandomStream *keys) {
+  size_t mark = scope_mark(s);
+  Machine m = machine_for(s, &plan, 1, phase);
+  run_on(&m, plan, phase, bases, keys);
   scope_unwind(s, mark);
 }

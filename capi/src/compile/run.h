@@ -7,3 +7,8 @@
 /* `bases` has an entry per base. The caller sets BASE_SAVED and each port that the phase reads or writes; those that it
  * writes are ready to be written, and overlap no other. In a replay, auxiliary states stay as they are. */
 void run_phase(Scope *s, const Plan *plan, Phase phase, Tensor **bases, const RandomStream *keys);
+
+/* For a loop: the memory with which to run that phase of any of the plans, again and again. It is scratch. */
+typedef struct Machine Machine;
+Machine *new_machine(Scope *s, const Plan *const *plans, int count, Phase phase);
+void run_on(Machine *machine, const Plan *plan, Phase phase, Tensor **bases, const RandomStream *keys);

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "fuse/program.h"
+#include "kernels/arithmetic.h"
 
 EXACT_UNARY_LOOPS(copy_loops, x, x);
 const ElementLoops *const identity_loops = &copy_loops;
@@ -16,7 +17,7 @@ typedef struct ProgramValue {
   double constant;
   int32_t position;  /* among the inputs, or the outputs; UNASSIGNED for neither */
   int32_t last_user; /* the last live value that reads this one, or NEVER */
-  int32_t slot;
+  int32_t slot, readers;
 } ProgramValue;
 
 static int add_value(ProgramBuilder *builder, ProgramValue value) {
@@ -75,6 +76,32 @@ int program_output(ProgramBuilder *builder, int value) {
 
 static bool is_output(const ProgramValue *value) { return value->kind == VALUE_STEP && value->position != UNASSIGNED; }
 static bool is_live(const ProgramValue *value) { return value->last_user != NEVER || is_output(value); }
+
+/* Makes a step do the work of an operand that nothing else reads, which saves storing and loading that operand. */
+static void absorb_operand(ProgramValue *values, ProgramValue *step) {
+  int later = step->operands[1] > step->operands[0];
+  for (int turn = 0, position = later; turn < 2; turn++, position = !position) {
+    const ProgramValue *operand = &values[step->operands[position]];
+    const ElementLoops *pair = paired_loops(operand->loops, step->loops, position);
+    if (!pair || operand->readers != 1 || is_output(operand)) continue;
+    step->operands[2] = step->operands[!position];
+    step->operands[0] = operand->operands[0];
+    step->operands[1] = operand->operands[1];
+    step->loops = pair;
+    return;
+  }
+}
+
+static void pair_steps(ProgramBuilder *builder) {
+  ProgramValue *values = builder->values.items, *end = values + builder->values.count;
+  for (size_t v = builder->values.count; v-- > 0;) {
+    const ProgramValue *value = &values[v];
+    if (value->kind != VALUE_STEP || (value->readers == 0 && !is_output(value))) continue;
+    for (int i = 0; i < (value->loops ? value->loops->arity : 1); i++) values[value->operands[i]].readers++;
+  }
+  for (ProgramValue *value = values; value < end; value++)
+    if (dtype_is_real(value->dtype)) absorb_operand(values, value);
+}
 
 static void mark_live_values(ProgramBuilder *builder, Program *counts) {
   ProgramValue *values = builder->values.items;
@@ -160,6 +187,7 @@ Program *program_finish(ProgramBuilder *builder) {
   Scope *s = builder->scope;
   Program counts = {
       .element_bytes = sizeof(float), .num_inputs = builder->num_inputs, .num_outputs = (int)builder->outputs.count};
+  if (!s->failed && builder->values.count > 0) pair_steps(builder);
   if (!s->failed) mark_live_values(builder, &counts);
   int32_t *free_slots = SCRATCH(s, int32_t, counts.num_steps);
   Program *program = allocate(s, &counts);

@@ -1,10 +1,9 @@
 #include "base/parallel.h"
-#include "fuse/program.h"
+#include "fuse/block.h"
 #include "kernels/block.h"
 #include "kernels/convert.h"
 
 enum {
-  BLOCK_BYTES = 2048,   /* a dozen such blocks fit the first-level cache, and calling a loop costs little beside one */
   BLOCKS_PER_CHUNK = 8, /* threads take whole chunks, and sums are kept per chunk, so threads change no result */
   FEW_SLOTS = 4,        /* with no more than these, longer blocks fit too, and spread the cost of starting a gather */
   LONGER = 4,
@@ -48,11 +47,8 @@ typedef struct ProgramRun {
   char **partial_rows;   /* per output that sums columns, a row for each chunk; NULL if there is none */
 } Run;
 
-static int slot_count(const Program *p) {
-  return p->num_inputs + p->num_constants + p->num_outputs + p->num_temporaries;
-}
 static size_t table_bytes(const Program *p) {
-  return ROUND_UP((size_t)slot_count(p) * sizeof(void *), CACHE_LINE_BYTES);
+  return ROUND_UP((size_t)program_slot_count(p) * sizeof(void *), CACHE_LINE_BYTES);
 }
 
 static DType output_slot_dtype(const Program *p, int output) {
@@ -66,6 +62,12 @@ static void repeat(const Run *run, void *buffer, DType computed, const void *ele
 }
 
 static const void *read_gathered(const Gather *gather, const Operand *x, int64_t start, int64_t n, void *buffer) {
+  const StridedWalk *walk = &gather->walk;
+  if (walk->ndim == 2 && walk->from_stride[1] == 1 && !gather->written_out) {
+    int64_t row = start / walk->extent[1], column = start % walk->extent[1];
+    if (column + n <= walk->extent[1])
+      return (const char *)x->data + (row * walk->from_stride[0] + column) * (int64_t)dtype_bytes(x->dtype);
+  }
   return gather->written_out ? gather->written_out + (size_t)(start % gather->period) * dtype_bytes(x->dtype)
                              : read_strided(&gather->walk, start, n, buffer, x->data, x->dtype);
 }
@@ -77,7 +79,7 @@ static void load_inputs(const Run *run, void **slots, char *buffers, int64_t sta
     if (run->access[i] != READ_DIRECTLY && run->access[i] != READ_GATHERED) continue;
     const Operand *x = &run->in[i];
     char *buffer = buffers + (size_t)i * run->buffer_bytes;
-    char *gathered = x->dtype == p->dtypes[i] ? buffer : buffers + (size_t)slot_count(p) * run->buffer_bytes;
+    char *gathered = x->dtype == p->dtypes[i] ? buffer : buffers + (size_t)program_slot_count(p) * run->buffer_bytes;
     const void *source = run->access[i] == READ_DIRECTLY ? (const char *)x->data + (size_t)start * dtype_bytes(x->dtype)
                                                          : read_gathered(gather++, x, start, n, gathered);
     if (x->dtype != p->dtypes[i]) convert_elements((size_t)n, buffer, p->dtypes[i], source, x->dtype);
@@ -115,6 +117,18 @@ static void add_to_sums(const Run *run, int output, const void *block, int64_t s
   *sum = 0;
 }
 
+ALWAYS_INLINE void run_step(const Step *step, size_t n, void *const *slots) {
+  if (step->loop)
+    step->loop(n, slots[step->out], slots[step->in[0]], slots[step->in[1]], slots[step->in[2]]);
+  else if (slots[step->out] != slots[step->in[0]])
+    convert_elements(n, slots[step->out], step->to, slots[step->in[0]], step->from);
+}
+
+void program_run_block(const Program *program, size_t n, void *const *slots) {
+  for (const Step *step = program->steps, *end = step + program->num_steps; step < end; step++)
+    run_step(step, n, slots);
+}
+
 static void run_block(const Run *run, void **slots, char *buffers, int64_t start, int64_t n, double *sums) {
   const Program *p = run->program;
   void **outputs = slots + p->num_inputs + p->num_constants;
@@ -123,12 +137,8 @@ static void run_block(const Run *run, void **slots, char *buffers, int64_t start
     if (is_direct(&run->out[i], output_slot_dtype(p, i))) outputs[i] = element_of(&run->out[i], start);
   bool prefetches = run->num_streams > 0 && start + 2 * run->block <= run->size;
   for (int k = 0; k < p->num_steps; k++) {
-    const Step *step = &p->steps[k];
     if (prefetches) prefetch_share(run, start + run->block, k);
-    if (step->loop)
-      step->loop((size_t)n, slots[step->out], slots[step->in[0]], slots[step->in[1]], slots[step->in[2]]);
-    else if (slots[step->out] != slots[step->in[0]])
-      convert_elements((size_t)n, slots[step->out], step->to, slots[step->in[0]], step->from);
+    run_step(&p->steps[k], (size_t)n, slots);
   }
   for (int i = 0; i < p->num_outputs; i++) {
     const Result *result = &run->out[i];
@@ -150,7 +160,7 @@ static void start_worker(const Run *run, int worker) {
   const Program *p = run->program;
   void **slots = slots_of(run, worker);
   char *buffers = (char *)slots + table_bytes(p);
-  for (int i = 0, count = slot_count(p); i < count; i++) slots[i] = buffers + (size_t)i * run->buffer_bytes;
+  for (int i = 0, count = program_slot_count(p); i < count; i++) slots[i] = buffers + (size_t)i * run->buffer_bytes;
   for (int i = 0; i < p->num_inputs; i++)
     if (run->access[i] == READ_ONCE) repeat(run, slots[i], p->dtypes[i], run->in[i].data, run->in[i].dtype);
   for (int i = 0, slot = p->num_inputs; i < p->num_constants; i++, slot++)
@@ -180,11 +190,12 @@ static void run_chunks(void *context, int64_t begin, int64_t end, int worker) {
 
 static void plan_blocks(Run *run, bool gathers) {
   const Program *p = run->program;
-  int64_t per_block = p->element_bytes == sizeof(float) ? BLOCK_BYTES / sizeof(float) : BLOCK_BYTES / sizeof(double);
+  int64_t per_block =
+      p->element_bytes == sizeof(float) ? PROGRAM_BLOCK_BYTES / sizeof(float) : PROGRAM_BLOCK_BYTES / sizeof(double);
   run->chunk = per_block * BLOCKS_PER_CHUNK;
-  run->block = MIN(run->size, gathers && slot_count(p) <= FEW_SLOTS ? per_block * LONGER : per_block);
+  run->block = MIN(run->size, gathers && program_slot_count(p) <= FEW_SLOTS ? per_block * LONGER : per_block);
   run->buffer_bytes = ROUND_UP((size_t)run->block * p->element_bytes, CACHE_LINE_BYTES);
-  run->worker_bytes = table_bytes(p) + (size_t)(slot_count(p) + 2) * run->buffer_bytes;
+  run->worker_bytes = table_bytes(p) + (size_t)(program_slot_count(p) + 2) * run->buffer_bytes;
 }
 
 /* Blocks that end with the operand's rows can be read in place. */

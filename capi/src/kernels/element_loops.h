@@ -65,10 +65,3 @@ typedef struct ElementLoops {
 #define EXACT_UNARY_LOOPS(name, expression, integers) EXACT_LOOPS_TABLE(name, UNARY, 1, expression, integers)
 #define EXACT_BINARY_LOOPS(name, expression, integers) EXACT_LOOPS_TABLE(name, BINARY, 2, expression, integers)
 #define EXACT_TERNARY_LOOPS(name, expression, integers) EXACT_LOOPS_TABLE(name, TERNARY, 3, expression, integers)
-
-/* For the four operators that are so cheap that writing out a broadcast operand would double their time. */
-#define ARITHMETIC_LOOPS(name, expression, integers)                       \
-  LOOPS_TABLE(name##_a, REPEATED_A, 2, COST_ARITHMETIC, expression, NULL); \
-  LOOPS_TABLE(name##_b, REPEATED_B, 2, COST_ARITHMETIC, expression, NULL); \
-  ELEMENT_LOOP(, name##_integer, int64_t, BINARY_OPERANDS, integers)       \
-  LOOPS_TABLE(name, BINARY, 2, COST_ARITHMETIC, expression, name##_integer, .repeating = {&name##_a, &name##_b})

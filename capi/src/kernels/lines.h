@@ -14,6 +14,12 @@ typedef struct {
   const void *gradient; /* of y. NULL forward. */
 } SoftmaxJob;
 
+/* relu or clip. The first differs in its gradient, which is 0 at the bound too, and NaN for NaN. */
+typedef struct {
+  bool is_set, rectifies;
+  double lowest, highest;
+} Clamp;
+
 /* y = (x - mean) / sqrt(var + eps) * gamma + beta, where gamma and beta vary along the middle axis. */
 typedef struct {
   AxisSplit split;
@@ -25,6 +31,7 @@ typedef struct {
   void *to;             /* y; backward, the gradient of x */
   const void *gradient; /* of y. NULL forward. */
   void *gamma_gradient, *beta_gradient;
+  Clamp clamp; /* of y. Only with measured statistics per channel, and `inner` above 1. Backward it needs beta. */
 } NormalizeJob;
 
 void softmax_lines(const SoftmaxJob *job, DType dtype);

@@ -6,6 +6,7 @@
 
 /* The last steps may need plans of their own, because a carry gets no gradient until a later step has read it. */
 enum { MAX_STEP_PLANS = 4, ABSENT = -1 };
+static const size_t NOT_KEPT = SIZE_MAX;
 
 /* One input or output of the body. */
 typedef struct {
@@ -14,7 +15,8 @@ typedef struct {
   int gradient; /* of an input, the output of level 1 that is its gradient; of an output, the input. Or ABSENT. */
   int partner;  /* of a carry, the link on the body's other side, or ABSENT if the body does not read it */
   size_t bytes;
-  size_t at; /* of a carry, where it lies in a step's record */
+  size_t at;      /* of a carry, where it lies among the carries */
+  size_t kept_at; /* of a carry that backward reads, where it lies in a step's record; otherwise NOT_KEPT */
 } Link;
 
 struct Schedule {
@@ -24,8 +26,9 @@ struct Schedule {
   int num_plans, num_in, num_out, num_gradients, key;
   int64_t steps;
   bool reverse;
-  size_t carry_bytes, record_bytes; /* a step's record has the carries that it starts with, then what it saves */
-  Link links[];                     /* the body's inputs, then its outputs */
+  size_t carry_bytes;
+  size_t record_bytes, saved_at; /* a step's record has the kept carries that it starts with, then what it saves */
+  Link links[];                  /* the body's inputs, then its outputs */
 };
 
 static void schedule_destroy(void *self) {
@@ -80,8 +83,6 @@ static bool choose_plans(Scope *s, Schedule *schedule, PlanCache *body, const Va
     const Plan *plan = find_plan(s, body, &(Signature){in, wanted, has_head}, false);
     if (!plan || schedule->num_plans == MAX_STEP_PLANS) return false;
     schedule->plans[schedule->num_plans++] = object_retain((Plan *)plan);
-    schedule->record_bytes =
-        MAX(schedule->record_bytes, schedule->carry_bytes + ROUND_UP(plan->saved_bytes, CACHE_LINE_BYTES));
     changed = false;
     for (int k = 0; k < schedule->num_out; k++) {
       if (outputs[k].role != CARRY) continue;
@@ -91,6 +92,27 @@ static bool choose_plans(Scope *s, Schedule *schedule, PlanCache *body, const Va
     }
   }
   return true;
+}
+
+static bool backward_reads(const Schedule *schedule, int link) {
+  for (int i = 0; link != ABSENT && i < schedule->num_plans; i++)
+    if (schedule->plans[i]->read_in_backward.items[input_port(link)]) return true;
+  return false;
+}
+
+/* A carry that backward never reads, such as the state of a linear recurrence, needs no place in the records. */
+static void lay_out_records(Schedule *schedule) {
+  for (int k = schedule->num_in; k < schedule->num_in + schedule->num_out; k++) {
+    Link *link = &schedule->links[k];
+    if (link->role != CARRY) continue;
+    bool is_kept = backward_reads(schedule, k) || backward_reads(schedule, link->partner);
+    link->kept_at = is_kept ? schedule->saved_at : NOT_KEPT;
+    if (link->partner != ABSENT) schedule->links[link->partner].kept_at = link->kept_at;
+    if (is_kept) schedule->saved_at += ROUND_UP(link->bytes, CACHE_LINE_BYTES);
+  }
+  for (int i = 0; i < schedule->num_plans; i++)
+    schedule->record_bytes =
+        MAX(schedule->record_bytes, schedule->saved_at + ROUND_UP(schedule->plans[i]->saved_bytes, CACHE_LINE_BYTES));
 }
 
 static const Value *body_output(const Schedule *schedule, int k) {
@@ -110,6 +132,7 @@ static bool measure_outputs(Schedule *schedule, const Flow *flow, const Val *in)
       if (present(twins[i]) && (size_of(twins[i]) != size || dtype_of(twins[i]) != value->dtype)) return false;
     link->bytes = value_bytes(value);
   }
+  lay_out_records(schedule);
   return kept_bytes(schedule) <= MAX_ELEMENTS;
 }
 
@@ -148,14 +171,18 @@ typedef struct {
   Scope *scope;
   const Schedule *schedule;
   const Val *in, *out;
-  Val kept;
+  Val kept, passing; /* the latter has two sets of carries, with which steps take turns */
+  Phase phase;
+  Machine *machine;
   Tensor *tensors, **bases;
   uint64_t seed;
 } Stepper;
 
-static Stepper new_stepper(Scope *s, const Schedule *schedule, const Val *in, Val kept, const Val *out) {
+static Stepper new_stepper(Scope *s, const Schedule *schedule, const Val *in, Val kept, const Val *out, Phase phase) {
   int count = base_count(schedule->plans[0]);
-  Stepper stepper = {s, schedule, in, out, kept, .tensors = ZEROED_SCRATCH(s, Tensor, count)};
+  Stepper stepper = {s, schedule, in, out, kept, .phase = phase, .tensors = ZEROED_SCRATCH(s, Tensor, count)};
+  stepper.passing = new_array(s, &SHAPE(2, (int64_t)schedule->carry_bytes), UINT8);
+  stepper.machine = new_machine(s, schedule->plans, schedule->num_plans, phase);
   stepper.bases = SCRATCH(s, Tensor *, count);
   Val key = in_dtype(in[schedule->key], INT64);
   for (int k = 0; k < schedule->num_out && !s->failed; k++) {
@@ -181,46 +208,55 @@ static const Plan *plan_of(const Schedule *schedule, int64_t step) {
   return schedule->plans[MIN(schedule->steps - 1 - step, schedule->num_plans - 1)];
 }
 
-static void run_step(const Stepper *stepper, int64_t step, Phase phase) {
+/* Points a base at the carry that a step starts with, and returns that. Backward reads only those that are kept. */
+static void *point_at_carry(const Stepper *stepper, int link, int64_t step) {
+  const Schedule *schedule = stepper->schedule;
+  const Link *carry = &schedule->links[link];
+  if (carry->kept_at == NOT_KEPT)
+    point(stepper, input_port(link), stepper->passing, (size_t)(step % 2) * schedule->carry_bytes + carry->at);
+  else
+    point(stepper, input_port(link), stepper->kept, (size_t)step * schedule->record_bytes + carry->kept_at);
+  return stepper->tensors[input_port(link)].data;
+}
+
+static void run_step(const Stepper *stepper, int64_t step) {
   const Schedule *schedule = stepper->schedule;
   const Plan *plan = plan_of(schedule, step);
   size_t record = (size_t)step * schedule->record_bytes;
-  point(stepper, BASE_SAVED, stepper->kept, record + schedule->carry_bytes);
+  point(stepper, BASE_SAVED, stepper->kept, record + schedule->saved_at);
   for (int j = 0; j < schedule->num_in + schedule->num_out; j++) {
     const Link *link = &schedule->links[j];
     bool is_output = j >= schedule->num_in;
     if (link->role == CARRY)
-      point(stepper, input_port(j), stepper->kept, record + is_output * schedule->record_bytes + link->at);
+      point_at_carry(stepper, j, step + is_output);
     else
       point(stepper, input_port(j), (is_output ? stepper->out : stepper->in)[link->outer],
             link->role == ROW ? row_of(schedule, step) * link->bytes : 0);
   }
-  run_phase(stepper->scope, plan, phase, stepper->bases,
-            &(RandomStream){stepper->seed, (uint64_t)step * plan->random_draws});
+  run_on(stepper->machine, plan, stepper->phase, stepper->bases,
+         &(RandomStream){stepper->seed, (uint64_t)step * plan->random_draws});
 }
 
 void run_keeping(Scope *s, const Schedule *schedule, const Val *in, Val kept, const Val *out) {
-  Stepper stepper = new_stepper(s, schedule, in, kept, out);
-  const Link *outputs = schedule->links + schedule->num_in;
-  for (const Link *link = schedule->links; link < outputs && !s->failed; link++)
-    if (link->role == CARRY) memcpy((char *)data_of(kept) + link->at, data_of(in[link->outer]), link->bytes);
-  for (int64_t step = 0; step < schedule->steps && !s->failed; step++) run_step(&stepper, step, FORWARD);
-  for (const Link *link = outputs; link < outputs + schedule->num_out && !s->failed; link++)
-    if (link->role == CARRY)
-      memcpy(data_of(out[link->outer]),
-             (char *)data_of(kept) + (size_t)schedule->steps * schedule->record_bytes + link->at, link->bytes);
+  Stepper stepper = new_stepper(s, schedule, in, kept, out, FORWARD);
+  const Link *links = schedule->links;
+  for (int j = 0; j < schedule->num_in && !s->failed; j++)
+    if (links[j].role == CARRY) memcpy(point_at_carry(&stepper, j, 0), data_of(in[links[j].outer]), links[j].bytes);
+  for (int64_t step = 0; step < schedule->steps && !s->failed; step++) run_step(&stepper, step);
+  for (int j = schedule->num_in; j < schedule->num_in + schedule->num_out && !s->failed; j++)
+    if (links[j].role == CARRY)
+      memcpy(data_of(out[links[j].outer]), point_at_carry(&stepper, j, schedule->steps), links[j].bytes);
 }
 
-/* Steps take turns with two sets of gradients for the carries. `work` has those, then one for each shared input. */
+/* Backward, the passing carries are gradients. `work` has one for each shared input. */
 static void point_gradients(const Stepper *stepper, int64_t step, Val work, const Val *gradients) {
   const Schedule *schedule = stepper->schedule;
   const Plan *plan = plan_of(schedule, step);
-  size_t own = (size_t)(step % 2) * schedule->carry_bytes, shared = 2 * schedule->carry_bytes,
-         row = row_of(schedule, step);
+  size_t own = (size_t)(step % 2) * schedule->carry_bytes, shared = 0, row = row_of(schedule, step);
   for (int k = 0; k < schedule->num_out; k++) {
     const Link *link = &schedule->links[schedule->num_in + k];
     if (link->role == CARRY && step < schedule->steps - 1)
-      point(stepper, head_gradient_port(plan, k), work, schedule->carry_bytes - own + link->at);
+      point(stepper, head_gradient_port(plan, k), stepper->passing, schedule->carry_bytes - own + link->at);
     else if (link->gradient != ABSENT)
       point(stepper, head_gradient_port(plan, k), stepper->in[link->gradient],
             link->role == ROW ? row * link->bytes : 0);
@@ -228,7 +264,7 @@ static void point_gradients(const Stepper *stepper, int64_t step, Val work, cons
   for (int j = 0; j < schedule->num_in; j++) {
     const Link *link = &schedule->links[j];
     if (link->role == CARRY) {
-      point(stepper, gradient_port(plan, j), work, own + link->at);
+      point(stepper, gradient_port(plan, j), stepper->passing, own + link->at);
     } else if (link->gradient != ABSENT && link->role == ROW) {
       point(stepper, gradient_port(plan, j), gradients[link->gradient], row * link->bytes);
     } else if (link->gradient != ABSENT) {
@@ -254,8 +290,8 @@ static void add_gradients(const Stepper *stepper, int64_t step, const Val *gradi
 
 void run_reversed(Scope *s, const Schedule *schedule, const Val *in, Val kept, const Val *results,
                   const Val *gradients) {
-  Stepper stepper = new_stepper(s, schedule, in, kept, results);
-  size_t work_bytes = 2 * schedule->carry_bytes;
+  Stepper stepper = new_stepper(s, schedule, in, kept, results, BACKWARD);
+  size_t work_bytes = 0;
   for (const Link *link = schedule->links; link < schedule->links + schedule->num_in; link++) {
     if (link->gradient == ABSENT) continue;
     check_fits(gradients[link->gradient], shape_of(in[link->outer]), dtype_of(in[link->outer]));
@@ -265,7 +301,7 @@ void run_reversed(Scope *s, const Schedule *schedule, const Val *in, Val kept, c
   for (int i = 0; i < schedule->num_gradients; i++) fill_values(gradients[i], 0);
   for (int64_t step = schedule->steps; step-- > 0 && !s->failed;) {
     point_gradients(&stepper, step, work, gradients);
-    run_step(&stepper, step, BACKWARD);
+    run_step(&stepper, step);
     if (!s->failed) add_gradients(&stepper, step, gradients);
   }
 }

@@ -1,6 +1,7 @@
 /* Values that are computed over one another share a buffer, named after the first of them. A buffer is a port if it
  * ends up there, is saved if backward reads what forward wrote, and is otherwise scratch for as long as it is read. */
 #include "compile/arena.h"
+#include "compile/direct.h"
 #include "compile/passes.h"
 
 enum { UNREAD = -1, MAX_OPERANDS_COMPARED = 32 };
@@ -183,6 +184,7 @@ void place(Scope *s, Plan *plan, bool reuse) {
   place_buffers(s, plan, lives, reuse);
   locate_values(plan, lives);
   finish_instructions(s, plan);
+  make_direct_forms(s, plan);
   VECTOR_FREE(&plan->taken);
   plan->taken = (Instructions){0};
 }

@@ -1,5 +1,6 @@
 #include "kernels/block.h"
 
+#include "kernels/arithmetic.h"
 #include "kernels/tuned/fold.h"
 #include "kernels/tuned/transpose.h"
 
@@ -85,8 +86,7 @@ static void transpose(const Plane *plane, void *to, const void *from) {
 }
 
 static void add_into(size_t n, void *to, const void *from) {
-  INDEPENDENT_ITERATIONS
-  for (size_t i = 0; i < n; i++) ((real *)to)[i] += ((const real *)from)[i];
+  add_loops.real[active_isa][REAL_BITS == 64](n, to, to, from, NULL);
 }
 
 static double sum(size_t n, const void *from) {

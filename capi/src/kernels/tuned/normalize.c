@@ -1,3 +1,5 @@
+#include <float.h>
+
 #include "kernels/tuned/bundle.h"
 #include "kernels/vmath.h"
 
@@ -20,13 +22,21 @@ ALWAYS_INLINE vreal line_means(Bundle bundle, const Total *total) {
   return line_sums(bundle, total) * (1 / (real)line_length(bundle));
 }
 
+/* A channel is many short runs far apart, which the processor does not foresee. So each pass over it fetches what a
+ * later one needs from memory. The offset may lie past the array's end. */
+ALWAYS_INLINE void prefetch(const void *array, int64_t offset) {
+  __builtin_prefetch(
+      (const void *)((uintptr_t)array + (uintptr_t)offset * sizeof(real)));  // NOLINT(performance-no-int-to-ptr)
+}
+
 /* The second pass, around a first estimate of the mean, keeps a large mean from swamping the variance, and corrects
  * that estimate: a constant line comes out as exactly beta. */
-ALWAYS_INLINE Statistics measure(const NormalizeJob *job, Bundle bundle) {
+ALWAYS_INLINE Statistics measure(const NormalizeJob *job, Bundle bundle, bool prefetches) {
   Total values = {0}, deviations = {0}, squares = {0};
   EACH_STEP(bundle, add_step(&values, step, load_step(job->x, step)));
   vreal estimate = line_means(bundle, &values);
   EACH_STEP(bundle, {
+    if (prefetches) prefetch(job->to, step.offset);
     vreal deviation = load_step(job->x, step) - estimate;
     add_step(&deviations, step, deviation);
     add_step(&squares, step, deviation * deviation);
@@ -44,49 +54,96 @@ ALWAYS_INLINE vreal standardized(const NormalizeJob *job, Step step, Statistics 
 
 /* ---- one gamma and beta for each line ---- */
 
-ALWAYS_INLINE void channel_forward(const NormalizeJob *job, Bundle bundle) {
-  Statistics statistics = job->given_statistics ? saved_statistics(job, bundle) : measure(job, bundle);
-  vreal scale = load_lines(job->gamma, bundle) * statistics.inverse_std, beta = load_lines(job->beta, bundle);
-  EACH_STEP(bundle, store_step(job->to, step, (load_step(job->x, step) - statistics.mean) * scale + beta));
+typedef struct {
+  Statistics statistics;
+  vreal scale, beta;
+  bool clamps;
+  vreal lowest, highest, least_kept;
+  vindex passes_nan;
+} Channel;
+
+ALWAYS_INLINE Channel channel_of(const NormalizeJob *job, Bundle bundle, Statistics statistics, bool clamps) {
+  const real least_positive = REAL_BITS == 32 ? FLT_TRUE_MIN : (real)DBL_TRUE_MIN;
+  Clamp clamp = job->clamp;
+  return (Channel){statistics,
+                   load_lines(job->gamma, bundle) * statistics.inverse_std,
+                   clamps || !job->gradient ? load_lines(job->beta, bundle) : (vreal){0},
+                   clamps,
+                   vsplat((real)clamp.lowest),
+                   vsplat((real)clamp.highest),
+                   vsplat(clamp.rectifies ? least_positive : (real)clamp.lowest),
+                   (vindex){0} - (lane_index)clamp.rectifies};
 }
 
-ALWAYS_INLINE void channel_backward(const NormalizeJob *job, Bundle bundle) {
+ALWAYS_INLINE vreal before_clamp(const NormalizeJob *job, const Channel *c, Step step) {
+  return (load_step(job->x, step) - c->statistics.mean) * c->scale + c->beta;
+}
+
+ALWAYS_INLINE void channel_forward(const NormalizeJob *job, Bundle bundle, bool clamps) {
+  bool prefetches = !bundle.side_by_side;
+  Channel c = channel_of(
+      job, bundle, job->given_statistics ? saved_statistics(job, bundle) : measure(job, bundle, prefetches), clamps);
+  EACH_STEP(bundle, {
+    if (prefetches) prefetch(job->x, step.offset + bundle.width);
+    vreal y = before_clamp(job, &c, step);
+    if (clamps) y = vchoose((vindex)(y > c.highest), c.highest, vchoose((vindex)(y < c.least_kept), c.lowest, y));
+    store_step(job->to, step, y);
+  });
+}
+
+ALWAYS_INLINE vreal gradient_before_clamp(const NormalizeJob *job, const Channel *c, Step step) {
+  vreal g = load_step(job->gradient, step);
+  if (!c->clamps) return g;
+  vreal y = before_clamp(job, c, step);
+  vindex clamped = (vindex)(y < c->least_kept) | (vindex)(y > c->highest);
+  return (vreal)(((vindex)g & ~clamped) | ((vindex)(y != y) & c->passes_nan));
+}
+
+ALWAYS_INLINE void channel_backward(const NormalizeJob *job, Bundle bundle, bool clamps) {
   Statistics statistics = saved_statistics(job, bundle);
+  Channel c = channel_of(job, bundle, statistics, clamps);
   Total plain = {0}, weighted = {0};
   EACH_STEP(bundle, {
-    vreal g = load_step(job->gradient, step);
+    if (!bundle.side_by_side) prefetch(job->to, step.offset);
+    vreal g = gradient_before_clamp(job, &c, step);
     add_step(&plain, step, g);
     add_step(&weighted, step, g * standardized(job, step, statistics));
   });
   store_lines(job->beta_gradient, bundle, line_sums(bundle, &plain));
   store_lines(job->gamma_gradient, bundle, line_sums(bundle, &weighted));
-  vreal scale = load_lines(job->gamma, bundle) * statistics.inverse_std;
-  if (job->given_statistics) {
-    EACH_STEP(bundle, store_step(job->to, step, load_step(job->gradient, step) * scale));
+  if (!clamps && job->given_statistics) {
+    EACH_STEP(bundle, store_step(job->to, step, load_step(job->gradient, step) * c.scale));
     return;
   }
   vreal level = line_means(bundle, &plain), slope = line_means(bundle, &weighted);
   EACH_STEP(bundle, {
-    vreal residual = load_step(job->gradient, step) - level - slope * standardized(job, step, statistics);
-    store_step(job->to, step, residual * scale);
+    if (!bundle.side_by_side) {
+      prefetch(job->x, step.offset + bundle.width);
+      prefetch(job->gradient, step.offset + bundle.width);
+    }
+    vreal residual = gradient_before_clamp(job, &c, step) - level - slope * standardized(job, step, statistics);
+    store_step(job->to, step, residual * c.scale);
   });
 }
 
-ALWAYS_INLINE void channel(const NormalizeJob *job, Bundle bundle) {
+ALWAYS_INLINE void channel(const NormalizeJob *job, Bundle bundle, bool clamps) {
   if (job->gradient)
-    channel_backward(job, bundle);
+    channel_backward(job, bundle, clamps);
   else
-    channel_forward(job, bundle);
+    channel_forward(job, bundle, clamps);
 }
 
 static void channels(const NormalizeJob *shared, int64_t begin, int64_t end) {
   const NormalizeJob job = *shared;
   AxisSplit split = job.split;
   for (int64_t i = begin; i < end; i++) {
+    Bundle runs = {false, i * split.inner, split.outer, split.length * split.inner, split.inner, i};
     if (split.inner == 1)
-      channel(&job, column_bundle((AxisSplit){1, split.outer, split.length}, i));
+      channel(&job, column_bundle((AxisSplit){1, split.outer, split.length}, i), false);
+    else if (job.clamp.is_set)
+      channel(&job, runs, true);
     else
-      channel(&job, (Bundle){false, i * split.inner, split.outer, split.length * split.inner, split.inner, i});
+      channel(&job, runs, false);
   }
 }
 
@@ -104,7 +161,7 @@ ALWAYS_INLINE void add_to_position(real *array, Bundle bundle, Step step, vreal 
 }
 
 ALWAYS_INLINE void layer_forward(const NormalizeJob *job, Bundle bundle) {
-  Statistics statistics = measure(job, bundle);
+  Statistics statistics = measure(job, bundle, false);
   EACH_STEP(bundle, {
     vreal gamma = load_position(job->gamma, bundle, step), beta = load_position(job->beta, bundle, step);
     store_step(job->to, step, standardized(job, step, statistics) * gamma + beta);

@@ -3,18 +3,8 @@
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
 #include "fuse/elementwise.h"
+#include "kernels/arithmetic.h"
 #include "ops/elementwise/operators.h"
-
-/* Division by zero gives 0, and the one quotient that overflows wraps; the processor would trap on both. */
-static inline int64_t divide_integers(int64_t a, int64_t b) {
-  return b == 0 ? 0 : b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b;
-}
-
-EXACT_UNARY_LOOPS(negative_loops, -x, 0 - (uint64_t)x);
-ARITHMETIC_LOOPS(add_loops, a + b, (uint64_t)a + (uint64_t)b);
-ARITHMETIC_LOOPS(sub_loops, a - b, (uint64_t)a - (uint64_t)b);
-ARITHMETIC_LOOPS(mul_loops, (a * b), ((uint64_t)a * (uint64_t)b));
-ARITHMETIC_LOOPS(div_loops, a / b, divide_integers(a, b));
 
 static Val negative_vjp(Val g, Val x UNUSED, Val y UNUSED) { return Neg(g); }
 static Val passed_on(Val g, Val a UNUSED, Val b UNUSED, Val y UNUSED) { return g; }
