@@ -1,4 +1,4 @@
-"""The vectorised maths functions keep the errors that kernels/vmath.h and special_loops.h state, over their whole range."""
+"""The vectorised maths functions keep the errors that kernels/vmath.h and special_loops.h state."""
 
 from functools import partial
 

@@ -6,7 +6,7 @@ from scipy import special
 
 import mxautograd as mx
 from mxautograd import autograd
-from sample_calls import array, assert_close
+from sample_calls import array, assert_close, on_threads
 
 
 def test_rnn_infers_parameters_and_states_from_data():
@@ -24,6 +24,20 @@ def test_rnn_infers_parameters_and_states_from_data():
     parameters = 2 * sum(12 * (features + 2 + 2) + 2 * 3 for features in (7, 4))
     assert inputs == [(5, 4, 7), (parameters,), (4, 4, 2), (4, 4, 3), (4,)]
     assert outputs == [(5, 4, 4), (4, 4, 2), (4, 4, 3)]
+
+
+@pytest.mark.parametrize(("mode", "gates"), [("lstm", 4), ("gru", 3)])
+@pytest.mark.parametrize("batch", [5, 25, 41])
+def test_threads_that_take_rows_or_panels_change_no_bit(mode, gates, batch):
+    size, rng = 301, np.random.RandomState(0)
+    shapes = [(3, batch, 2), (gates * size * (size + 4),), *[(1, batch, size)] * (gates - 2)]
+    arrays = [array(rng.uniform(-0.1, 0.1, shape).astype("float32")) for shape in shapes]
+    derive = autograd.value_and_grad(lambda a: mx.nd.RNN(*a, mode=mode, state_size=size, num_layers=1).square().sum())
+    results = []
+    for threads in (1, 2, 3):
+        with on_threads(threads):
+            results.append(np.concatenate([gradient.asnumpy() for gradient in derive(arrays)[1]], None))
+    np.testing.assert_array_equal(results[1:], [results[0]] * 2)
 
 
 def test_joined_parameters_infer_the_first_layers_weights():

@@ -1,11 +1,7 @@
-/* A plain LSTM over a whole sequence, as one operator. It packs the recurrent weight once for all steps, and finds
- * that weight's gradient in one product. */
+/* A plain LSTM over a whole sequence, as one operator. */
 #pragma once
 
 #include "dispatch/intrinsics.h"
-
-/* Of any recurrent layer. A step takes time even if its batch is empty. */
-enum { MAX_STEPS = 1 << 22 };
 
 /* `from_input` is (steps, batch, 4 size) and has the biases in it; there is at least one step. Returns every step's
  * output, and replaces `hidden` and `cell` with the final states. */

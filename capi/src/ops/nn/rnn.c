@@ -12,6 +12,7 @@
 #include "ops/elementwise/where.h"
 #include "ops/linalg/matmul.h"
 #include "ops/nn/dropout.h"
+#include "ops/nn/gru.h"
 #include "ops/nn/lstm.h"
 #include "ops/nn/rnn_shape.h"
 #include "ops/primitive/copy.h"
@@ -79,12 +80,11 @@ static void lstm_step(const RnnAttrs *a, Val gates, Val *state) {
 }
 
 static Val gru_step(Val from_input, Val from_state, Val hidden) {
-  enum { RESET, UPDATE, CANDIDATE };
   Val x[GRU_GATES], h[GRU_GATES];
   Split(from_input, 1, GRU_GATES, x);
   Split(from_state, 1, GRU_GATES, h);
-  Val candidate = Tanh(Add(x[CANDIDATE], Mul(Sigmoid(Add(x[RESET], h[RESET])), h[CANDIDATE])));
-  return Add(candidate, Mul(Sigmoid(Add(x[UPDATE], h[UPDATE])), Sub(hidden, candidate)));
+  Val candidate = Tanh(Add(x[NEW_GATE], Mul(Sigmoid(Add(x[RESET_GATE], h[RESET_GATE])), h[NEW_GATE])));
+  return Add(candidate, Mul(Sigmoid(Add(x[UPDATE_GATE], h[UPDATE_GATE])), Sub(hidden, candidate)));
 }
 
 static void step(const RnnAttrs *a, const Weights *w, Val from_input, Val *state) {
@@ -98,8 +98,9 @@ static void step(const RnnAttrs *a, const Weights *w, Val from_input, Val *state
   if (present(w->projection)) state[HIDDEN] = Linear(state[HIDDEN], w->projection, NO_VAL);
 }
 
-static bool is_plain_lstm(const RnnAttrs *a) {
-  return a->mode == RNN_LSTM && !rnn_projects(a) && isnan(a->lstm_state_clip_min) && !a->use_sequence_length;
+static bool is_one_sweep(const RnnAttrs *a) {
+  bool is_plain_lstm = a->mode == RNN_LSTM && !rnn_projects(a) && isnan(a->lstm_state_clip_min);
+  return (is_plain_lstm || a->mode == RNN_GRU) && !a->use_sequence_length;
 }
 
 /* Returns the outputs of all steps, and leaves the final state in `state`. `lengths` is a column, or NO_VAL. */
@@ -107,9 +108,10 @@ static Val run_direction(const RnnAttrs *a, const Weights *w, Val x, Val lengths
   Scope *s = x.scope;
   int steps = (int)dim_of(x, 0);
   if (steps == 0) return literal(s, &SHAPE(0, dim_of(x, 1), rnn_output_size(a)), dtype_of(x), 0);
-  if (is_plain_lstm(a)) {
+  if (is_one_sweep(a)) {
     Val from_input = Linear(reversed ? Flip(x, 0) : x, w->input, w->input_bias);
-    Val outputs = LstmSweep(from_input, w->recurrent, &state[HIDDEN], &state[CELL]);
+    Val outputs = a->mode == RNN_GRU ? GruSweep(from_input, w->recurrent, w->recurrent_bias, &state[HIDDEN])
+                                     : LstmSweep(from_input, w->recurrent, &state[HIDDEN], &state[CELL]);
     return reversed ? Flip(outputs, 0) : outputs;
   }
   Val *sequence = SCRATCH(s, Val, steps);

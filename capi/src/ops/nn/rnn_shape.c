@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ops/nn/lstm.h"
+#include "ops/nn/sweep.h"
 
 enum { SEQUENCE_RANK = 3, MAX_RNN_INPUTS = 5, MAX_LAYERS = 1 << 12, MAX_WIDTH = 1 << 22 };
 

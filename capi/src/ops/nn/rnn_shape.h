@@ -2,12 +2,12 @@
 #pragma once
 
 #include "dispatch/op.h"
+#include "kernels/gru.h"
 #include "kernels/lstm.h"
 
 #define RNN_MODES "rnn_relu,rnn_tanh,lstm,gru"
 enum { RNN_RELU, RNN_TANH, RNN_LSTM, RNN_GRU };
 enum { RNN_DATA, RNN_PARAMETERS, RNN_STATE, RNN_CELL };
-enum { GRU_GATES = 3 };
 
 typedef struct {
   int64_t state_size, num_layers, projection_size;
