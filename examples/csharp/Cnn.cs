@@ -41,7 +41,8 @@ internal static class Cnn
         }
 
         using var test = new Batches(Examples(folder, "t10k"), batchSize: 250);
-        float[] hits = [.. test.SelectMany(batch => net.Call(batch[0]).Argmax(axis: 1).Equal(batch[1]).ToArray<float>())];
+        float[] hits =
+            [.. test.SelectMany(batch => net.Call(batch[0]).Argmax(axis: 1).Equal(batch[1]).ToArray<float>())];
         Console.WriteLine($"Held-out accuracy: {100 * hits.Average():F1}% on {hits.Length} images");
         if (save is not null) net.Save(save);
     }

@@ -19,7 +19,8 @@ internal static class InteropTests
         elements.Dispose();
         Expect.Throws<ObjectDisposedException>("BorrowedElements", () => elements.Span.Clear());
         Expect.Throws<ArgumentException>("Float32, got Int32", () => other.Borrow<int>());
-        Expect.Throws<MxAutogradException>("dense", () => NDArray.Eye(2).ToStorageType(StorageType.Csr).Borrow<float>());
+        NDArray sparse = NDArray.Eye(2).ToStorageType(StorageType.Csr);
+        Expect.Throws<MxAutogradException>("dense", () => sparse.Borrow<float>());
     }
 
     public static void BackwardUsesWhatForwardSawOfSharedMemory()
@@ -77,7 +78,8 @@ internal static class InteropTests
     public static void AProgramCanCallTheLibraryItself()
     {
         NDArray x = Vector(1, 2);
-        var at = Marshal.GetDelegateForFunctionPointer<RowAt>(NativeLibrary.GetExport(Library.NativeHandle, "MXNDArrayAt"));
+        var at = Marshal.GetDelegateForFunctionPointer<RowAt>(
+            NativeLibrary.GetExport(Library.NativeHandle, "MXNDArrayAt"));
         Expect.Equal(0, at(x.NativeHandle, 1, out nint second));
         Expect.Values([2], NDArray.FromNativeHandle(second));
         Expect.Throws<MxAutogradException>("handle", () => NDArray.FromNativeHandle(0));

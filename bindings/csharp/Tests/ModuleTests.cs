@@ -56,7 +56,8 @@ internal static class ModuleTests
     public static void ModulesOfSeveralInputsCompileAndExport() => InFolder(folder =>
     {
         using Module net = new Pooled().Compile();
-        NDArray ids = NDArray.FromArray(new long[,] { { 1, 2, 0 } }), mask = NDArray.FromArray(new long[,] { { 1, 1, 0 } });
+        NDArray ids = NDArray.FromArray(new long[,] { { 1, 2, 0 } });
+        NDArray mask = NDArray.FromArray(new long[,] { { 1, 1, 0 } });
         net.LoadStateDict([new("words.weight", Vector(100, 10, 1).Reshape(3, 1))]);
         for (int call = 0; call < 3; call++) Expect.Values([11], net.Call(ids, mask));
         net.Export(Path.Combine(folder, "net"), [ids, mask], ["ids", "mask"]);
@@ -109,7 +110,8 @@ internal static class ModuleTests
             return loss;
         });
         for (int call = 0; call < 3; call++) step.Call(X);
-        Expect.Values([10, 1 - 1 - 0.5 - 0.5, 2, 3], ND.Concat([.. net.Parameters().Values.Select(p => p.Reshape(-1))], dim: 0));
+        Expect.Values([10, 1 - 1 - 0.5 - 0.5, 2, 3],
+            ND.Concat([.. net.Parameters().Values.Select(p => p.Reshape(-1))], dim: 0));
         Expect.Equal(0.05, sgd.ScheduledRate);
         Expect.Throws<ArgumentException>("got head", () => sgd.Step(new Dictionary<string, NDArray> { ["head"] = X }));
 

@@ -31,10 +31,12 @@ public sealed partial class NDArray
         NP.Eye(rows, columns, dtype: dtype);
 
     /// <summary>Uniform random numbers from 0 to below 1.</summary>
-    public static NDArray Rand(Shape shape, DType dtype = DType.Float32) => ND.RandomUniform(shape: shape, dtype: dtype);
+    public static NDArray Rand(Shape shape, DType dtype = DType.Float32) =>
+        ND.RandomUniform(shape: shape, dtype: dtype);
 
     /// <summary>Random numbers of the standard normal distribution.</summary>
-    public static NDArray Randn(Shape shape, DType dtype = DType.Float32) => ND.RandomNormal(shape: shape, dtype: dtype);
+    public static NDArray Randn(Shape shape, DType dtype = DType.Float32) =>
+        ND.RandomNormal(shape: shape, dtype: dtype);
 
     /// <summary>Uniform random integers from <paramref name="low"/> to below <paramref name="high"/>.</summary>
     public static NDArray RandInt(long low, long high, Shape shape, DType dtype = DType.Int64) =>

@@ -25,7 +25,8 @@ public sealed partial class NDArray
         {
             if (all[i]?.Length != width)
             {
-                throw new ArgumentException($"Expected {width} values in row {i}, got {all[i]?.Length ?? 0}.", nameof(rows));
+                throw new ArgumentException(
+                    $"Expected {width} values in row {i}, got {all[i]?.Length ?? 0}.", nameof(rows));
             }
             all[i].CopyTo(values, i * width);
         }
@@ -47,12 +48,12 @@ public sealed partial class NDArray
     {
         T[,] matrix = ToArray2D<T>();
         int width = matrix.GetLength(1);
-        return [.. Enumerable.Range(0, matrix.GetLength(0)).Select(i => ElementsOf<T>(matrix).Slice(i * width, width).ToArray())];
+        return [.. Enumerable.Range(0, matrix.GetLength(0))
+            .Select(i => ElementsOf<T>(matrix).Slice(i * width, width).ToArray())];
     }
 
-    // The runtime lets an int[,] hold a uint[,] but never elements of another size, so the length is right.
-    private static Span<T> ElementsOf<T>(Array values) where T : unmanaged =>
-        MemoryMarshal.CreateSpan(ref Unsafe.As<byte, T>(ref MemoryMarshal.GetArrayDataReference(values)), values.Length);
+    private static Span<T> ElementsOf<T>(Array values) where T : unmanaged => MemoryMarshal.CreateSpan(
+        ref Unsafe.As<byte, T>(ref MemoryMarshal.GetArrayDataReference(values)), values.Length);
 
     private static NDArray FromRectangular<T>(Array values) where T : unmanaged
     {

@@ -50,12 +50,13 @@ public sealed unsafe partial class NDArray
 
     /// <summary>The elements as a span, without a copy: <c>using var elements = x.Borrow&lt;float&gt;()</c>.</summary>
     /// <remarks>They may be written at any time: backward still uses the values that forward saw, and compiled graphs
-    /// see the new ones. For that, a graph from now on copies what it needs of this array, and a compiled layer packs it
-    /// afresh for each call. So read a model's weights with <see cref="CopyTo{T}(Span{T})"/> instead.</remarks>
+    /// see the new ones. For that, a graph from now on copies what it needs of this array, and a compiled layer packs
+    /// it afresh for each call. So read a model's weights with <see cref="CopyTo{T}(Span{T})"/> instead.</remarks>
     /// <typeparam name="T">The type of the elements.</typeparam>
     public BorrowedElements<T> Borrow<T>() where T : unmanaged
     {
-        if (ElementTypes.Of<T>() != DType) throw new ArgumentException($"Expected {DType}, got {ElementTypes.Of<T>()}.");
+        DType asked = ElementTypes.Of<T>();
+        if (asked != DType) throw new ArgumentException($"Expected {DType}, got {asked}.");
         return Size <= int.MaxValue
             ? new(this, (int)Size)
             : throw new InvalidOperationException($"A span cannot hold {Size} elements: borrow some rows at a time.");

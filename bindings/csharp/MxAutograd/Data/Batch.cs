@@ -27,7 +27,8 @@ public sealed class Batch : IDisposable
     public void Deconstruct(out NDArray data, out NDArray label) => (data, label) = arrays;
 
     /// <summary>Names three arrays.</summary>
-    public void Deconstruct(out NDArray first, out NDArray second, out NDArray third) => (first, second, third) = arrays;
+    public void Deconstruct(out NDArray first, out NDArray second, out NDArray third) =>
+        (first, second, third) = arrays;
 
     /// <summary>Frees the arrays.</summary>
     public void Dispose()

@@ -56,8 +56,8 @@ internal static unsafe partial class Native
         out byte* skipped);
 
     [LibraryImport(Name, StringMarshallingCustomType = typeof(CString))]
-    internal static partial int MXAGModuleLoadArrays(Handle module, int count, string[] names, ReadOnlySpan<nint> arrays,
-        [MarshalAs(UnmanagedType.Bool)] bool strict, out byte* skipped);
+    internal static partial int MXAGModuleLoadArrays(Handle module, int count, string[] names,
+        ReadOnlySpan<nint> arrays, [MarshalAs(UnmanagedType.Bool)] bool strict, out byte* skipped);
 
     [LibraryImport(Name, StringMarshallingCustomType = typeof(CString))]
     internal static partial int MXAGModuleExport(Handle module, string prefix, int epoch, int count, string[] names,

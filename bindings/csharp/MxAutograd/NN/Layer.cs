@@ -51,14 +51,15 @@ public abstract unsafe class Layer : Module
     private protected static (Handle, NDArray[]) Own(nint module, nint* arrays, int count) =>
         (new(module, &MXAGModuleFree), Array.ConvertAll(NDArray.OwnAll(arrays, count), DisposeScope.Exempt));
 
-    /// <summary>A call with a null input cannot be compiled, and those at the end mean the same when left out.</summary>
+    /// <summary>A call with a null input is not compiled, and nulls at the end can be left out.</summary>
     private protected static NDArray?[] WithoutLastNulls(NDArray?[] inputs) =>
         inputs[..(Array.FindLastIndex(inputs, input => input is not null) + 1)];
 
     private protected NDArray[] Run(string[]? keys, IEnumerable<NDArray?> inputs)
     {
         using HandleList given = new(inputs, nameof(inputs), optional: true), own = new(arrays, nameof(arrays));
-        Check(MXAGModuleCall(Handle, given.Count, keys, given.Values, own.Count, own.Values, out int count, out nint* made));
+        Check(MXAGModuleCall(
+            Handle, given.Count, keys, given.Values, own.Count, own.Values, out int count, out nint* made));
         return NDArray.OwnAll(made, count);
     }
 

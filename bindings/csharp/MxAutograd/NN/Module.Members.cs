@@ -83,14 +83,15 @@ public abstract unsafe partial class Module
         var (own, children) = (members.Where(m => m.Value is NDArray), members.Where(m => m.Value is Module));
         foreach (var (_, child) in children) ((Module)child).SendMembers(arrays, ancestors);
         foreach (var (_, array) in own) arrays[array.Raw] = (NDArray)array;
-        using HandleList held = new(own.Select(m => m.Value), "arrays"), inner = new(children.Select(m => m.Value), "modules");
+        using HandleList held = new(own.Select(m => m.Value), "arrays");
+        using HandleList inner = new(children.Select(m => m.Value), "modules");
         Check(MXAGModuleSetMembers(Handle, held.Count, [.. own.Select(m => m.Key)], held.Values,
             inner.Count, [.. children.Select(m => m.Key)], inner.Values));
         ancestors.Remove(this);
     }
 
-    /// <summary>The handle, once the library knows the present members. They live only as long as this object, which the
-    /// caller must therefore keep alive.</summary>
+    /// <summary>The handle, once the library knows the present members. They live only as long as this object, which
+    /// the caller must therefore keep alive.</summary>
     private Handle Synchronized(Dictionary<nint, NDArray>? arrays = null)
     {
         SendMembers(arrays ?? [], new(ReferenceEqualityComparer.Instance));
@@ -100,7 +101,8 @@ public abstract unsafe partial class Module
     private List<KeyValuePair<string, NDArray>> Listed(Func<ArrayKind, bool> isWanted)
     {
         Dictionary<nint, NDArray> arrays = [];
-        Check(MXAGModuleListArrays(Synchronized(arrays), out int count, out byte** names, out var kinds, out nint* followed));
+        Check(MXAGModuleListArrays(
+            Synchronized(arrays), out int count, out byte** names, out var kinds, out nint* followed));
         List<KeyValuePair<string, NDArray>> listed = [];
         for (int i = 0; i < count; i++)
         {

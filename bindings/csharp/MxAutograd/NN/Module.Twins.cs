@@ -17,8 +17,9 @@ public abstract partial class Module
         Dictionary<object, object> replacements = new(ReferenceEqualityComparer.Instance);
         foreach (var (name, array) in arrays)
         {
-            replacements[own.GetValueOrDefault(name)
-                ?? throw new ArgumentException($"Expected names from StateDict(), got {name}.", nameof(arrays))] = array;
+            NDArray replaced = own.GetValueOrDefault(name)
+                ?? throw new ArgumentException($"Expected names from StateDict(), got {name}.", nameof(arrays));
+            replacements[replaced] = array;
         }
         return (Module)Replaced(this, replacements)!;
     }
@@ -28,7 +29,8 @@ public abstract partial class Module
         not null when replacements.TryGetValue(value, out object? replacement) => replacement,
         Module module => module.Twin(replacements),
         _ when value is NDArray || !MembersIn("", value).Any() => value,
-        ITuple => Activator.CreateInstance(value.GetType(), [.. Items(value).Select(item => Replaced(item, replacements))]),
+        ITuple => Activator.CreateInstance(
+            value.GetType(), [.. Items(value).Select(item => Replaced(item, replacements))]),
         _ => ReplacedItems((IEnumerable)value!, replacements),
     };
 
@@ -54,7 +56,8 @@ public abstract partial class Module
                 foreach (object? each in items) empty.Add(Replaced(each, replacements));
                 return empty;
             default:
-                throw new NotSupportedException($"Expected members in an array, a List or a Dictionary, got a {type.Name}.");
+                throw new NotSupportedException(
+                    $"Expected members in an array, a List or a Dictionary, got a {type.Name}.");
         }
     }
 

@@ -5,9 +5,10 @@ namespace MxAutograd.NN;
 /// <summary>A function of arrays with named parameters. Derive from it, keep layers in fields, and override one form
 /// of <c>Forward</c>.</summary>
 /// <remarks>Every field or automatic property that holds a module or an array is a member, under its own name less any
-/// leading underscore. So is each item of a list, tuple or dictionary there, as "blocks.0". <c>[NonSerialized]</c> leaves a
-/// field out. An array is a parameter if it is a variable, and otherwise a state. Any number of threads may call one module.</remarks>
-[System.Diagnostics.CodeAnalysis.SuppressMessage("Naming", "CA1716", Justification = "It is the name in every binding.")]
+/// leading underscore. So is each item of a list, tuple or dictionary there, as "blocks.0". <c>[NonSerialized]</c>
+/// leaves a field out. An array is a parameter if it is a variable, and otherwise a state. Any number of threads may
+/// call one module.</remarks>
+[System.Diagnostics.CodeAnalysis.SuppressMessage("Naming", "CA1716", Justification = "Every binding has this name.")]
 public abstract unsafe partial class Module : NativeObject
 {
     private JitFunction? compiled;
@@ -79,7 +80,10 @@ public abstract unsafe partial class Module : NativeObject
         bool nested = Autograd.IsRecording;
         NDArray value;
         using (Autograd.Record(trainMode)) value = loss();
-        if (value is not { Size: 1 }) throw new ArgumentException($"Expected one number, got {value?.Shape}.", nameof(loss));
+        if (value is not { Size: 1 })
+        {
+            throw new ArgumentException($"Expected one number, got {value?.Shape}.", nameof(loss));
+        }
         Dictionary<string, NDArray> wanted = Distinct(kind => kind == ArrayKind.Parameter).Where(Exists).ToDictionary();
         NDArray[] gradients =
             Autograd.Grad([value], wanted.Values, createGraph: nested, trainMode: trainMode, zerosIfUnreached: true);

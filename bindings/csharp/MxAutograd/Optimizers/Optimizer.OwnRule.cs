@@ -19,7 +19,7 @@ public abstract unsafe partial class Optimizer
     protected Optimizer(IReadOnlyDictionary<string, NDArray> parameters, double learningRate, params string[] slots)
         : this("custom", slots, parameters, learningRate) { }
 
-    /// <summary>Moves one parameter in place, for an optimizer that was made with a rule of its own. It is not recorded,
+    /// <summary>Moves one parameter in place, for an optimizer with a rule of its own. It is not recorded,
     /// and runs in a <see cref="DisposeScope"/>. Applying <see cref="LearningRate"/> and <see cref="WeightDecay"/> is
     /// up to it.</summary>
     /// <param name="parameter">The array to write to.</param>

@@ -378,8 +378,8 @@ part of a recorded array.
 =item slice(begin => \@starts, end => \@stops, step => \@steps)
 
 The library's operator, whose stops are excluded. AI::MXNet's C<slice> instead takes one inclusive range for each axis.
-A call that could be read both ways, such as C<< $matrix->slice([0, 1], [1, 2]) >>, runs the operator and warns. One that
-only AI::MXNet takes dies. Both messages give the call of C<at> that selects what AI::MXNet would.
+A call that could be read both ways, such as C<< $matrix->slice([0, 1], [1, 2]) >>, runs the operator and warns. One
+that only AI::MXNet takes dies. Both messages give the call of C<at> that selects what AI::MXNet would.
 
 =back
 

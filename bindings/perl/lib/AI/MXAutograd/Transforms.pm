@@ -247,9 +247,9 @@ object among the arguments counts by its address. It may be a whole training ste
 C<step>.
 
 Arrays that it closes over stay live inputs, while other values are fixed at the capture. It is captured again if such
-an array is freed, or if a C<my> scalar that it closes over is given another array, module or optimizer. So it is if a field
-of a module that it calls is. Replacing any other element, or a package variable, whose old array lives on is not
-noticed.
+an array is freed, or if a C<my> scalar that it closes over is given another array, module or optimizer. The fields of
+the modules that it calls are watched too. Replacing any other element, or a package variable, whose old array lives on
+is not noticed.
 
 =item vmap($sub, in_axes => 0, out_axes => 0)
 
