@@ -7,3 +7,8 @@ $(BUILD)/peers/mxnet/bin/python:
 test-peer: test-environment $(MXNET_PYTHON) $(PEERS_PYTHON) ## Compare with MXNet 1.9.1 and PyTorch, which it installs
 	MXNET_PYTHON=$(abspath $(MXNET_PYTHON)) PEERS_PYTHON=$(abspath $(PEERS_PYTHON)) \
 		$(VENV_PYTHON) -m pytest -q tests/peer/compare_*.py $(PYTEST_FLAGS)
+
+.PHONY: test-upstream
+test-upstream: python $(MXNET_PYTHON) ## Run MXNet's own tests, from the checkout of 1.9.1 in MXNET_SOURCE (UPSTREAM_FILES)
+	@$(MXNET_PYTHON) bindings/python/tools/require.py pytest cffi pillow
+	$(MXNET_PYTHON) tests/upstream/run.py --jobs $(JOBS) "$(MXNET_SOURCE)" $(UPSTREAM_FILES)
