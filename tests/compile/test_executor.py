@@ -175,3 +175,10 @@ def test_many_heads_may_lie_across_the_gradients(bind, count):
     executor.forward(True)
     executor.backward([memory[2 * k + 1 : 2 * k + 3] for k in range(count)])
     assert_values(memory[:-1], 2 * np.arange(1, 2 * count + 1))
+
+
+def test_the_head_gradient_of_an_output_without_a_gradient_is_not_looked_at():
+    executor = mx.sym.shape_array(mx.sym.var("x")).simple_bind(mx.cpu(), x=(2, 3))
+    executor.forward(is_train=True)
+    executor.backward(mx.nd.ones((6,)))
+    assert not executor.grad_dict["x"].asnumpy().any()

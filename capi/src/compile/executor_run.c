@@ -115,9 +115,11 @@ static bool require_head(Scope *s, const SymbolGraph *graph, const Val *heads, i
                  graph_value_name(s, graph, graph->heads.items[i]));
 }
 
+static bool has_gradient(const GraphNode *node) { return !node->op || node->op->vjp || node->op->body; }
+
 static bool passes_head_on(const GraphNode *node) {
   const Op *op = node->op;
-  return !op || ((op->vjp || op->body) && !(op->gradient.ignores_head && op->gradient.ignores_head(node->attrs)));
+  return has_gradient(node) && !(op && op->gradient.ignores_head && op->gradient.ignores_head(node->attrs));
 }
 
 static void backward_by_tape(Scope *s, const Executor *executor, Arrays arrays, const Latest *latest, Val *heads,
@@ -189,8 +191,10 @@ void executor_backward(Scope *s, Executor *executor, const Val *head_grads, int 
   if (!REQUIRE(s, (size_t)num_heads <= executor->outputs.count,
                "head_grads: expected at most %zu, one for each output, got %d", executor->outputs.count, num_heads))
     return;
+  const SymbolGraph *graph = executor->cache->graph;
   for (int i = 0; i < num_heads; i++)
-    if (present(head_grads[i]) && !is_unset(head_grads[i]))
+    if (present(head_grads[i]) && !is_unset(head_grads[i]) &&
+        has_gradient(graph_producer(graph, graph->heads.items[i])))
       heads[i] = checked_head(densified(head_grads[i]), arrays.out[i], i);
   copy_endangered_heads(s, executor, heads, num_heads);
   if (s->failed || !executor->wants_gradients) return;
