@@ -47,7 +47,8 @@ dist-csharp: csharp
 
 test-csharp: dist-csharp ## Run the C# tests, the bucketing example and the installed package
 	@$(call run_csharp,Examples) bucketing
-	@$(DOTNET_ENV) sh $(CSHARP)/Tests/package.sh $(DOTNET) dist/MxAutograd.$(VERSION).nupkg docs/csharp.md
+	@$(DOTNET_ENV) sh $(CSHARP)/Tests/package.sh $(DOTNET) dist/MxAutograd.$(VERSION).nupkg \
+		docs/csharp.md docs/tutorial.md README.md
 	@$(RUN_PYTHON) tests/conformance/optimizer_state.py env $(call run_csharp,Tests) --resume
 	@$(call api_baseline,check,csharp)
 	@$(call run_csharp,Tests) tests/conformance/cases.txt

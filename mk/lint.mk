@@ -2,8 +2,8 @@
 C_FILES = $(sort $(shell find capi tests examples bench bindings -name '*.[ch]' -not -path '*/build/*' 2>/dev/null))
 FILES ?= $(filter-out bindings/%,$(filter %.c,$(C_FILES)))
 
-# The analyzer spends minutes on its default budget of paths.
-TIDY_FLAGS := -DISA=baseline -DREAL_BITS=32 -Xclang -analyzer-config -Xclang max-nodes=10000
+# The analyzer spends many minutes on its default depth and budget of paths.
+TIDY_FLAGS := -DISA=baseline -DREAL_BITS=32 -Xclang -analyzer-config -Xclang mode=shallow,max-nodes=3000
 
 .PHONY: lint lint-c-format tidy
 lint: lint-c-format tidy ## Run every linter

@@ -22,7 +22,8 @@ perl: library ## Make the Perl module usable in place, with perl -Ibindings/perl
 demo: perl
 PERL_LEG = $(PERL_ENV); $(PERL_REQUIRE) $(PLATYPUS) && $(PERL) examples/relay/leg.pl
 
-test: test-perl test-perl-dist
+test: test-perl
+test-long: test-perl-dist
 test-perl: perl python
 	@$(PERL_ENV); $(PERL_REQUIRE) --install $(PLATYPUS) || exit 0; \
 		$(RUN_PYTHON) tests/conformance/optimizer_state.py $(PERL) tests/conformance/optimizer_state.pl && \

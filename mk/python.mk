@@ -43,7 +43,7 @@ python-stubs: python
 	@$(RUN_PYTHON) -B bindings/python/tools/emit_stubs.py
 
 # Another binding adds its own tests as a prerequisite of `test`.
-test: test-python ## Run every test
+test: test-python ## Run the tests, in every language
 test-environment: python
 	@$(call require,pytest hypothesis scipy graphviz matplotlib mpi4py tqdm pillow onnx)
 

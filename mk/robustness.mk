@@ -40,7 +40,7 @@ $(FUZZED)/fuzz_%: tests/fuzz/%.c $(wildcard tests/fuzz/*.h) $(TEST_CLIENT) | fuz
 SANITIZER_OPTIONS := ASAN_OPTIONS=quarantine_size_mb=8 UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
 
 .PHONY: test-robustness
-test: test-robustness
+test-long: test-robustness
 test-robustness: ## Run the C tests: failed allocations, threads, forks, the fuzzers' inputs
 test-robustness: $(BUILD)/lifetimes_test $(THREAD_SANITIZED)/threads_test $(SANITIZED)/failing_jobs_test \
 		$(SANITIZED)/failing_hooks_test $(SANITIZED)/failing_operators_test \
@@ -60,7 +60,7 @@ test-robustness: $(BUILD)/lifetimes_test $(THREAD_SANITIZED)/threads_test $(SANI
 fuzz-seeds: test-environment
 	@PYTHONPATH=tests/support:tests/operators; export PYTHONPATH; $(RUN_PYTHON) tests/fuzz/write_seeds.py $(BUILD)/seeds
 
-# A finding lands in tests/fuzz/findings/, where `make test` replays it.
+# A finding lands in tests/fuzz/findings/, where `make test-robustness` replays it.
 fuzz: $(FUZZ_TARGETS:%=fuzz-%) ## Run each fuzzer for FUZZ_SECONDS (needs Clang)
 $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: $(FUZZED)/fuzz_% fuzz-seeds
 	@mkdir -p $(FUZZED)/corpus/$* tests/fuzz/findings/$*

@@ -14,7 +14,7 @@ import pytest
 from test_examples import accuracy_in, needs_mpi, write_idx_files
 
 import small_checkpoint
-from manual import PAGES, ROOT, commands
+from manual import PAGES, ROOT, blocks, commands
 
 SOURCES = [
     "LICENSE",
@@ -30,7 +30,7 @@ SOURCES = [
 ]
 BUILT = shutil.ignore_patterns("*.so", "*.so.*", "auto", "__pycache__")
 # The other tests cover the tuned kernels, which take most of the time to compile.
-QUICK_BUILD = {"CFLAGS": "-O1", "CPPFLAGS": "-DMXAG_BASELINE_ONLY"}
+QUICK_BUILD = {"CFLAGS": "-O0", "CPPFLAGS": "-DMXAG_BASELINE_ONLY"}
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -49,8 +49,15 @@ print "found the C++ runtime\\n" if DynaLoader::dl_find_symbol(DynaLoader::dl_lo
 """
 
 
-def plain_commands(page):
-    return [line for line in commands(page) if not line.startswith(("make ", "dotnet "))]
+INSTALLING, SWITCHING = (block.splitlines() for block in blocks(ROOT / "README.md", "sh"))
+
+needs_frontend = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="MXNet's frontend is installed on x86-64 only"
+)
+
+
+def plain(lines):
+    return [line for line in lines if not line.startswith(("make ", "dotnet "))]
 
 
 class User:
@@ -67,7 +74,7 @@ class User:
         return finished.stdout
 
     def follow(self, page, folder):
-        return self.run(plain_commands(ROOT / page), folder)
+        return self.run(plain(commands(ROOT / page)), folder)
 
 
 @pytest.fixture(scope="module")
@@ -79,13 +86,13 @@ def user(tmp_path_factory):
         else:
             shutil.copy(ROOT / name, checkout)
     user = User(tmp_path_factory.mktemp("environment"))
-    user.follow("README.md", checkout)
+    user.run(plain(INSTALLING), checkout)
     shutil.rmtree(checkout)
     return user
 
 
 def test_each_page_with_commands_has_a_test_here():
-    pages = {page.name for page in PAGES if plain_commands(page)}
+    pages = {page.name for page in PAGES if plain(commands(page))}
     assert pages == {"README.md", "compatibility.md", "debugging.md", "onnx.md", "training.md"}
 
 
@@ -94,7 +101,13 @@ def test_the_installed_package_trains(user, tmp_path):
     assert accuracy_in(user.run(["python examples/digits.py"], tmp_path)) >= 95
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="MXNet's frontend is installed on x86-64 only")
+@needs_frontend
+def test_the_readme_runs_an_mxnet_program(user, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    assert accuracy_in(user.run(SWITCHING, tmp_path)) >= 90
+
+
+@needs_frontend
 def test_switching_from_mxnet(user, tmp_path):
     shutil.copy(ROOT / "examples" / "gluon_digits.py", tmp_path / "train.py")
     shutil.copytree(ROOT / "examples" / "data", tmp_path / "data")

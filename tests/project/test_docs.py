@@ -20,6 +20,14 @@ PYTHON_PATH = os.pathsep.join(
     map(str, [os.path.dirname(mx.__path__[0]), ROOT / "tests/support", ROOT / "tests/operators"])
 )
 
+# The pages that bindings/perl/t/documents.t and `make test-csharp` run.
+OTHER_LANGUAGES = {
+    "perl.md": ["perl"],
+    "csharp.md": ["csharp"],
+    "README.md": ["csharp"],
+    "tutorial.md": ["perl", "csharp"],
+}
+
 pytestmark = pytest.mark.external
 
 
@@ -44,7 +52,7 @@ def test_blocks_name_a_language_that_is_run_and_links_lead_somewhere(page):
         "python",
         "c",
         "sh",
-        *{"perl.md": ["perl"], "csharp.md": ["csharp"]}.get(page.name, []),
+        *OTHER_LANGUAGES.get(page.name, []),
     }
     targets = re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", text)
     assert [target for target in targets if not (page.parent / target).exists()] == []
@@ -52,6 +60,7 @@ def test_blocks_name_a_language_that_is_run_and_links_lead_somewhere(page):
 
 @pages_with("python")
 def test_python(page, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")))
     run([sys.executable, "page.py"], tmp_path)
 

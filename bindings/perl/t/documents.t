@@ -5,7 +5,9 @@ use experimental 'signatures';
 use lib 't/lib';
 use Test::More;
 
+use Cwd          qw(abs_path);
 use File::Find   qw(find);
+use File::Temp   ();
 use Pod::Checker qw(podchecker);
 
 use AI::MXAutograd;
@@ -29,6 +31,14 @@ for my $page ('README.md', grep { -f } '../../docs/perl.md') {
     my @examples = slurp($page) =~ /^```perl\n(.*?)^```/msg;
     ok scalar @examples, "$page has examples";
     runs_as_shown($_, "an example in $page") for @examples;
+}
+
+# The tutorial's blocks make one program, which reads the checkout's data and writes beside it.
+if (-f '../../docs/tutorial.md') {
+    my ($folder, $examples) = (File::Temp->newdir, abs_path('../../examples'));
+    symlink $examples, "$folder/examples" or die "symlink: $!\n";
+    my @steps = slurp('../../docs/tutorial.md') =~ /^```perl\n(.*?)^```/msg;
+    runs_as_shown(join(q{}, "chdir '$folder';\n", @steps), 'the tutorial');
 }
 
 done_testing;
