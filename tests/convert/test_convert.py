@@ -80,7 +80,7 @@ class Converted:
     def __init__(self, folder, model, shapes=None, **options):
         onnx.save(model, folder / "model.onnx")
         convert(folder / "model.onnx", f"{folder}/out", shapes or {}, **options)
-        self.model = model
+        self.model, self.prefix = model, folder / "out"
         self.graph, self.weights, self.states = mx.model.load_checkpoint(folder / "out", 0)
         self.operators = [node["op"] for node in json.loads(self.graph.tojson())["nodes"]]
 
@@ -135,6 +135,30 @@ def test_gradients_match_differences_of_the_reference(encoder):
         gradient = encoder.weights[name].grad.asnumpy()
         slope = ((gradient.T if name == "w" else gradient) * direction).sum()
         assert slope == pytest.approx(((high - low) * head).sum() / (2 * step), rel=0.02, abs=0.01), name
+
+
+def test_inputs_default_to_floats_and_are_cast(encoder):
+    assert encoder.graph.infer_type()[0][encoder.graph.list_arguments().index("ids")] == np.float32
+    inputs = sentences(2)
+    as_floats = encoder(**inputs | {"ids": inputs["ids"].astype("float32")})
+    np.testing.assert_array_equal(as_floats.asnumpy(), encoder(**inputs).asnumpy())
+
+
+def test_a_loaded_module_trains_its_weights_and_no_constant(encoder):
+    model = mx.nn.load_checkpoint(encoder.prefix)
+    optimizer = mx.optim.AdamW(model.parameters(), learning_rate=0.1, weight_decay=0.5)
+    with mx.autograd.record():
+        loss = model(*(mx.nd.array(x, dtype=x.dtype) for x in sentences(2).values())).sum()
+    loss.backward()
+    optimizer.step()
+    before = encoder.weights | encoder.states
+    moved = {name for name, x in model.state_dict().items() if (x.asnumpy() != before[name].asnumpy()).any()}
+    assert moved == set(ENCODER_WEIGHTS)
+
+
+def test_an_onnx_file_as_a_prefix_says_what_to_run(encoder):
+    with pytest.raises(mx.MXNetError, match="python -m mxautograd convert"):
+        mx.nn.load_checkpoint(encoder.prefix.with_name("model.onnx"))
 
 
 def test_another_length_or_a_word_outside_the_table_is_an_error(encoder):

@@ -6,6 +6,7 @@ using MxAutograd.Tests;
 if (args is [ProcessTests.ChildArgument]) return ProcessTests.ExitWithLiveHandles();
 if (args is [ProcessTests.ShutdownArgument]) return ProcessTests.FreeAfterShutdown();
 if (args is ["--resume", string folder]) return OptimizerTests.Resume(folder);
+if (args is ["--embed", string converted]) return PublishedModel.Embed(converted);
 if (args is ["--api"]) return PublicApi.Print();
 
 var methods =

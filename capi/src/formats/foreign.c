@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define ONNX_ADVICE "make a checkpoint of it with `python -m mxautograd convert MODEL.onnx PREFIX`"
+
 #define SIGNATURE(bytes, description) \
   { bytes, sizeof(bytes) - 1, description }
 
@@ -41,6 +43,12 @@ static bool is_onnx(const Source *source) {
          strchr("\x12\x1a\x22\x28\x32\x3a\x42", at[2]);
 }
 
+void explain_missing_file(Scope *s, const char *path) {
+  if (!strstr(path, ".onnx-symbol.json")) return;
+  size_t used = strlen(s->message);
+  (void)snprintf(s->message + used, sizeof s->message - used, "; if the prefix names an ONNX model, " ONNX_ADVICE);
+}
+
 static bool is_plain_text(const Source *source) {
   for (uint64_t i = 0; i < MIN(source->size, OPENING_BYTES); i++) {
     unsigned char byte = (unsigned char)source->opening[i];
@@ -61,8 +69,7 @@ static const char *first_bytes(const Source *source) {
 const char *describe_content(const Source *source) {
   if (source->size == 0) return "an empty file";
   if (is_safetensors(source)) return "a safetensors file, which holds no graph; load it as arrays";
-  if (is_onnx(source))
-    return "an ONNX model; make a checkpoint of it with `python -m mxautograd convert MODEL.onnx PREFIX`";
+  if (is_onnx(source)) return "an ONNX model; " ONNX_ADVICE;
   for (int i = 0; i < COUNT_OF(signatures); i++)
     if (source->size >= signatures[i].length && memcmp(source->opening, signatures[i].bytes, signatures[i].length) == 0)
       return signatures[i].description;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/os/files.h"
+#include "formats/foreign.h"
 
 typedef struct {
   Object object;
@@ -46,7 +47,10 @@ Source *file_source(Scope *s, const char *path) {
   path = local_path(s, path);
   Source *source = new_source(s);
   if (!source) return NULL;
-  if (!(source->file = os_open_regular_file(s, path, &source->size))) return NULL;
+  if (!(source->file = os_open_regular_file(s, path, &source->size))) {
+    explain_missing_file(s, path);
+    return NULL;
+  }
   bool is_short = fread(source->opening, 1, OPENING_BYTES, source->file) < OPENING_BYTES;
   if ((is_short && ferror(source->file)) || !os_seek(source->file, 0)) fail_with_errno(s, "read the file");
   return s->failed ? NULL : source;

@@ -66,7 +66,11 @@ class Checkpoint:
         _store_as_read(in_order(outputs))
         order = in_order(x.inputs[0] for x in outputs)
         _name_after_biases(order)
-        variables = [self._variable(x, __position__=index) for index, x in enumerate(translation.inputs)]
+        # Inputs state no dtype and are cast instead, so that the predict API can feed its floats to a model of tokens.
+        variables = [
+            self._add("null", x.name, [], {"__shape__": x.shape, "__position__": index})
+            for index, x in enumerate(translation.inputs)
+        ]
         places = {}
         for index, x in enumerate(translation.inputs):
             attrs = {"index": index, "label": x.name, "shape": accepted[x.name], "dtype": x.dtype}
@@ -87,11 +91,9 @@ class Checkpoint:
         self._nodes.append(json_node(op, unique, inputs, attrs))
         return len(self._nodes) - 1
 
-    def _variable(self, x: Value, arrays: dict[str, Array] | None = None, **attrs: int) -> int:
-        hints = {"__shape__": x.shape, "__dtype__": DTYPES.index(x.dtype)}
-        place = self._add("null", x.name or x.op, [], hints | attrs)
-        if arrays is not None:
-            arrays[self._nodes[place]["name"]] = x.array()
+    def _variable(self, x: Value, arrays: dict[str, Array]) -> int:
+        place = self._add("null", x.name or x.op, [], {"__shape__": x.shape, "__dtype__": DTYPES.index(x.dtype)})
+        arrays[self._nodes[place]["name"]] = x.array()
         return place
 
     def _entry(self, x: Value, inputs: list[int]) -> int:
