@@ -138,7 +138,7 @@ def test_gradients_match_differences_of_the_reference(encoder):
 
 
 def test_inputs_default_to_floats_and_are_cast(encoder):
-    assert encoder.graph.infer_type()[0][encoder.graph.list_arguments().index("ids")] == np.float32
+    assert encoder.graph.simple_bind(mx.cpu(), grad_req="null").arg_dict["ids"].dtype == np.float32
     inputs = sentences(2)
     as_floats = encoder(**inputs | {"ids": inputs["ids"].astype("float32")})
     np.testing.assert_array_equal(as_floats.asnumpy(), encoder(**inputs).asnumpy())
