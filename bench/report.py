@@ -39,7 +39,8 @@ def progress(value: Any) -> str:
     """A result as it arrives: a version, a rate, or a pair of times with or without the entrants' titles."""
     if not isinstance(value, list):
         return str(value)
-    ours, theirs = (side if isinstance(side, list | tuple) else [side, ""] for side in value)
+    sides: list[Any] = [side if isinstance(side, list | tuple) else [side, ""] for side in value]
+    ours, theirs = sides
     return f"{milliseconds(ours[0])} ms {ours[1]}".ljust(20) + f"{milliseconds(theirs[0])} ms {theirs[1]}"
 
 

@@ -127,7 +127,7 @@ class Backend:
         """A parameter's state is itself, two moments, and the powers of their decays."""
         (param, mean, square, powers), (first, second) = state, ADAM_DECAYS
         mean, square = mean + (1 - first) * (gradient - mean), square + (1 - second) * (gradient**2 - square)
-        powers = powers * np.float32(ADAM_DECAYS)
+        powers = powers * np.array(ADAM_DECAYS, np.float32)
         spread = self.jax.numpy.sqrt(square * (1 / (1 - powers[1]))) + ADAM_EPSILON
         return [param - ADAM_RATE / (1 - powers[0]) * mean / spread, mean, square, powers]
 
