@@ -10,5 +10,6 @@ frontend: test-environment
 		$(VENV_PYTHON) -m pip --disable-pip-version-check install --quiet --no-deps --target $(FRONTEND) mxnet==1.9.1; } || \
 		echo "WARNING: MXNet 1.9.1 is not available here, so the tests of its frontend will be skipped"
 
-compatibility-lists: python ## Regenerate the lists in docs/compatibility.md from the library
-	@$(RUN_PYTHON) tools/compatibility_lists.py docs/compatibility.md
+docs: compatibility-lists
+compatibility-lists: python
+	@$(RUN_PYTHON) tools/compatibility_lists.py > $(BUILD)/supported-names.md && mv $(BUILD)/supported-names.md docs

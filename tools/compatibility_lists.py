@@ -1,7 +1,4 @@
-"""Rewrites the end of docs/compatibility.md with what the library has and lacks.
-
-Usage: compatibility_lists.py PAGE
-"""
+"""Prints docs/supported-names.md, which lists what the library has and lacks."""
 
 import ctypes
 import re
@@ -14,7 +11,11 @@ from pathlib import Path
 import mxautograd as mx
 
 HEADER = Path(__file__).parent.parent / "capi" / "include" / "mxautograd.h"
-MARK = "<!-- The rest is written by `make compatibility-lists`. -->\n"
+INTRODUCTION = """# Supported names
+
+`make docs` writes this page from the library. [compatibility.md](compatibility.md) says how the operators and functions
+that work differ from MXNet's. Using one that is missing is an error that says so.
+"""
 PREFIXES = ("_contrib_", "_image_", "_linalg_", "_random_", "_sparse_")
 
 library = ctypes.CDLL(mx.library_path())
@@ -69,14 +70,13 @@ def section(title, groups):
     return f"\n## {title}\n\n" + "\n".join(lines) + "\n"
 
 
-def current(page):
-    """The text of the page, with its lists brought up to date."""
+def page():
     operators = listed_by(library.MXAGListOpNames)
     functions = defaultdict(list)
     for name in declared_functions() & exported_functions():
         functions["Additions" if name.startswith("MXAG") else "MXNet's"].append(name)
     return (
-        page[: page.index(MARK) + len(MARK)]
+        INTRODUCTION
         + section("Operators that are missing", by_namespace(listed_by(library.MXListAllOpNames) - operators))
         + section("C functions that are missing", refusals())
         + section("Operators that work", by_namespace(operators))
@@ -85,5 +85,4 @@ def current(page):
 
 
 if __name__ == "__main__":
-    path = Path(sys.argv[1])
-    path.write_text(current(path.read_text(encoding="utf-8")), encoding="utf-8")
+    print(page(), end="")

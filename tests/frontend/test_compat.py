@@ -2,7 +2,6 @@
 
 import os
 import re
-import runpy
 import subprocess
 import sys
 import warnings
@@ -67,10 +66,3 @@ def test_a_frontend_on_another_library_is_refused(tmp_path):
     finished = run(tmp_path, *COMPAT, "-m", "this")
     assert (finished.returncode, finished.stdout) == (1, "")
     assert "has loaded" in finished.stderr
-
-
-@pytest.mark.external
-def test_the_lists_in_the_docs_are_current():
-    page = (ROOT / "docs" / "compatibility.md").read_text(encoding="utf-8")
-    current = runpy.run_path(str(ROOT / "tools" / "compatibility_lists.py"))["current"]
-    assert page == current(page), "run `make compatibility-lists`"

@@ -113,9 +113,16 @@ for sample in [{row}, Sample("swish", [(2, 3)], lambda x: x / (1 + np.exp(-x)))]
     run([sys.executable, "-c", program], tmp_path, MXAUTOGRAD_LIBRARY=str(tmp_path / "build/libmxautograd.so.0"))
 
 
-@pytest.mark.parametrize(("kind", "page"), [("operator", "operators.md"), ("layer", "layer-reference.md")])
-def test_the_reference_is_current(kind, page):
-    current = run([sys.executable, f"tools/{kind}_reference.py"], ROOT)
+@pytest.mark.parametrize(
+    ("tool", "page"),
+    [
+        ("operator_reference", "operators.md"),
+        ("layer_reference", "layer-reference.md"),
+        ("compatibility_lists", "supported-names.md"),
+    ],
+)
+def test_the_reference_is_current(tool, page):
+    current = run([sys.executable, f"tools/{tool}.py"], ROOT)
     assert (ROOT / "docs" / page).read_text() == current, "run `make docs`"
 
 
