@@ -25,7 +25,8 @@ internal static class PublishedModel
         using (Autograd.Record()) loss = Embeddings().Square().Mean();
         loss.Backward();
         optimizer.Step();
-        Console.WriteLine(FormattableString.Invariant($"{seconds} {loss.ToScalar()} {Embeddings().Square().Mean().ToScalar()}"));
+        Console.WriteLine(
+            FormattableString.Invariant($"{seconds} {loss.ToScalar()} {Embeddings().Square().Mean().ToScalar()}"));
         return 0;
     }
 }
