@@ -29,6 +29,8 @@ INFIXES = {
     "<=": ("1 where the left is less or equal, and otherwise 0.", "lesser_equal", "greater_equal"),
     ">=": ("1 where the left is greater or equal, and otherwise 0.", "greater_equal", "lesser_equal"),
 }
+# Parameters that an operator gained after a release. They follow `out` and `name`, which may be passed by position.
+LATER_PARAMETERS = {"_resample": ["filter"], "_resample_adjoint": ["filter"]}
 # The names that other .NET libraries use, for operators that the table spells otherwise.
 FAMILIAR_NAMES = {
     "Atan2": "_numpy_arctan2",
@@ -74,7 +76,8 @@ def bound(signature: Signature) -> str:
 
 
 def method(name: str, signature: Signature, result: str, arguments: list[Argument], body: str) -> str:
-    arguments = required_first(arguments)
+    later = [camel(parameter) for parameter in LATER_PARAMETERS.get(signature.canonical_name, [])]
+    arguments = sorted(required_first(arguments), key=lambda argument: argument.name in later)
     lines = documented(signature.summary, arguments, f"The library's operator <c>{signature.name}</c>.")
     return "\n".join([*lines, f"public static {result} {name}({', '.join(map(str, arguments))}) => {body};"])
 
