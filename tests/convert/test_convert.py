@@ -222,6 +222,11 @@ def test_what_only_resembles_a_layer_keeps_its_values(tmp_path, middle, last):
     Converted(tmp_path, model_of(text, k=normal(3, 1))).check(x=normal(3, 3))
 
 
+def test_a_pool_with_dilations_is_spelled_with_slices(tmp_path):
+    text = "g (float[1, 2, 6] x) => (float[1, 2, 2] y) { y = MaxPool<kernel_shape=[3], dilations=[2]>(x) }"
+    Converted(tmp_path, model_of(text)).check(x=normal(1, 2, 6))
+
+
 def test_softmax_before_opset_13_covers_all_later_axes(tmp_path):
     x = normal(2, 3, 4)
     y = Converted(tmp_path, model_of("g (float[2, 3, 4] x) => (float[2, 3, 4] y) { y = Softmax(x) }", opset=11))(x=x)

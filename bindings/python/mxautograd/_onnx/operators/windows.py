@@ -89,7 +89,8 @@ class Windows:
 
     def taps(self, bordered: Value) -> list[Value]:
         """For each place in the kernel, the element that each window has there."""
-        starts = itertools.product(*(range(*pair) for pair in zip(self.extents, self.dilations, strict=True)))
+        pairs = zip(self.extents, self.dilations, strict=True)
+        starts = itertools.product(*(range(0, extent, dilation) for extent, dilation in pairs))
         spans = [((count - 1) * stride + 1, stride) for count, stride in zip(self.counts, self.strides, strict=True)]
         return [
             sliced(bordered, {2 + k: slice(at, at + spans[k][0], spans[k][1]) for k, at in enumerate(start)})
