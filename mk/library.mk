@@ -4,9 +4,12 @@ MXNET_NAME := $(BUILD)/compat/libmxnet.$(SHARED_$(SYSTEM))
 
 CFLAGS ?= $(OPTIMIZATION)
 OPTIMIZATION := -O3
-# These folders have no loops over elements, so -O3 would only make them larger.
-WITHOUT_LOOPS := abi autograd compile formats ops/numpy services symbol transforms
+# These folders leave the loops over elements to the kernels, so -O3 would only make them larger.
+WITHOUT_LOOPS := abi autograd compile formats ops/linalg ops/loss ops/numpy ops/random services symbol transforms
 $(patsubst %,$(BUILD)/obj/%/%.o,$(WITHOUT_LOOPS)): OPTIMIZATION := -O2
+# These mostly run once for each model.
+SELDOM_RUN := compile/passes services/module symbol
+$(patsubst %,$(BUILD)/obj/%/%.o,$(SELDOM_RUN)): OPTIMIZATION := -Os
 # The two -fno flags let loops with maths and comparisons vectorise; unlike -ffast-math, they change no result.
 ISO_DIALECT := -std=c11 -Icapi/include -Icapi/src -Wall -Wextra -Wshadow -Wvla
 # In the library only base/os/ sees the system's extensions. Tests and benchmarks see them too.

@@ -145,8 +145,21 @@ class Backend:
         return train
 
     def count_flops(self, workload: Workload) -> int:
-        """Of one step's matrix products and direct convolutions."""
-        step = self.build(workload, "eager")
-        with importlib.import_module("torch.utils.flop_counter").FlopCounterMode(display=False) as counter:
+        """Of one step's matrix products and convolutions, with the fewest that our methods could take."""
+        step, counting = self.build(workload, "eager"), importlib.import_module("torch.utils.flop_counter")
+
+        def with_winograd(operator: Any, weight_at: int) -> Any:
+            """Winograd's method takes 36 products for a 4x4 tile of a 3x3 convolution, in place of 144."""
+
+            def count(*shapes: Any, **named: Any) -> int:
+                applies = tuple(shapes[weight_at][2:]) == (3, 3) and set(shapes[weight_at + 2]) == {1}
+                return int(counting.flop_registry[operator].__wrapped__(*shapes, **named)) // (4 if applies else 1)
+
+            return count
+
+        aten = self.torch.ops.aten
+        weights = {aten.convolution: 1, aten.convolution_backward: 2}
+        rules = {operator: with_winograd(operator, weight_at) for operator, weight_at in weights.items()}
+        with counting.FlopCounterMode(display=False, custom_mapping=rules) as counter:
             step()
         return int(counter.get_total_flops())
