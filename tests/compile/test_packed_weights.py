@@ -111,6 +111,14 @@ def test_unannounced_writes_to_shared_memory_are_seen(share):
         assert_is_seen(op, weight)
 
 
+def test_writes_through_views_that_come_and_go_are_seen():
+    op, weight = nd.CachedOp(NET), new_weight()
+    for position in range(3):
+        assert_is_seen(op, weight)
+        np.asarray(weight).reshape(-1)[position] += 1
+    assert_is_seen(op, weight)
+
+
 def test_writes_to_borrowed_memory_are_seen():
     op, elements = nd.CachedOp(NET), new_weight().asnumpy()
     weight = nd.from_dlpack(elements)

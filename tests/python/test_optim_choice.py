@@ -116,6 +116,19 @@ def test_numpy_may_read_or_write_a_buffer():
     assert_values(b, [-1, -1, -5])
 
 
+@pytest.mark.parametrize(("written", "expected"), [(1, 0), (5, -5)])
+def test_a_write_counts_after_numpy_has_let_go(written, expected):
+    a, b = nd.ones(1), nd.ones(1)
+    sgd = optim.SGD([a, b], 1)
+    backward_through(lambda: a + b)
+    sgd.step()
+    np.asarray(b.grad)[0] = written
+    train(sgd, [a], steps=2)
+    np.asarray(b.grad)
+    train(sgd, [a], steps=2)
+    assert_values(b, [expected])
+
+
 def test_buffers_in_one_array_are_not_taken_for_each_other():
     a, b, flat = nd.ones(1), nd.ones(1), nd.zeros(2)
     mx.autograd.mark_variables([a, b], [flat[0:1], flat[1:2]])

@@ -99,7 +99,7 @@ int MXNDArrayGetData(NDArrayHandle handle, void **out_pdata) {
   api_enter(&s, __func__);
   Val x = arg_array(&s, handle, "handle");
   if (!is_unset(x)) require_value(x, "handle");
-  if (!s.failed && x.t->storage) stop_keeping_packed_copies(x.t->storage);
+  if (!s.failed && x.t->storage) storage_give_address(x.t->storage);
   RET(&s, out_pdata, data_of(x));
   return api_leave(&s);
 }

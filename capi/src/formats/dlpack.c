@@ -52,12 +52,13 @@ typedef struct {
 
 static void delete_export(DLManagedTensor *managed) {
   Export *exported = managed->manager;
+  storage_end_loan(exported->storage);
   object_release(exported->storage);
   mem_free(exported, sizeof *exported);
 }
 
 DLManagedTensor *dlpack_export(Val x) {
-  if (!require_value(x, "handle") || !storage_share_outside(x.scope, x.t->storage)) return NULL;
+  if (!require_value(x, "handle")) return NULL;
   Export *exported = mem_alloc(sizeof *exported);
   if (!exported) {
     fail_out_of_memory(x.scope, sizeof *exported);
@@ -74,7 +75,9 @@ DLManagedTensor *dlpack_export(Val x) {
                                          .strides = exported->strides},
                                         .manager = exported,
                                         .deleter = delete_export};
-  return &exported->managed;
+  if (storage_lend(x.scope, exported->storage)) return &exported->managed;
+  delete_export(&exported->managed);
+  return NULL;
 }
 
 struct Loan {

@@ -42,7 +42,7 @@ static PackedCopy *earlier_request(Val weight, const Packing *packing) {
   PackedCopy *found = storage->packed;
   for (; found && !is_copy_of(found, weight, packing); found = found->next) count++;
   object_retain(found);
-  if (!found && count < MAX_COPIES && !storage->address_is_out) {
+  if (!found && count < MAX_COPIES && !is_within_reach(storage)) {
     fresh->next = storage->packed;
     storage->packed = object_retain(fresh);
   }
@@ -94,9 +94,4 @@ bool drop_packed_copies_around_write(Scope *s, Storage *storage) {
   write->storage = object_retain(storage);
   drop_packed_copies(storage);
   return true;
-}
-
-void stop_keeping_packed_copies(Storage *storage) {
-  storage->address_is_out = true;
-  if (storage->is_watched) drop_packed_copies(storage);
 }

@@ -22,6 +22,3 @@ void drop_packed_copies(Storage *storage);
 
 /* Drops them now, and again when the scope unwinds: another thread may pack the weight while it is half written. */
 bool drop_packed_copies_around_write(Scope *s, Storage *storage);
-
-/* For memory that may from now on change unannounced. Its copies are made afresh for each use. */
-void stop_keeping_packed_copies(Storage *storage);

@@ -58,6 +58,7 @@ static Storage *storage_init(const Scope *s, Storage *storage, char *data, size_
   atomic_init(&storage->shared_outside, false);
   atomic_init(&storage->is_watched, false);
   atomic_init(&storage->address_is_out, false);
+  atomic_init(&storage->loans, 0);
   storage->packed = NULL;
   atomic_init(&storage->recorded_writes, 0);
   return storage;
@@ -170,7 +171,7 @@ bool storage_prepare_write(Scope *s, Storage *storage, const char *data, size_t 
   return true;
 }
 
-/* A gradient that NumPy has once viewed is fingerprinted in every training step, so this must keep up with memory. Each
+/* A gradient that NumPy is viewing is fingerprinted in every training step, so this must keep up with memory. Each
  * lane's step can be undone, so a change to one word always shows. */
 static uint64_t fingerprint_of(const Storage *storage) {
   enum { LANES = 4, HALF = 32 };
@@ -189,20 +190,44 @@ static uint64_t fingerprint_of(const Storage *storage) {
   return sum;
 }
 
-bool storage_share_outside(Scope *s, Storage *storage) {
-  if (s->failed) return false;
-  stop_keeping_packed_copies(storage);
-  if (!atomic_exchange(&storage->shared_outside, true) && storage->tag != 0)
+static bool may_change_unseen(const Storage *storage) { return storage->shared_outside && is_within_reach(storage); }
+
+/* For a storage that has just come within a client's reach. */
+static void start_watching(Storage *storage, bool could_change_unseen) {
+  if (storage->is_watched) drop_packed_copies(storage);
+  if (!could_change_unseen && may_change_unseen(storage) && storage->tag != 0)
     storage->fingerprint = fingerprint_of(storage);
+}
+
+void storage_give_address(Storage *storage) {
+  bool could_change_unseen = may_change_unseen(storage);
+  storage->address_is_out = true;
+  start_watching(storage, could_change_unseen);
+}
+
+bool storage_lend(Scope *s, Storage *storage) {
+  bool could_change_unseen = may_change_unseen(storage);
+  storage->loans++;
+  storage->shared_outside = true;
+  start_watching(storage, could_change_unseen);
   return copy_saved_views(s, storage, storage->data, storage->bytes);
 }
 
+void storage_end_loan(Storage *storage) {
+  uint64_t tag = storage->tag;
+  if (storage_tag(storage) == 0) atomic_compare_exchange_strong(&storage->tag, &tag, 0);
+  storage->loans--;
+}
+
+/* A loan that never ends. */
+bool storage_share_outside(Scope *s, Storage *storage) { return !s->failed && storage_lend(s, storage); }
+
 void storage_set_tag(Storage *storage, uint64_t tag) {
-  if (storage->shared_outside) storage->fingerprint = fingerprint_of(storage);
+  if (may_change_unseen(storage)) storage->fingerprint = fingerprint_of(storage);
   atomic_store_explicit(&storage->tag, tag, memory_order_relaxed);
 }
 
 uint64_t storage_tag(const Storage *storage) {
   uint64_t tag = storage->tag;
-  return tag != 0 && storage->shared_outside && storage->fingerprint != fingerprint_of(storage) ? 0 : tag;
+  return tag != 0 && may_change_unseen(storage) && storage->fingerprint != fingerprint_of(storage) ? 0 : tag;
 }

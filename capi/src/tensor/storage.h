@@ -19,6 +19,7 @@ typedef struct Storage {
   uint32_t stamp;                    /* see ElementGuard */
   atomic_bool is_watched;            /* something has asked for a packed copy: see tensor/packed.h */
   atomic_bool address_is_out;        /* a client has the address of the bytes, so no packed copy is kept */
+  _Atomic uint32_t loans;            /* clients that have that address only until they say so */
   struct PackedCopy *packed;         /* a list, guarded by LOCK_SAVED */
   _Atomic uint64_t tag, fingerprint; /* see storage_tag() */
   _Atomic size_t written_from, written_until; /* the bytes of the latest recorded write */
@@ -48,6 +49,16 @@ bool storage_prepare_write(Scope *s, Storage *storage, const char *data, size_t 
 
 /* Announces that from now on the memory may change without storage_prepare_write(). */
 bool storage_share_outside(Scope *s, Storage *storage);
+
+/* The same, until storage_end_loan(), which follows even a failure. Saved views are copied ever after, but packed
+ * copies and tags cost nothing more once the last loan has ended. */
+bool storage_lend(Scope *s, Storage *storage);
+void storage_end_loan(Storage *storage);
+
+/* Announces that a client has the address of the bytes for good. */
+void storage_give_address(Storage *storage);
+
+static inline bool is_within_reach(const Storage *storage) { return storage->address_is_out || storage->loans > 0; }
 
 /* A tag is a number that stays on the storage until its bytes are next written; then it reads as 0. Writes to
  * storage that is shared outside are found by a fingerprint of the bytes, so only those that change them count. */

@@ -55,12 +55,15 @@ def warn_if_recorded(array: Array, result: str, way_out: str) -> None:
 
 
 def _view(array: Array) -> np.ndarray[Any, Any]:
-    if array.size == 0:
-        return array.asnumpy()
     data = ffi.new("void **")
     check(lib.MXNDArrayGetData(array._handle, data))
-    owner = array.detach()
-    elements = ffi.gc(data[0], {None: owner}.get)  # holds the storage, and unlike a lambda cannot swallow Ctrl-C
+    return _view_at(data[0], array, array.detach())
+
+
+def _view_at(address: Any, array: Array, owner: object) -> np.ndarray[Any, Any]:
+    if array.size == 0:
+        return array.asnumpy()
+    elements = ffi.gc(address, {None: owner}.get)  # holds the owner, and unlike a lambda cannot swallow Ctrl-C
     content = ffi.buffer(elements, array.size * np.dtype(array.dtype).itemsize)
     return np.frombuffer(content, array.dtype).reshape(array.shape)
 
@@ -80,10 +83,10 @@ def view_for_writing(array: Array) -> np.ndarray[Any, Any]:
 
 def shared_view(array: Array) -> np.ndarray[Any, Any]:
     """The same, for writing at any time. Once storage has been lent, graphs copy the values that they need from it."""
-    loan = ffi.new("DLManagedTensorHandle *")
-    check(lib.MXNDArrayToDLPack(array._handle, loan))
-    check(lib.MXNDArrayCallDLPackDeleter(loan[0]))
-    return _view(array)
+    lent = ffi.new("DLManagedTensorHandle *")
+    check(lib.MXNDArrayToDLPack(array._handle, lent))
+    loan = ffi.gc(lent[0], lib.MXNDArrayCallDLPackDeleter)
+    return _view_at(ffi.cast("void **", loan)[0], array, loan)  # a DLPack tensor starts with the address
 
 
 def _capsule_of(source: Any) -> tuple[Any, bool]:
