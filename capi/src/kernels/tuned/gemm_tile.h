@@ -63,13 +63,25 @@ ALWAYS_INLINE void multiply_tile(const Tile *tile, int rows, int vectors) {
   }
   const real *a = tile->a, *b = tile->b;
   int64_t a_row_stride = tile->a_row_stride, a_depth_stride = tile->a_depth_stride, b_stride = tile->b_stride;
+#if defined(__clang__) && defined(__x86_64__)
+  /* Hidden, or Clang reaches each row by adding the stride to the last, and that chain outlasts the multiply-adds. */
+  int64_t row_offsets[NARROW_TILE_ROWS];
+  UNROLLED
+  for (int r = 0; r < rows; r++) {
+    row_offsets[r] = r * a_row_stride;
+    if (r) __asm__("" : "+r"(row_offsets[r]));
+  }
+#define ROW_OFFSET(r) row_offsets[r]
+#else
+#define ROW_OFFSET(r) ((r)*a_row_stride)
+#endif
   for (int64_t left = tile->depth; left > 0; left--, a += a_depth_stride, b += b_stride) {
     vreal row[TILE_VECTORS];
     UNROLLED
     for (int v = 0; v < vectors; v++) row[v] = vload(b + v * LANES);
     UNROLLED
     for (int r = 0; r < rows; r++) {
-      vreal factor = vsplat(a[r * a_row_stride]);
+      vreal factor = vsplat(a[ROW_OFFSET(r)]);
       UNROLLED
       for (int v = 0; v < vectors; v++) sums[r][v] += factor * row[v];
 #ifdef __aarch64__

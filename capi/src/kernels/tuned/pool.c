@@ -88,7 +88,12 @@ ALWAYS_INLINE void pool_by_lanes(const Pool *p, const Row *row, Job job, int str
           }
         }
     vstore(row->output + o, job == SUM ? y * vload(row->weights + o) : y);
+#if defined(__clang__) || __GNUC__ >= 9
     vchoice narrow = __builtin_convertvector(choice, vchoice);
+#else
+    vchoice narrow;
+    for (int lane = 0; lane < LANES; lane++) narrow[lane] = (int32_t)choice[lane];
+#endif
     if (job == MAXIMUM) memcpy(row->choices + o, &narrow, sizeof narrow);
   }
 }
