@@ -15,23 +15,30 @@ dist-python: | $(VENV_PYTHON)
 dist-all: $(PLATFORMS:%=wheel-%) nuget-all ## Cross-build a wheel for each of PLATFORMS, and one NuGet package for all
 	@mkdir -p dist && cp $(PLATFORMS:%=$(CROSS)/%/wheel/*.whl) $(CROSS)/nuget/*.nupkg dist
 
+# Zig calls musl "libc.so". Its loader takes either name, but auditwheel would find glibc's linker script under that one.
+name_alpines_libc = $(TOOLS)/packaging/bin/patchelf --replace-needed libc.so \
+	libc.musl-$(firstword $(subst -, ,$(call machine_of,$(1)))).so.1
+
 # The stubs are the same on every platform, and only a library that runs here can write them.
 $(ALL_PLATFORMS:%=wheel-%): wheel-%: modules-% python-stubs | $(TOOLS)/packaging/bin/auditwheel
 	@rm -rf $(CROSS)/$*/wheel && mkdir -p $(CROSS)/$*/wheel && echo "  WHEEL $(call wheel_tag_of,$*)"
+	@cp -RL $(CROSS)/$*/package $(CROSS)/$*/wheel/prebuilt
+	@$(if $(findstring musl,$*),$(call name_alpines_libc,$*) $(CROSS)/$*/wheel/prebuilt/*.so*)
 	@printf '[%s]\n%s = %s\n' build build_base $(CROSS)/$*/wheel  egg_info egg_base $(CROSS)/$*/wheel \
-		build_ext prebuilt $(CROSS)/$*/package  bdist_wheel plat_name $(call wheel_tag_of,$*) > $(CROSS)/$*/wheel/setup.cfg
+		build_ext prebuilt $(CROSS)/$*/wheel/prebuilt \
+		bdist_wheel plat_name $(call wheel_tag_of,$*) > $(CROSS)/$*/wheel/setup.cfg
 	@DIST_EXTRA_CONFIG=$(CROSS)/$*/wheel/setup.cfg $(TOOLS)/packaging/bin/pip wheel --quiet --disable-pip-version-check \
 		--no-deps --no-build-isolation --wheel-dir $(CROSS)/$*/wheel .
 
 $(TOOLS)/packaging/bin/auditwheel:
 	$(PYTHON) -m venv $(TOOLS)/packaging
-	$(TOOLS)/packaging/bin/pip install --quiet --disable-pip-version-check 'setuptools>=77' 'auditwheel>=6.4' lief
+	$(TOOLS)/packaging/bin/pip install --quiet --disable-pip-version-check 'setuptools>=77' 'auditwheel>=6.4' lief patchelf
 
 # .NET looks for the name without a version.
 nuget-all: $(PLATFORMS:%=library-%) csharp
 	@rm -rf $(CROSS)/nuget && set -e && for platform in $(PLATFORMS); do \
 		folder=$(CROSS)/nuget/runtimes/$$platform/native; mkdir -p $$folder; \
-		find $(CROSS)/$$platform -maxdepth 1 \( -name '*.so' -o -name '*.dll' -o -name libmxautograd.dylib \) \
+		find $(CROSS)/$$platform/ -maxdepth 1 \( -name '*.so' -o -name '*.dll' -o -name libmxautograd.dylib \) \
 			-exec cp -L {} $$folder \; ; \
 	done
 	@echo "  DOTNET pack" && $(RUN_DOTNET) pack $(CSHARP)/MxAutograd --no-build --output $(CROSS)/nuget $(DOTNET_FLAGS) \

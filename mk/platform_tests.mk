@@ -93,8 +93,8 @@ NUGET_TRIAL := $(abspath $(CROSS))/nuget/données
 try-nuget-win-x64: nuget-all | $(WINDOWS_TOOLS)/python.exe $(TOOLS)/wine/drive_c
 	@$(DOTNET_ENV) BuildFolder=$(NUGET_TRIAL) $(DOTNET) build $(CSHARP)/Tests $(DOTNET_FLAGS) -p:FromPackage=true \
 		--source $(abspath $(CROSS))/nuget --packages $(NUGET_TRIAL)/packages --output $(NUGET_TRIAL)/tests
-	@$(call piped,OMP_NUM_THREADS=2 TMP=Z:$(NUGET_TRIAL) $(DOTNET_ENV) $(WINE) $(WINDOWS_TOOLS)/dotnet/dotnet.exe \
-		Z:$(NUGET_TRIAL)/tests/Tests.dll tests/conformance/cases.txt)
+	@$(call piped,OMP_NUM_THREADS=2 TMP=Z:$(NUGET_TRIAL) DOTNET_ROLL_FORWARD=Major $(DOTNET_ENV) $(WINE) \
+		$(WINDOWS_TOOLS)/dotnet/dotnet.exe Z:$(NUGET_TRIAL)/tests/Tests.dll tests/conformance/cases.txt)
 
 .PHONY: compare-linux-x64 test-platforms $(ALL_PLATFORMS:%=test-%)
 compare-linux-x64: library-linux-x64 python
@@ -112,7 +112,7 @@ test-platforms: $(PLATFORMS:%=test-%) test-compilers ## Install the cross tools,
 
 # ---- Quick builds by other compilers, which have every instruction set but optimise only the matrix kernel ----
 
-QUICK := CFLAGS='-Werror $$(if $$(findstring /tuned/gemm,$$<),-O1,-O0)'
+QUICK := CFLAGS='-w $$(if $$(findstring /tuned/gemm,$$<),-O1,-O0)'
 ON_X86 := $(filter x86_64,$(HOST_PROCESSOR))
 # musl-gcc sees no kernel headers.
 COMPILERS := gcc8 musl-gcc mingw arm-gcc

@@ -18,13 +18,14 @@ ZIG := $(abspath $(TOOLS))/zig/ziglang/zig
 $(ZIG): | $(VENV_PYTHON)
 	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check --target $(TOOLS)/zig ziglang==0.17.1
 
-# Python for Windows and for Arm: the modules are compiled against their headers, and the tests run them.
+# Python for Windows and for Arm: the modules are compiled against their headers, and the tests run them. The C#
+# tests run on .NET 9, because under wine 8 a .NET 8 program can crash in wine when it throws after a catch.
 WINDOWS_TOOLS := $(abspath $(TOOLS))/windows
 ARM_TOOLS := $(abspath $(TOOLS))/arm
 CROSS_PYTHON := 3.11
 CONDA_CREATE := micromamba create --yes --quiet --channel conda-forge --prefix
 $(WINDOWS_TOOLS)/python.exe:
-	$(CONDA_CREATE) $(WINDOWS_TOOLS) --platform win-64 python=$(CROSS_PYTHON) dotnet-runtime=8
+	$(CONDA_CREATE) $(WINDOWS_TOOLS) --platform win-64 python=$(CROSS_PYTHON) dotnet-runtime=9
 $(ARM_TOOLS)/bin/python$(CROSS_PYTHON):
 	$(CONDA_CREATE) $(ARM_TOOLS) --platform linux-aarch64 python=$(CROSS_PYTHON) sysroot_linux-aarch64=2.17
 

@@ -16,7 +16,7 @@ MAX_LIBRARY_BYTES = 5_000_000
 # What each system ships. The names that start with api-ms-win-crt are the C runtime of Windows 10 and later.
 SYSTEM_LIBRARIES = re.compile(
     r"(kernel32|advapi32|ntdll|api-ms-win-crt-[\w-]+)\.dll|/usr/lib/libSystem\.B\.dylib"
-    r"|lib(c|m|pthread)\.so(\.\d)?|ld-linux-[\w-]+\.so\.\d",
+    r"|lib(c|m|pthread)\.so(\.\d)?|libc\.musl-\w+\.so\.1|ld-linux-[\w-]+\.so\.\d",
     re.IGNORECASE,
 )
 

@@ -27,14 +27,14 @@ def train_and_save(folder):
 def check_operators(stride):
     import test_operators as table
 
-    rows = table.SAMPLES[::stride]
-    for sample in rows:
+    rows = list(table.SAMPLES.items())[::stride]
+    for name, sample in rows:
         try:
             table.test_values(sample)
             if table.has_gradient(sample) and not table.has_given(sample):
                 table.test_gradients_match_finite_differences(sample)
         except Exception:
-            print(f"The row that failed: {sample!r:.300}")
+            print(f"The row that failed: {name}")
             raise
     return len(rows)
 
