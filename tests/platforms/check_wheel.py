@@ -22,7 +22,9 @@ SYSTEM_LIBRARIES = re.compile(
 
 
 def exports_of(binary):
-    return {function.name.removeprefix("_") for function in binary.exported_functions}
+    """On macOS names start with an underscore, and Zig's linker adds two of its own."""
+    names = {function.name.removeprefix("_") for function in binary.exported_functions}
+    return names - {"__dso_handle", "_mh_dylib_header"}
 
 
 def needs_of(binary):

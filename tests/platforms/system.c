@@ -60,10 +60,10 @@ static void check_rows(void) {
   const float *in = data_of(x), *shares = data_of(softmax), *tangents = data_of(bent), *columns = data_of(turned);
   for (int row = 0; row < ROWS; row++) {
     double sum = 0;
-    for (int k = 0; k < DEPTH; k++) sum += exp(in[row * DEPTH + k]);
+    for (int k = 0; k < DEPTH; k++) sum += exp((double)in[row * DEPTH + k]);
     for (int k = 0, i = row * DEPTH; k < DEPTH; k++, i++) {
-      CHECK(fabs(shares[i] * sum / exp(in[i]) - 1) < 1e-5);
-      CHECK(fabs(tangents[i] - tanh(in[i])) < 1e-6);
+      CHECK(fabs(shares[i] * sum / exp((double)in[i]) - 1) < 1e-5);
+      CHECK(fabs(tangents[i] - tanh((double)in[i])) < 1e-6);
       CHECK(columns[k * ROWS + row] == in[i]);
     }
   }
@@ -74,7 +74,7 @@ static void check_rows(void) {
 static void check_kernels_at_each_alignment(void) {
   doing = "kernels";
   for (int depth = 0; depth < WIDEST_VECTOR; depth += STACK_STEP) {
-    volatile char padding[depth + STACK_STEP];
+    volatile char padding[depth + STACK_STEP]; /* NOLINT(clang-diagnostic-vla) */
     padding[0] = 0;
     check_product();
     check_rows();
