@@ -42,6 +42,8 @@ LENGTHS = {
     "in_args": "num_in_args",
     "arg_grads": "num_in_args",
     "aux_states": "num_aux_states",
+    "new_args_handle": "new_args_cnt",
+    "new_aux_handle": "new_aux_cnt",
 }
 
 
