@@ -335,6 +335,21 @@ def test_a_scattered_quotient_ignores_the_other_rows(stype):
     assert_is(divisor.grad, -values / (np.abs(values) + 1) ** 2, "default")
 
 
+def test_a_jitted_function_sees_which_entries_are_stored():
+    def function(x, rows, divisor):
+        def total(x, divisor):
+            quotient = nd._internal._scatter_elemwise_div(rows, divisor)
+            return nd._internal._scatter_plus_scalar(x, 5).sum() + quotient.sum()
+
+        value, gradients = autograd.value_and_grad(total, (0, 1))(x, divisor)
+        return nd.contrib.getnnz(x), value, *gradients
+
+    x = nd.sparse.csr_matrix(([0.0, 1], [0, 1], [0, 2]), shape=(1, 3))
+    rows, divisor = nd.sparse.row_sparse_array(([[8.0]], [1]), shape=(2, 1)), nd.array([[0], [2]])
+    for call in (function, mx.jit(function)):
+        assert listed(*call(x, rows, divisor)) == [[2], [15], [[1, 1, 0]], [[0], [-2]]]
+
+
 @pytest.mark.parametrize("mode", ["clip", "wrap"])
 def test_rows_taken_from_a_csr_matrix_stay_csr(mode):
     values, rows = draw(6, 4), [5, 0, 0, 9, -2]

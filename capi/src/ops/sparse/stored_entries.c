@@ -1,4 +1,9 @@
-/* Operators that see only the entries that a sparse array stores, zeros included. */
+/* Operators that see only the entries that a sparse array stores, zeros included.
+ *
+ * Each has a rule of its own, even where its body would do. A capture keeps an operator with a rule as one node, and so
+ * a jitted function still sees the storage of its arguments. */
+#include <math.h>
+
 #include "dispatch/intrinsics.h"
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
@@ -36,6 +41,8 @@ static bool count_sparse(const Call *c) {
   return true;
 }
 
+static void count_vjp(const Backward *b UNUSED) {}
+
 static const Op op_stored_count = {
     "_contrib_getnnz",
     .attrs = &count_attrs,
@@ -43,6 +50,8 @@ static const Op op_stored_count = {
     .dtypes.output = always_int64,
     .sparse.apply = count_sparse,
     .body = count_body,
+    .vjp = count_vjp,
+    .gradient.never_for = AT(0),
     .doc = "How many entries a csr matrix stores; of any other matrix, how many are not 0."};
 
 typedef struct {
@@ -59,7 +68,7 @@ static void entrywise_body(const Call *c) {
     c->out[0] = Div(c->in[0], c->in[1]);
 }
 
-/* A tape knows nothing of storage, so a recorded call also computes the result from dense copies, for its history. */
+/* A tape cannot save a sparse array, so a recorded call also computes the result from dense copies, for its history. */
 static Val with_dense_history(const Call *c, Val result, Val keys, Val values) {
   Val stored = densified(from_entries(storage_type_of(result), shape_of(result), keys, OnesLike(values)));
   Val in[] = {densified(c->in[0]), Where(stored, densified(c->in[c->num_in - 1]), Like(stored, 1))};
@@ -79,7 +88,26 @@ static bool entrywise_sparse(const Call *c) {
   return true;
 }
 
-#define ENTRYWISE .infer = infer_all_same, .sparse.apply = entrywise_sparse, .body = entrywise_body
+/* True at the entries that the call worked on, which a capture learns only when it runs. Given NaN as its second
+ * operand, the operator puts NaN at just those. */
+static Val reached_entries(const Backward *b) {
+  Val data = Detach(b->in[0]);
+  Val in[] = {data, literal(b->scope, shape_of(data), dtype_of(data), NAN)};
+  Val marked = apply(b->scope, b->op, &(ShiftAttrs){NAN}, in, b->num_in);
+  return NotEqual(marked, marked);
+}
+
+static void entrywise_vjp(const Backward *b) {
+  Val reached = reached_entries(b), g = Mask(reached, b->out_grad[0]);
+  Val divisor = b->num_in > 1 ? Where(reached, b->in[1], Like(g, 1)) : NO_VAL;
+  if (present(divisor)) g = Div(g, divisor);
+  if (b->wanted[0]) b->in_grad[0] = g;
+  if (present(divisor) && b->wanted[1]) b->in_grad[1] = Neg(Div(Mul(g, b->in[0]), divisor));
+}
+
+#define ENTRYWISE                                                                                          \
+  .infer = infer_all_same, .sparse.apply = entrywise_sparse, .body = entrywise_body, .vjp = entrywise_vjp, \
+  .saves = {.inputs = AT(0) | AT(1)}
 
 static const Op op_plus = {"_scatter_plus_scalar", .attrs = &shift_attrs, .inputs = "data", ENTRYWISE,
                            .doc = "Adds a number to the entries that an array stores."};
