@@ -109,3 +109,10 @@ def test_a_captured_function_cannot_take_a_batch():
     iterator = mx.io.ArrayIter(X, batch_size=2)
     with pytest.raises(mx.MXNetError, match="pass the batch in"):
         mx.jit(lambda w: w * next(iter(iterator))[0])(mx.nd.ones((2, 2)))
+
+
+def test_unsigned_integers_become_int64_only_if_they_fit():
+    ((x,),) = mx.io.ArrayIter(np.uint64([2**63 - 1]), batch_size=1)
+    assert x.asnumpy().tolist() == [2**63 - 1]
+    with pytest.raises(ValueError, match="that int64 can hold"):
+        mx.io.ArrayIter(np.uint64([2**63]), batch_size=1)

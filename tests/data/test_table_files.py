@@ -143,8 +143,10 @@ def test_a_misspelt_parameter_gets_a_warning(write):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_and_its_parent_read_on_independently(write):
     rows = 60000
-    batches = iter(mx.io.CSVIter(write("".join(f"{i}\n" for i in range(rows))), 1, batch_size=100))
+    path = write("".join(f"{i}\n" for i in range(rows)))
+    batches = iter(mx.io.CSVIter(path, 1, batch_size=100))
     next(batches)
+    write("7\n" * 4 * rows, "other").replace(path)  # both keep to the file that was opened
     child, is_right = os.fork(), False
     try:
         is_right = read(batches)[0] == [[i] for i in range(100, rows)]
@@ -152,6 +154,22 @@ def test_a_forked_child_and_its_parent_read_on_independently(write):
         if child == 0:
             os._exit(not is_right)
     assert is_right and os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize(("ending", "size"), [("5678\n", "more"), ("", "fewer")])
+def test_a_file_whose_size_has_changed_is_not_misread(write, ending, size):
+    start = "1\n" * 40000
+    iterator = mx.io.CSVIter(write(start + "5\n"), 1, batch_size=1000)
+    write(start + ending)
+    with pytest.raises(mx.MXNetError, match=f"when it was opened, got {size}"):
+        list(iterator)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_only_the_word_is_infinite(write, dtype):
+    assert read(mx.io.CSVIter(write("inf,-Infinity"), 2, batch_size=1, dtype=dtype))[0] == [[np.inf, -np.inf]]
+    with pytest.raises(mx.MXNetError, match=f"{dtype} can hold in column 2, got '-1e999'"):
+        read(mx.io.CSVIter(write("1,-1e999"), 2, batch_size=1, dtype=dtype))
 
 
 def test_mnist(write):

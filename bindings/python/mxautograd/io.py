@@ -14,7 +14,7 @@ from ._dtypes import DTYPES, dtype_name
 from ._handles import Array, Shape, handles_of
 from ._native import CData, PathLike, decode, encode, encode_all, encode_path, ffi, lib
 from ._signature import value_text
-from .error import MXNetError, MXNetTypeError, check
+from .error import MXNetError, MXNetTypeError, MXNetValueError, check
 from .ndarray import NDArray, array
 
 __all__ = [
@@ -111,6 +111,8 @@ def _as_array(source: Array | ArrayLike) -> Array:
         raise MXNetTypeError(f"arrays: expected arrays of numbers, got {type(source).__name__} of {values.dtype}")
     if values.dtype.kind == "f":
         return array(values)
+    if values.dtype == np.uint64 and values.max(initial=0) > np.uint64(2**63 - 1):
+        raise MXNetValueError(f"arrays: expected integers that int64 can hold, got {values.max()}")
     return array(values, dtype=values.dtype.type if values.dtype.type in DTYPES else np.int64)
 
 

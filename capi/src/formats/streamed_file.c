@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/os/files.h"
-#include "base/os/process.h"
 #include "formats/foreign.h"
 
 enum { READ_AHEAD_BYTES = 1 << 16 };
@@ -19,42 +18,32 @@ static void streamed_file_destroy(void *self) {
 
 static const ObjectType streamed_file_type = {"a file", streamed_file_destroy};
 
-/* The stream has no buffer of its own, because closing a buffered one moves the position that a fork shares. */
-static bool open_in_this_process(Scope *s, StreamedFile *file, uint64_t *size) {
-  FILE *opened = os_open_regular_file(s, file->path.items, size);
-  if (!opened) return false;
-  (void)setvbuf(opened, NULL, _IONBF, 0);
-  if (file->file) (void)fclose(file->file);
-  file->file = opened;
-  file->process = os_process_id();
-  return true;
-}
-
 StreamedFile *open_streamed_file(Scope *s, const char *path) {
   if (s->failed) return NULL;
   path = local_path(s, path);
   StreamedFile *file = scope_new_object(s, &streamed_file_type, sizeof *file);
-  return file && text_append(s, &file->path, path, strlen(path)) && open_in_this_process(s, file, &file->size) ? file
-                                                                                                               : NULL;
+  if (!file || !text_append(s, &file->path, path, strlen(path))) return NULL;
+  file->file = os_open_regular_file(s, path, &file->size);
+  return file->file ? file : NULL;
 }
 
 static bool fill_buffer(Scope *s, StreamedFile *file, uint64_t position, size_t count) {
-  uint64_t size;
-  if (file->process != os_process_id() && !open_in_this_process(s, file, &size)) return false;
   /* Reading ahead would be wasted on a reader that jumps about, so it grows only while the reader goes straight on. */
   bool reads_on = position - file->buffer_start <= file->buffer.count;
   size_t ahead = reads_on ? MIN(2 * file->buffer.count, READ_AHEAD_BYTES) : 0;
   size_t wanted = (size_t)MIN(count + ahead, file->size - position);
   file->buffer.count = 0;
   if (!VECTOR_RESERVE(s, &file->buffer, wanted + 1)) return false;
-  clearerr(file->file);
-  if (!os_seek(file->file, position)) return fail_with_errno(s, "seek");
-  size_t got = fread(file->buffer.items, 1, wanted, file->file);
-  if (ferror(file->file)) return fail_with_errno(s, "read");
+  /* Asking for a byte past the end shows a file that has grown, whose old size might cut a number in two. */
+  int64_t got = os_read_at(file->file, position, file->buffer.items, wanted + (position + wanted == file->size));
+  if (got < 0) return fail_with_errno(s, "read");
+  if (!REQUIRE(s, (size_t)got == wanted,
+               "expected the %" PRIu64 " bytes that the file had when it was opened, got %s; open it anew", file->size,
+               (size_t)got < wanted ? "fewer" : "more"))
+    return false;
   file->buffer_start = position;
-  file->buffer.count = got;
-  return REQUIRE(s, got >= count, "expected the %" PRIu64 " bytes that the file had when it was opened, got fewer",
-                 file->size);
+  file->buffer.count = wanted;
+  return true;
 }
 
 const char *file_bytes(Scope *s, StreamedFile *file, uint64_t position, size_t count) {

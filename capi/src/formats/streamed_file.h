@@ -7,7 +7,6 @@
 typedef struct {
   Object object;
   FILE *file;
-  int process; /* that opened `file` */
   uint64_t size;
   uint64_t buffer_start; /* where in the file the buffer's bytes come from */
   Text buffer, path;

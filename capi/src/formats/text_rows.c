@@ -12,6 +12,7 @@ typedef struct {
   double value;
   int64_t integer; /* if `is_integer`: exact, where `value` may be rounded */
   bool is_integer;
+  bool is_word; /* inf or nan; digits such as 1e999 may give an infinite `value` too */
 } Number;
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -32,6 +33,7 @@ static const char *read_number(const char *text, Number *number) {
   }
   bool is_negative = *text == '-', is_plain = at - start > !!point && !is_digit(*at) && *at != 'e' && *at != 'E';
   number->is_integer = is_plain && !point && digits <= (uint64_t)INT64_MAX + is_negative;
+  number->is_word = at == start;
   number->integer = (int64_t)(is_negative ? 0 - digits : digits);
   number->value = (is_negative ? -(double)digits : (double)digits) / divisor;
   if (is_plain && (!point || (digits < (uint64_t)1 << 53 && divisor <= 1e22))) return at;
@@ -46,9 +48,9 @@ static bool store_number(const Number *number, void *elements, DType dtype, size
     ((int64_t *)elements)[index] = number->integer;
     return true;
   }
-  if (dtype == FLOAT32) return isfinite(((float *)elements)[index] = (float)number->value) || !isfinite(number->value);
+  if (dtype == FLOAT32) return isfinite(((float *)elements)[index] = (float)number->value) || number->is_word;
   write_element(elements, dtype, index, number->value);
-  return dtype_is_float(dtype) ? isfinite(read_element(elements, dtype, index)) || !isfinite(number->value)
+  return dtype_is_float(dtype) ? isfinite(read_element(elements, dtype, index)) || number->is_word
                                : fabs(number->value) < 0x1p53 && dtype_holds(dtype, number->value);
 }
 

@@ -18,6 +18,10 @@ FILE *os_open_regular_file(Scope *s, const char *path, uint64_t *bytes);
 int64_t os_tell(FILE *file);
 bool os_seek(FILE *file, uint64_t position);
 
+/* Reads up to `count` bytes of a regular file, fewer only at its end, and returns how many; -1 on failure. It does not
+ * use the stream's position, which a forked child shares with its parent. */
+int64_t os_read_at(FILE *file, uint64_t position, char *bytes, size_t count);
+
 /* Writes to a stream, and reports any failure to the scope. */
 typedef void (*FileWriter)(Scope *s, FILE *file, const void *content);
 

@@ -1,5 +1,6 @@
 #include "base/os/files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,3 +29,14 @@ FILE *os_open_regular_file(Scope *s, const char *path, uint64_t *bytes) {
 int64_t os_tell(FILE *file) { return ftello(file); }
 
 bool os_seek(FILE *file, uint64_t position) { return fseeko(file, (off_t)position, SEEK_SET) == 0; }
+
+int64_t os_read_at(FILE *file, uint64_t position, char *bytes, size_t count) {
+  size_t done = 0;
+  while (done < count) {
+    ssize_t got = pread(fileno(file), bytes + done, MIN(count - done, INT32_MAX), (off_t)(position + done));
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) return -1;
+    if (got > 0) done += (size_t)got;
+  }
+  return (int64_t)done;
+}

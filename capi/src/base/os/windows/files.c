@@ -65,6 +65,14 @@ int64_t os_tell(FILE *file) { return _ftelli64(file); }
 
 bool os_seek(FILE *file, uint64_t position) { return _fseeki64(file, (int64_t)position, SEEK_SET) == 0; }
 
+/* Windows has no fork, so the stream's own position will do. */
+int64_t os_read_at(FILE *file, uint64_t position, char *bytes, size_t count) {
+  clearerr(file);
+  if (!os_seek(file, position)) return -1;
+  size_t got = fread(bytes, 1, count, file);
+  return ferror(file) ? -1 : (int64_t)got;
+}
+
 /* Windows has no signal for a broken pipe. */
 void os_write_and_flush(Scope *s, FILE *file, FileWriter writer, const void *content) {
   writer(s, file, content);
