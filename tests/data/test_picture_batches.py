@@ -89,6 +89,13 @@ def test_a_missing_mean_picture_is_made_and_then_reused(pack, tmp_path):
         read(pack(), (3, 8, 8), **options)
 
 
+@pytest.mark.parametrize("part", [0, 1])
+def test_a_new_mean_picture_is_of_all_parts_and_not_mirrored(pack, tmp_path, part):
+    x, y = read(pack(), mean_img=tmp_path / "mean", mirror=True, num_parts=2, part_index=part)
+    assert y.tolist() == [[0, 1, 2], [3, 4, 5, 6]][part]
+    np.testing.assert_allclose(x, (PLANES - PLANES.mean(0))[np.int64(y), ..., ::-1], atol=1e-4)
+
+
 def test_resizing_takes_the_shorter_side_and_small_pictures_are_enlarged(pack):
     halves = PLANES.reshape(7, 3, 6, 2, 8, 2).mean((3, 5))
     assert np.abs(read(pack(), (3, 6, 8), resize=6, inter_method=9)[0] - halves).max() <= 0.5

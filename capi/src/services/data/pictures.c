@@ -54,7 +54,7 @@ typedef struct {
   Records records;
   bool has_boxes;
   DType dtype;
-  bool normalises;
+  bool is_averaging;   /* during the pass that makes mean_img */
   int64_t label_width; /* that each record must have, if positive */
   int64_t label_room;  /* in a row of the batch */
   Tensor *mean_picture;
@@ -70,11 +70,11 @@ static void write_picture(const PictureIterator *self, const Augmenting *a, char
   const PictureParameters *p = iterator_parameters(&self->base, PICTURE_TABLE);
   const Picture *from = &a->picture;
   float *spare_row = SCRATCH(a->scope, float, from->width);
-  bool scales = self->normalises && dtype_is_float(self->dtype);
+  bool scales = dtype_is_float(self->dtype);
   for (int64_t k = 0; k < from->channels && spare_row; k++) {
     float factor = scales ? (float)(p->scale / (p->deviation[k] == 0 ? 1 : p->deviation[k])) : 1;
     float gain = scales ? a->gain * factor : 1, offset = scales ? a->offset * factor : 0;
-    float mean = self->normalises && !self->mean_picture ? (float)p->mean[k] : 0;
+    float mean = self->dtype != UINT8 && !self->mean_picture ? (float)p->mean[k] : 0;
     for (int64_t y = 0; y < from->height; y++) {
       int64_t start = (k * a->height + y) * a->width;
       char *to = planes + (size_t)start * dtype_bytes(self->dtype);
@@ -148,6 +148,7 @@ static void make_example(Scope *s, const Decoding *job, int64_t index) {
   int64_t shorter = MIN(a.picture.height, a.picture.width);
   if (p->resize > 0) resize_to(&a, p->resize * a.picture.height / shorter, p->resize * a.picture.width / shorter);
   (self->has_boxes ? augment_for_boxes : augment_for_classes)(&a, iterator_parameters(&self->base, AUGMENT_TABLE));
+  if (self->is_averaging) a.is_mirrored = false; /* the mean is mirrored with each picture when it is subtracted */
   if (self->has_boxes) finish_box_labels(self, &a, label_row);
   if (a.picture.height < a.height || a.picture.width < a.width) clear_examples(job->batch, index, 1);
   write_picture(self, &a, example_data(job->batch, index));
@@ -207,12 +208,18 @@ static void decode_batch(DataIterator *base, DataBatch *batch) {
 
 /* ---- Opening ---- */
 
-/* Runs one pass, and then puts the iterator back as it was, so that later runs with the file give the same batches. */
+/* Runs one pass over all the parts, so that every worker makes the same file. Then puts the iterator back as it was, so
+ * that later runs with the file give the same batches. */
 static Val compute_mean(Scope *s, PictureIterator *self, const Shape *shape) {
   const DType dtype = self->dtype;
   const LastBatch last_batch = self->base.last_batch;
-  const bool shuffles = self->records.shuffles;
-  self->dtype = UINT8, self->base.last_batch = LAST_PADDED, self->records.shuffles = self->normalises = false;
+  const Records own_part = self->records;
+  const RandomStream random = self->random;
+  RecordParameters in_order = *(const RecordParameters *)iterator_parameters(&self->base, RECORD_TABLE);
+  in_order.shuffle = false;
+  self->records = (Records){0};
+  open_records(s, &self->records, &in_order, &(PartParameters){.num_parts = 1}, self->label_width);
+  self->dtype = UINT8, self->base.last_batch = LAST_PADDED, self->random = (RandomStream){0}, self->is_averaging = true;
   int64_t size = shape_size(shape), pictures = 0;
   double *sums = ZEROED_SCRATCH(s, double, size);
   for (size_t mark = scope_mark(s); sums && next_batch(s, &self->base); scope_unwind(s, mark)) {
@@ -221,10 +228,12 @@ static Val compute_mean(Scope *s, PictureIterator *self, const Shape *shape) {
       for (int64_t i = 0; i < size; i++) sums[i] += levels[row * size + i];
   }
   restart_iterator(&self->base);
-  self->dtype = dtype, self->base.last_batch = last_batch, self->records.shuffles = shuffles, self->normalises = true;
-  self->random.position = 0;
+  close_records(&self->records);
+  self->records = own_part;
+  self->dtype = dtype, self->base.last_batch = last_batch, self->random = random, self->is_averaging = false;
+  s->subject = own_part.file->path.items;
   Val mean = new_array(s, shape, FLOAT32);
-  REQUIRE(s, pictures > 0, "mean_img: expected pictures to average, got a part without any");
+  REQUIRE(s, pictures > 0, "mean_img: expected pictures to average, got a file without any");
   for (int64_t i = 0; i < size && !s->failed; i++) ((float *)data_of(mean))[i] = (float)(sums[i] / (double)pictures);
   return mean;
 }
@@ -278,7 +287,6 @@ static void open_pictures(Scope *s, DataIterator *base, DType usual_dtype) {
   set_batching(s, base, batching);
   self->has_boxes = base->parameters[BOX_LABEL_TABLE] != NULL;
   self->dtype = usual_dtype == FLOAT32 ? dtype_or_float32(batching->dtype) : usual_dtype;
-  self->normalises = self->dtype != UINT8;
   self->label_room = self->label_width = self->has_boxes ? source->label_width : MAX(source->label_width, 1);
   self->random =
       stream_for_part(p->seed_aug == NONE ? ~(uint64_t)source->seed : (uint64_t)p->seed_aug + (1ULL << 60), parts);
@@ -291,7 +299,7 @@ static void open_pictures(Scope *s, DataIterator *base, DType usual_dtype) {
     int64_t room = ((const BoxLabelParameters *)iterator_parameters(base, BOX_LABEL_TABLE))->label_pad_width;
     self->label_room = BOX_LABEL_PREFIX + (room > 0 ? room : most_labels(s, self));
   }
-  if (*p->mean_img && self->normalises) load_mean(s, self, p->mean_img, &p->data_shape);
+  if (*p->mean_img && self->dtype != UINT8) load_mean(s, self, p->mean_img, &p->data_shape);
 }
 
 static void open_floats(Scope *s, DataIterator *base) { open_pictures(s, base, FLOAT32); }
