@@ -61,6 +61,7 @@ def test_quotes_spare_commas_comments_and_query_ids(write):
         ("1,2\r\n\r\n3\r\n", "line 3: expected the 2 values of data_shape, got 1"),
         ("1,2,3\n", "line 1: expected the 2 values of data_shape, got 3"),
         ("1,2\n3,\n", "line 2: expected a number in column 2, got ''; write nan"),
+        ('""\n', "line 1: .*write nan for a missing value"),
         ("1,2\n#N/A,3\n", "line 2: expected a number in column 1, got '#N/A'"),
         ('"1,234",2\n', "line 1: expected a number in column 1"),
         ("1,2%\n", "got '2%'; write plain digits"),

@@ -76,6 +76,7 @@ static const char *likely_cause(const char *line, const char *field) {
     return "the line has semicolons, so save the file with commas between values and points in numbers";
   if (strchr(line, '\t')) return "the line has tabs, so save the file with commas between values";
   if (rest > field && *rest == ' ' && starts_with_number(rest)) return "values need commas between them, not spaces";
+  if (starts_with(line, "\"\"") && !line[2]) return "write nan for a missing value"; /* as pandas saves one column */
   if (!has_numbers(line)) return "if this is a header row or a title, remove it";
   if (!*field || *field == ',') return "write nan for a missing value";
   return "write plain digits, with no units or thousands separators, and nan for a missing value";
