@@ -142,8 +142,12 @@ ALWAYS_INLINE Lanes sample(const WarpSource *source, int64_t y, int64_t x, int t
   for (int i = 0; i < taps; i++, row += source->row_bytes) {
     Lanes line = {0};
     for (int j = 0; j < taps; j++) {
+#if defined(__clang__) || __GNUC__ >= 9
       IntLanes levels = __builtin_convertvector(*(const ByteLanes *)(row + j * source->channels), IntLanes);
       line += across[j] * __builtin_convertvector(levels, Lanes);
+#else
+      for (int lane = 0; lane < LANES; lane++) line[lane] += across[j] * row[j * source->channels + lane];
+#endif
     }
     sum += down[i] * line;
   }
