@@ -1,4 +1,5 @@
 /* Whole jobs under failing allocations, and work when no thread can be started. Usage: failing_jobs FOLDER */
+#include <string.h>
 #include <unistd.h>
 
 #include "faults.h"

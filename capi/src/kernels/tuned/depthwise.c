@@ -13,8 +13,8 @@ ALWAYS_INLINE void prefetch_share(const DepthwiseBlock *block, const void *plane
          share = (size_t)(positions > block->outputs ? block->inputs_per_output : 1) * LANES * sizeof(vreal);
   size_t first = (size_t)p / LANES * share;
   for (size_t at = first; at < MIN(first + share, bytes); at += CACHE_LINE_BYTES)
-    __builtin_prefetch((const void *)((uintptr_t)planes + (size_t)(ahead * positions) * sizeof(real) + at), 0,
-                       2);  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the array
+    __builtin_prefetch((const void *)((uintptr_t)planes + (size_t)(ahead * positions) * sizeof(real) + at), 0, 2);
 }
 
 static void pad_input(const DepthwiseBlock *block) {

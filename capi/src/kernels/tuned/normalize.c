@@ -96,7 +96,8 @@ ALWAYS_INLINE vreal gradient_before_clamp(const NormalizeJob *job, const Channel
   if (!c->clamps) return g;
   vreal y = before_clamp(job, c, step);
   vindex clamped = (vindex)(y < c->least_kept) | (vindex)(y > c->highest);
-  return (vreal)(((vindex)g & ~clamped) | ((vindex)(y != y) & c->passes_nan));
+  vindex is_nan = (vindex)(y != y);  // NOLINT(misc-redundant-expression)
+  return (vreal)(((vindex)g & ~clamped) | (is_nan & c->passes_nan));
 }
 
 ALWAYS_INLINE void channel_backward(const NormalizeJob *job, Bundle bundle, bool clamps) {

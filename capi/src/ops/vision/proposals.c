@@ -65,7 +65,7 @@ static Box moved_anchor(const ProposalAttrs *a, int64_t anchor, int64_t row, int
                         int64_t step) {
   double stride = (double)a->feature_stride, ratio = (float)a->ratios.items[anchor / a->scales.count];
   double scale = a->scales.items[anchor % a->scales.count],
-         side = round(sqrt(floorf((float)(stride * stride / ratio))));
+         side = roundf(sqrtf(floorf((float)(stride * stride / ratio))));
   double width = side * scale, height = roundf((float)(side * ratio)) * scale;
   double x = stride * (double)column + (stride - 1) / 2, y = stride * (double)row + (stride - 1) / 2;
   if (a->iou_loss) {
