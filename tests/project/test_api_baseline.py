@@ -1,16 +1,12 @@
 """Programs that were written against an earlier version keep working. `make test-perl test-csharp` check those two."""
 
 import sys
-from pathlib import Path
 
 import pytest
 from api_baseline import FOLDER, accepts, broken, compact, main, parse
 
-import mxautograd as mx
 
-
-def test_the_python_api_only_grows(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(mx.__file__).parents[1]))
+def test_the_python_api_only_grows():
     main("check", "python", sys.executable, FOLDER / "list_python.py")
 
 

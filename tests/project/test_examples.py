@@ -23,9 +23,8 @@ GRADIENTS = "".join(f"dy/dx at {x} = {math.sin(x) + x * math.cos(x):.4f}\n" for 
 
 
 def run_example(name, *arguments, launcher=()):
-    environment = {**os.environ, "PYTHONPATH": os.path.dirname(mx.__path__[0])}
     command = [*launcher, sys.executable, EXAMPLES / name, *arguments]
-    finished = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    finished = subprocess.run(command, capture_output=True, text=True, check=False)
     assert "MXNetWarning" not in finished.stderr
     return finished
 

@@ -6,7 +6,6 @@ import resource
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from resources import limited, start_child
@@ -50,8 +49,7 @@ del early
 
 
 def test_exiting_with_live_handles_is_quiet():
-    environment = os.environ | {"PYTHONPATH": str(Path(mx.__file__).parents[1])}
-    ended = subprocess.run([sys.executable, "-c", LEAVE_EVERYTHING_ALIVE], env=environment, capture_output=True)
+    ended = subprocess.run([sys.executable, "-c", LEAVE_EVERYTHING_ALIVE], capture_output=True)
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")
 
 
