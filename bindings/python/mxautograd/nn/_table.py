@@ -9,12 +9,16 @@ from ..error import check
 class Option(NamedTuple):
     name: str
     type: str
-    default: str  # "" if it is required
+    default: str  # "" if it is required, and "None" if it may be left open
     doc: str
+
+    @property
+    def choices(self) -> list[str]:
+        return self.type.removeprefix("choice:").split(",") if self.type.startswith("choice:") else []
 
     def declaration(self) -> str:
         """As in a call: `stride=1`."""
-        is_word = self.type == "dtype" or self.type.startswith("choice:")
+        is_word = self.type == "dtype" or self.choices
         return f"{self.name}={repr(self.default) if is_word else self.default}" if self.default else self.name
 
 
