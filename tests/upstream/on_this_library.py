@@ -26,7 +26,9 @@ def stand_in_for_nose():
         checks.assertRaises,
         functools.wraps,
     )
-    tools.raises = lambda *errors: lambda test: functools.wraps(test)(lambda: checks.assertRaises(errors, test))
+    tools.raises = lambda *errors: (
+        lambda test: functools.wraps(test)(lambda *on: checks.assertRaises(errors, test, *on))
+    )
     nose.tools, nose.SkipTest = tools, unittest.SkipTest
     sys.modules["nose"], sys.modules["nose.tools"] = nose, tools
 
