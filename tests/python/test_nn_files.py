@@ -195,3 +195,49 @@ def test_one_example_may_stand_for_two_inputs(tmp_path):
     x = nd.array(X)
     nn.L1Loss("none").export(tmp_path / "loss", x, x)
     assert_allclose(nn.load_checkpoint(tmp_path / "loss")(x, 3 * x).asnumpy(), 2 * abs(X), rtol=1e-6)
+
+
+def test_a_checkpoint_lists_what_is_missing_extra_or_misshapen(tmp_path):
+    graph = sym.FullyConnected(
+        sym.BatchNorm(sym.FullyConnected(sym.var("x"), num_hidden=3, name="a"), name="n"), num_hidden=2, name="b"
+    )
+    shapes = {"a_weight": (4, 3), "a_bias": 3, "n_gamma": 3, "n_beta": 3, "b_weight": (5, 3), "spare": 1}
+    states = {"n_moving_mean": nd.ones(3), "n_moving_var": nd.ones(3)}
+    mx.model.save_checkpoint(tmp_path / "model", 0, graph, {k: nd.ones(v) for k, v in shapes.items()}, states)
+    with pytest.raises(ValueError, match=r"1 missing: b_bias; 1 extra: spare; 2 misshapen: a_weight \(.*b_weight \("):
+        nn.load_checkpoint(tmp_path / "model")
+
+
+def test_a_part_of_a_checkpoint_ignores_extra_arrays(tmp_path):
+    model = nn.load_checkpoint(classic_checkpoint(tmp_path, arrays=["fc_weight", "spare"]), outputs="fc")
+    assert_allclose(model(X).asnumpy(), X @ WEIGHT.T, atol=1e-5)
+
+
+def test_an_export_knows_its_arrays_whatever_their_names(tmp_path):
+    nn.GRU(4, 2).export(tmp_path / "model", X)
+    stored = nd.load(tmp_path / "model-0000.params")
+    del stored["arg:weight_hh_l0"]
+    nd.save(tmp_path / "model-0000.params", stored | {"arg:weight_ih_l0": nd.ones((4, 6))})
+    with pytest.raises(ValueError, match=r"missing: weight_hh_l0; 1 misshapen: weight_ih_l0 \(expected \(6, 4\), got"):
+        nn.load_checkpoint(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("make", "shape"),
+    [
+        (lambda: nn.AdaptiveAvgPool1d(2), (1, 2, 4)),
+        (lambda: nn.MaxPool1d(2, 2, 1, ceil_mode=True), (1, 2, 5)),
+        (lambda: nn.TransformerEncoderLayer(4, 2, 4, batch_first=True, is_causal=True), (1, 1, 4)),
+    ],
+)
+def test_an_export_refuses_sizes_that_a_layer_has_fixed(tmp_path, make, shape):
+    layer, batch = make(), nd.random.normal(shape=(3, *shape[1:]))
+    layer.export(tmp_path / "model", nd.ones(shape))
+    loaded, slopes = nn.load_checkpoint(tmp_path / "model"), []
+    batch.attach_grad()
+    for module in layer, loaded:
+        with autograd.record(train_mode=False):
+            slopes += autograd.grad((module(batch) * module(batch).exp()).sum(), [batch])
+    assert_allclose(slopes[1].asnumpy(), slopes[0].asnumpy(), atol=1e-3)
+    with pytest.raises(mx.MXNetError, match="which the model was made for"):
+        loaded(nd.ones((1, 3, 4) if shape[1] == 1 else (1, 2, shape[2] + 1)))

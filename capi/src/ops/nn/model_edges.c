@@ -27,7 +27,8 @@ static void input_body(const Call *c) {
     return;
   Val x = c->in[a->index];
   if (REQUIRE(c->scope, fits(shape_of(x), &a->shape),
-              "%.200s: expected shape %s, which the model was converted for, got %s; convert it again with --shape",
+              "%.200s: expected shape %s, which the model was made for, got %s; export it again, or convert it with "
+              "--shape",
               a->label, shape_text(&a->shape).text, shape_text(shape_of(x)).text))
     c->out[0] = Cast(x, a->dtype);
 }

@@ -118,7 +118,8 @@ static Val masked(const LayerCall *c, Val scores, int padding, int pairs) {
   if (present(c->in[padding]) && require_input_shape(c, padding, is_single(c) ? &SHAPE(keys) : &SHAPE(batch, keys)))
     scores = blocked(scores, is_single(c) ? c->in[padding] : OPERATE("Reshape", "shape=(0,1,1,-1)", c->in[padding]));
   if (((const AttentionOptions *)c->options)->is_causal)
-    scores = blocked(scores, Greater(Arange(s, keys, INT32), ExpandDims(Arange(s, queries, INT32), 1)));
+    scores =
+        blocked(with_fixed_sizes(scores, 2), Greater(Arange(s, keys, INT32), ExpandDims(Arange(s, queries, INT32), 1)));
   return scores;
 }
 
@@ -186,7 +187,7 @@ const LayerType attention_layers[] = {
      "Gives the attended values, and the weights averaged over the heads. Without key and value, it is "
      "self-attention." MASKS_DOC("key_padding_mask", "attn_mask"),
      &attention_options, attention_forward, attention_describe, .sized_axis = -1,
-     .inputs = "query,key,value,key_padding_mask,attn_mask", .num_optional = 4, .more_outputs = 1},
+     .inputs = "query,key,value,key_padding_mask,attn_mask", .num_optional = 4, .more_outputs = 1, .num_positional = 4},
     {"TransformerEncoderLayer",
      "Self-attention and two dense layers, each with a residual sum and a LayerNorm." MASKS_DOC("src_key_padding_mask",
                                                                                                 "src_mask"),

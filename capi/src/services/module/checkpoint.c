@@ -6,8 +6,10 @@
 #include "dispatch/registry.h"
 #include "formats/symbol_json.h"
 #include "services/module/layer.h"
+#include "services/module/problems.h"
 #include "services/results.h"
 #include "symbol/compose.h"
+#include "symbol/infer.h"
 
 /* On an input of a graph, its place among the arguments of a call. */
 #define POSITION_KEY "__position__"
@@ -126,16 +128,20 @@ static long long stated_position(const GraphNode *node) {
   return text ? strtoll(text, NULL, 10) : -1;
 }
 
-/* Lists the variables that the file lacks, by their stated positions. */
+/* Lists the variables that the file lacks, by their stated positions. A graph that states any has no other inputs. */
 static void find_inputs(Scope *s, Network *network, const int *stored_at) {
   const SymbolGraph *graph = network->op->cache->graph;
   const GraphNode **found = SCRATCH(s, const GraphNode *, input_count(graph));
   int count = 0;
+  bool states_positions = false;
+  for (int i = 0; i < input_count(graph); i++) states_positions |= stated_position(input_node(graph, i)) >= 0;
   for (int i = 0; found && i < input_count(graph); i++) {
     const GraphNode *node = input_node(graph, i);
     bool is_repeat = false;
     for (int k = 0; stored_at[i] == NOT_FOUND && k < count; k++) is_repeat |= strcmp(found[k]->name, node->name) == 0;
-    if (stored_at[i] != NOT_FOUND || is_repeat || looks_like_parameter(node)) continue;
+    if (stored_at[i] != NOT_FOUND || is_repeat || looks_like_parameter(node) ||
+        (states_positions && stated_position(node) < 0))
+      continue;
     int at = count++;
     for (; at > 0 && stated_position(found[at - 1]) > stated_position(node); at--) found[at] = found[at - 1];
     found[at] = node;
@@ -153,21 +159,70 @@ static void take_inputs(Scope *s, Network *network, Names inputs) {
     if (given_at[i] != NOT_FOUND) network->inputs.items[given_at[i]] = input_name(graph, i);
 }
 
+static void note_extra_arrays(Problems *p, const SymbolGraph *graph, const char *const *keys, int count) {
+  Scope *s = p->scope;
+  NameMap variables = {0};
+  for (int i = 0; i < input_count(graph); i++) name_map_put(s, &variables, input_name(graph, i), i);
+  for (int k = 0; k < count && !s->failed; k++)
+    if (name_map_get(&variables, keys[k]) == NOT_FOUND) note_problem(p, EXTRA, scope_print(s, "%.100s", keys[k]));
+  name_map_free(&variables);
+}
+
+/* Inference says nothing of a dense layer whose input's rank is unknown. The bias is left open, as MXNet also takes a
+ * column there. */
+static void add_dense_shapes(const SymbolGraph *graph, Shape *shapes) {
+  const Op *dense = find_op("FullyConnected");
+  for (size_t n = 0; n < graph->nodes.count; n++) {
+    const GraphNode *node = &graph->nodes.items[n];
+    if (node->op != dense || shapes[node->in[1]].ndim != UNKNOWN) continue;
+    int64_t rows = *(const int64_t *)attr_field(find_attr(dense->attrs, "num_hidden"), node->attrs);
+    shapes[node->in[1]] = SHAPE(rows, UNKNOWN);
+  }
+}
+
+/* For each variable, as much of its shape as the graph alone decides. A size of 0 counts as open, as in MXNet. */
+static Shape *wanted_shapes(Scope *s, const SymbolGraph *graph, const int *stored_at) {
+  Shape *wanted = SCRATCH(s, Shape, input_count(graph));
+  bool all_are_stated = true;
+  for (int i = 0; i < input_count(graph) && !s->failed; i++) {
+    const char *hint = label_get(input_node(graph, i)->label, "__shape__");
+    wanted[i] = hint && parse_shape_hint(s, hint, &wanted[i]) ? shape_from_legacy(wanted[i]) : UNKNOWN_SHAPE;
+    if (!hint && stored_at[i] != NOT_FOUND) all_are_stated = false;
+  }
+  Shape *inferred = all_are_stated ? NULL : infer_shapes(s, graph, wanted);
+  if (inferred) add_dense_shapes(graph, inferred);
+  for (int i = 0; inferred && i < input_count(graph); i++)
+    wanted[i] = shape_from_legacy(inferred[input_node(graph, i)->first_out]);
+  return wanted;
+}
+
+static void check_stored_shape(Problems *p, const char *name, const Shape *wanted, Val x) {
+  bool fits = wanted->ndim == UNKNOWN || wanted->ndim == ndim_of(x);
+  for (int axis = 0; fits && axis < wanted->ndim; axis++)
+    fits = wanted->dim[axis] == UNKNOWN || wanted->dim[axis] == dim_of(x, axis);
+  if (!fits)
+    note_problem(p, MISSHAPEN,
+                 scope_print(p->scope, "%.100s (expected %s, got %s)", name, shape_text(wanted).text,
+                             shape_text(shape_of(x)).text));
+}
+
 /* Sets the network's sources, and lists each stored array that the graph uses once. Returns their count. */
-static int place_arrays(Scope *s, Network *network, const Params *stored, const int *stored_at, Member *declared,
+static int place_arrays(Problems *p, Network *network, const Params *stored, const int *stored_at, Member *declared,
                         Val *arrays) {
+  Scope *s = p->scope;
   const SymbolGraph *graph = network->op->cache->graph;
+  const Shape *wanted = wanted_shapes(s, graph, stored_at);
   NameMap sources = {0};
-  Text missing = {0};
-  int count = 0, num_inputs = (int)network->inputs.count, num_missing = 0;
+  int count = 0, num_inputs = (int)network->inputs.count;
   for (int k = 0; k < num_inputs; k++) name_map_put(s, &sources, network->inputs.items[k], k);
   for (int i = 0; i < input_count(graph) && !s->failed; i++) {
     const GraphNode *node = input_node(graph, i);
     bool is_placed = name_map_get(&sources, node->name) != NOT_FOUND;
     if (!is_placed && stored_at[i] == NOT_FOUND) {
-      text_print(s, &missing, "%s%.100s", num_missing++ > 0 ? ", " : "", node->name);
+      note_problem(p, MISSING, scope_print(s, "%.100s", node->name));
     } else if (!is_placed) {
       Val x = stored->arrays[stored_at[i]];
+      check_stored_shape(p, node->name, &wanted[i], x);
       bool is_state =
           node->is_auxiliary || starts_with(stored->names[stored_at[i]], "aux:") || !dtype_is_float(dtype_of(x));
       declared[count] = (Member){node->name, .is_state = is_state};
@@ -177,8 +232,6 @@ static int place_arrays(Scope *s, Network *network, const Params *stored, const 
     (void)VECTOR_PUSH(s, &network->sources, (int)name_map_get(&sources, node->name));
   }
   name_map_free(&sources);
-  const char *names = text_finish(s, &missing);
-  if (num_missing > 0) fail_as(s, "ValueError", "the arrays do not fit the graph. %d missing: %s", num_missing, names);
   return count;
 }
 
@@ -199,7 +252,11 @@ Module *load_checkpoint(Scope *s, CheckpointName name, Names inputs, Names outpu
     take_inputs(s, network, inputs);
   else
     find_inputs(s, network, stored_at);
-  int count = s->failed ? 0 : place_arrays(s, network, &stored, stored_at, declared, *arrays);
+  Problems problems = {.scope = s};
+  int count = s->failed ? 0 : place_arrays(&problems, network, &stored, stored_at, declared, *arrays);
+  if (outputs.count == 0) note_extra_arrays(&problems, whole, keys, stored.count);
+  const char *report = finish_problems(&problems);
+  if (!s->failed && *report) fail_as(s, "ValueError", "the arrays do not fit the graph. %s", report);
   Module *module = new_module(s, &checkpoint_type, NULL, declared, count);
   if (module) module->network = object_retain(network);
   return module;
@@ -250,6 +307,7 @@ void export_module(Scope *s, Module *root, CheckpointName name, Segment *forward
       keys[count] =
           scope_print(s, "%s:%s", at == NOT_FOUND || entries.items[at].kind == STATE ? "aux" : "arg", variable);
       arrays[count++] = captured.closed_over[i];
+      node_set_attr(s, node, "__shape__", shape_text(shape_of(captured.closed_over[i])).text);
     } else {
       node_set_attr(s, node, POSITION_KEY, scope_print(s, "%d", position));
       node_set_attr(s, node, "__dtype__", scope_print(s, "%d", (int)dtype_of(examples[position])));

@@ -161,6 +161,11 @@ Module *new_layer(Scope *s, const char *type_name, int count, const char *const 
   const LayerType *type = find_layer_type(s, type_name);
   if (!type) return NULL;
   s->subject = type->name;
+  int by_position = 0;
+  for (int i = 0; i < count; i++) by_position += !keys[i];
+  if (type->num_positional > 0 && by_position > type->num_positional)
+    fail(s, "expected at most %d options by position, got %d; give %s and those after it by name", type->num_positional,
+         by_position, type->options->attrs[type->num_positional].name);
   ParsedAttrs *options = parse_options(s, type->options, count, keys, values);
   Layout layout = layout_of(s, type, options, UNKNOWN);
   Member *declared = SCRATCH(s, Member, layout.count);

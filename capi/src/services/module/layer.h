@@ -52,6 +52,7 @@ struct LayerType {
   const char *inputs;          /* comma-separated; NULL for "input" alone */
   int num_optional;            /* how many of the last inputs may be left out */
   int more_outputs;            /* beyond the first */
+  int num_positional;          /* unless it is 0, later options need their names: PyTorch has others in their places */
   int variant;                 /* tells apart rows that share their functions, such as by their spatial axes */
   const char *op, *settings;   /* for rows that are one operator */
 };
@@ -102,6 +103,9 @@ Val apply_named(const char *name, const char *settings, const Val *in, int count
 /* Fails unless the first input has that many axes. `layout` names them, as in "(batch, channels, ...)". */
 bool require_input_rank(const LayerCall *c, int lowest, int highest, const char *layout);
 bool require_input_shape(const LayerCall *c, int input, const Shape *shape);
+
+/* For a layer that computes with the sizes of `x` from `first_axis` on: an exported graph then refuses other sizes. */
+Val with_fixed_sizes(Val x, int first_axis);
 
 /* Normalises over the last axis. `weight` and `bias` may be absent. */
 Val layer_normalized(Val x, Val weight, Val bias, double eps);

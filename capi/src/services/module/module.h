@@ -4,8 +4,9 @@
  * at a new tensor, and so does the first call of a layer whose input size was left open: until then its handles hold no
  * array. Whoever has such a handle, such as an optimizer, sees the array as soon as it exists.
  *
- * module.c has the tree, layer.c makes and calls layers, state.c saves and loads, summary.c prints, and checkpoint.c
- * goes to and from Symbols. The other files hold the table of layers, a family each. */
+ * module.c has the tree, layer.c makes and calls layers, state.c saves and loads, problems.c lists what does not fit,
+ * summary.c prints, and checkpoint.c goes to and from Symbols. The other files hold the table of layers, a family each.
+ */
 #pragma once
 
 #include "autograd/segment.h"

@@ -46,7 +46,8 @@ static void pool_describe(Layout *l) { attrs_of(l->scope, l->type, l->options); 
 
 static void pool_forward(const LayerCall *c) {
   PoolingAttrs a = attrs_of(c->scope, c->type, c->options);
-  Val x = c->in[0], y = APPLY(find_op("Pooling"), &a, x);
+  Val x = a.pooling_convention == POOL_FULL ? with_fixed_sizes(c->in[0], 2) : c->in[0];
+  Val y = APPLY(find_op("Pooling"), &a, x);
   /* The operator keeps an overhanging window even if it starts in the padding, and so holds no input. */
   for (int k = 0; k < a.kernel.ndim && !c->scope->failed; k++)
     if ((dim_of(y, 2 + k) - 1) * a.stride.dim[k] >= dim_of(x, 2 + k) + a.pad.dim[k]) y = SliceAxis(y, 2 + k, 0, -1);
@@ -73,8 +74,8 @@ static Val pool_unevenly(Val x, int axis, int64_t count, int pool_type) {
 static void adaptive_forward(const LayerCall *c) {
   Shape size = output_size(c->scope, c->type, c->options);
   PoolingAttrs a = plain_attrs(c->type);
-  Val x = c->in[0];
   a.global_pool = shape_size(&size) == 1;
+  Val x = a.global_pool ? c->in[0] : with_fixed_sizes(c->in[0], 2);
   a.kernel.ndim = size.ndim;
   for (int k = 0; k < size.ndim; k++) {
     if (!require_size(c->scope, "input", dim_of(x, 2 + k)) ||
@@ -87,19 +88,19 @@ static void adaptive_forward(const LayerCall *c) {
   c->out[0] = APPLY(find_op("Pooling"), &a, x);
 }
 
-#define POOL(name, doc, options, functions, kind, axes)                                                  \
-  {                                                                                                      \
-    name #axes "d", doc, &(options), functions##_forward, functions##_describe, .variant = (kind),       \
-                                                                                .input_rank = (axes) + 2 \
+#define POOL(name, doc, options, functions, kind, positional, axes)                 \
+  {                                                                                 \
+    name #axes "d", doc, &(options), functions##_forward, functions##_describe,     \
+        .variant = (kind), .input_rank = (axes) + 2, .num_positional = (positional) \
   }
 #define POOLS(...) POOL(__VA_ARGS__, 1), POOL(__VA_ARGS__, 2), POOL(__VA_ARGS__, 3)
 
 const LayerType pooling_layers[] = {
-    POOLS("MaxPool", "The maximum of each window of each channel.", max_options, pool, POOL_MAX),
-    POOLS("AvgPool", "The mean of each window of each channel.", average_options, pool, POOL_AVG),
+    POOLS("MaxPool", "The maximum of each window of each channel.", max_options, pool, POOL_MAX, 3),
+    POOLS("AvgPool", "The mean of each window of each channel.", average_options, pool, POOL_AVG, 0),
     POOLS("AdaptiveMaxPool", "Maxima over windows that are chosen to give output_size.", adaptive_options, adaptive,
-          POOL_MAX),
+          POOL_MAX, 0),
     POOLS("AdaptiveAvgPool", "Means over windows that are chosen to give output_size.", adaptive_options, adaptive,
-          POOL_AVG),
+          POOL_AVG, 0),
     {0},
 };

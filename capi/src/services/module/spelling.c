@@ -1,5 +1,6 @@
 /* What the rows of the table of layers are written with. */
 #include "dispatch/registry.h"
+#include "dispatch/trace.h"
 #include "services/module/layer.h"
 
 enum { MAX_SETTINGS = 10, MAX_NAMED_INPUTS = 5 };
@@ -26,6 +27,16 @@ Val apply_named(const char *name, const char *settings, const Val *in, int count
   const ParsedAttrs *parsed = parse_attrs(s, op->attrs, num_settings, keys, values);
   if (parsed && check_arity(s, op, parsed->attrs, num_in)) apply_all(s, op, parsed->attrs, given, num_in, out);
   return out[0];
+}
+
+Val with_fixed_sizes(Val x, int first_axis) {
+  Scope *s = x.scope;
+  if (s->failed || !s->mode.trace || !current_trace(s)->keeps_composites) return x;
+  Shape shape = *shape_of(x);
+  for (int axis = 0; axis < first_axis; axis++) shape.dim[axis] = UNKNOWN;
+  const char *settings = scope_print(s, "num_args=1;index=0;label=%s;shape=%s;dtype=%s", s->subject,
+                                     shape_text(&shape).text, dtype_name(dtype_of(x)));
+  return OPERATE("_model_input", settings, x);
 }
 
 bool require_size(Scope *s, const char *name, int64_t value) {

@@ -1,6 +1,7 @@
 /* Saving a module's arrays, and loading them: all of them or none. */
 #include "base/handle.h"
 #include "services/module/layer.h"
+#include "services/module/problems.h"
 
 void save_module(Scope *s, Module *root, const char *path) {
   Entries entries = list_arrays(s, root);
@@ -20,33 +21,6 @@ const char *bare_name(const char *key) {
 }
 
 /* ---- What does not fit ---- */
-
-typedef enum { MISSING, EXTRA, MISSHAPEN, PROBLEM_KINDS } ProblemKind;
-
-typedef struct {
-  Scope *scope;
-  size_t room; /* for each kind's text */
-  int counts[PROBLEM_KINDS], shown[PROBLEM_KINDS];
-  Text texts[PROBLEM_KINDS];
-} Problems;
-
-static void note_problem(Problems *p, ProblemKind kind, const char *description) {
-  if (p->counts[kind]++ > 0 && p->texts[kind].count + strlen(description) > p->room) return;
-  text_print(p->scope, &p->texts[kind], "%s%s", p->shown[kind]++ > 0 ? ", " : "", description);
-}
-
-static const char *finish_problems(Problems *p) {
-  static const char *const titles[] = {"missing", "extra", "misshapen"};
-  Scope *s = p->scope;
-  Text report = {0};
-  for (int kind = 0; kind < PROBLEM_KINDS; kind++) {
-    const char *names = text_finish(s, &p->texts[kind]);
-    if (p->counts[kind] > 0)
-      text_print(s, &report, "%s%d %s: %s%s", report.count > 0 ? "; " : "", p->counts[kind], titles[kind], names,
-                 p->shown[kind] < p->counts[kind] ? ", ..." : "");
-  }
-  return text_finish(s, &report);
-}
 
 static void check_fit(Problems *p, const Entry *entry, Val stored) {
   Scope *s = p->scope;
@@ -112,7 +86,7 @@ const char *load_module(Scope *s, Module *root, const Params *stored, bool stric
       !REQUIRE(s, stored->names || stored->count == 0, "expected named arrays, got a list"))
     return "";
   Entries entries = list_arrays(s, root);
-  Problems problems = {s, .room = MESSAGE_BYTES / (PROBLEM_KINDS + 1)};
+  Problems problems = {.scope = s};
   Val *sources = match_stored(&problems, &entries, stored);
   const char *report = finish_problems(&problems);
   if (problems.counts[MISSHAPEN] > 0 || (strict && *report))
