@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from .._handles import follows_numpy, handles_of
-from .._jit import before_each_call
 from .._native import NULL, CData, PathLike, decode_all, encode, encode_all, encode_path, ffi, lib
 from ..error import MXNetTypeError, check
 from ..ndarray import NDArray
@@ -46,15 +45,10 @@ class _LibraryModule(Module):
         check(lib.MXAGModuleListInputs(self._module, count, names))
         return decode_all(names[0], count[0])
 
-    def _stay_in_place(self) -> None:
-        """jit notices a replaced layer by its arrays. For one that has none, it watches the owner of this method."""
-
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         inputs = [*args, *kwargs.values()]
         keys = [NULL] * len(args) + encode_all(kwargs)
         own = [array._handle for array in self._arrays.values()]
-        if not own:
-            before_each_call(self._stay_in_place)
         count, handles = ffi.new("int *"), ffi.new("NDArrayHandle **")
         given = handles_of(inputs, "inputs", optional=True)
         status = lib.MXAGModuleCall(self._module, len(given), keys, given, len(own), own, count, handles)
@@ -74,10 +68,17 @@ class Layer(_LibraryModule):
     """A row of the library's table of layers and losses. `mx.nn` has a subclass for each."""
 
     _type: str
+    _option_names: frozenset[str]
 
     def __init__(self, *args: Any, **options: Any) -> None:
         self._options = (args, options)
         self._adopt(*self._create())
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A subclass may note an option before it calls `__init__`. Afterwards, assigning one would have no effect."""
+        if name in self._option_names and name not in vars(self).get("_arrays", (name,)):
+            raise AttributeError(f"{name}: the options of a {self._type} are fixed when it is made; make a new one")
+        super().__setattr__(name, value)
 
     def _create(self) -> tuple[CData, list[NDArray]]:
         args, options = self._options
@@ -88,12 +89,18 @@ class Layer(_LibraryModule):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         marks = [mark for mark in state["_marks"] if exists(mark[0])]
-        return state | {"_marks": marks, "_arrays": {name: x for name, x in self._arrays.items() if exists(x)}}
+        made = {name: x for name, x in self._arrays.items() if exists(x)}
+        frozen = [
+            name for name in self._arrays_of_kind(lib.MXAG_FROZEN_PARAMETER) if name in self._arrays.keys() - made
+        ]
+        return state | {"_marks": marks, "_arrays": made, "_starts_frozen": frozen}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self)["_options"] = attributes["_options"]
         self._adopt(*self._create())
         super().__setstate__(attributes | {"_arrays": self._arrays | attributes["_arrays"]})
+        for name in vars(self).pop("_starts_frozen"):
+            self.freeze(name)
 
 
 class Loss(Layer):

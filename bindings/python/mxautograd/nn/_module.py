@@ -3,14 +3,16 @@ only tells it which attributes hold arrays and modules."""
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Callable, Iterator, Mapping
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._handles import handles_of
-from .._jit import jit
+from .._jit import before_each_call, jit
 from .._native import CData, PathLike, decode, decode_all, encode, encode_all, encode_path, ffi, lib
 from .._numpy_arguments import exported, has_numpy, imported
 from .._outline import map_leaves
@@ -23,6 +25,9 @@ from ..ndarray._backward import finish
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+
+_WRAPPED = "a {} inside a function such as checkpoint(module) cannot be copied; apply that function in forward instead"
 
 
 def parameter(array: NDArray) -> NDArray:
@@ -46,9 +51,19 @@ def listed_arrays(module: CData) -> list[tuple[str, int, CData]]:
     return [(name, kinds[0][i], handles[0][i]) for i, name in enumerate(decode_all(names[0], count[0]))]
 
 
+def _wrapped_module(value: Any) -> Module | None:
+    """The module inside a function such as `checkpoint(module)`, `jit(module)` or `functools.partial(module, ...)`."""
+    inner = value
+    while isinstance(inner, FunctionType | functools.partial):
+        inner = inner.func if isinstance(inner, functools.partial) else getattr(inner, "__wrapped__", None)
+    return inner if inner is not value and isinstance(inner, Module) else None
+
+
 def _members_in(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Module | NDArray):
         yield name, value
+    elif (inner := _wrapped_module(value)) is not None:
+        yield name, inner
     elif isinstance(value, list | tuple | dict):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _members_in(f"{name}.{key}", item)
@@ -66,11 +81,25 @@ def _replaced(value: Any, arrays: dict[int, Any], copies: dict[int, Module]) -> 
             twin = copies[id(value)] = object.__new__(type(value))
             vars(twin).update(_replaced(vars(value), arrays, copies), _compiled=None)
         return copies[id(value)]
-    if type(value) is dict:
-        return {key: _replaced(item, arrays, copies) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(_replaced(item, arrays, copies) for item in value)
-    return arrays.get(id(value), value)
+    if (inner := _wrapped_module(value)) is not None and any(id(x) in arrays for x in inner.state_dict().values()):
+        raise MXNetTypeError(_WRAPPED.format(type(inner).__name__))
+    if not isinstance(value, list | tuple | dict):
+        return arrays.get(id(value), value)
+    items = dict(value.items() if isinstance(value, dict) else enumerate(value))
+    changed = {key: new for key, item in items.items() if (new := _replaced(item, arrays, copies)) is not item}
+    if isinstance(value, tuple):
+        return getattr(value, "_make", type(value))((items | changed).values()) if changed else value
+    container = copy.copy(value) if changed or type(value) in (list, dict) else value
+    for key, item in changed.items():
+        container[key] = item
+    return container
+
+
+class _Place:
+    """Stands for a module as it is now. jit watches the way to it, and so notices when a layer is replaced."""
+
+    def stay(self) -> None:
+        """jit watches the owners of the methods that `before_each_call` is given."""
 
 
 class Module:
@@ -88,11 +117,28 @@ class Module:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if has_numpy((args, kwargs)):
             args, kwargs = map_leaves(imported, (args, kwargs))
+        before_each_call(self._place.stay)
         return self._compiled(self, *args, **kwargs) if self._compiled else self.forward(*args, **kwargs)
+
+    @functools.cached_property
+    def _place(self) -> _Place:
+        return _Place()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if callable(value) and vars(self).get(name, value) is not value:
+            vars(self).pop("_place", None)
+        super().__setattr__(name, value)
 
     def compile(self) -> Self:
         """Has calls run as one compiled graph from now on, as `mx.jit` does."""
-        self._compiled = jit(type(self).forward)
+        forward = type(self).forward
+
+        @functools.wraps(forward)
+        def watched(module: Self, /, *args: Any, **kwargs: Any) -> Any:
+            before_each_call(module._place.stay)
+            return forward(module, *args, **kwargs)
+
+        self._compiled = jit(watched)
         return self
 
     # ---- The library's view of it ----
@@ -234,10 +280,15 @@ class Module:
     # ---- Copies and pickles. An array's own loses its marking ----
 
     def __getstate__(self) -> dict[str, Any]:
+        arrays = self.state_dict().values()
+        unmade = [id(x) for x in arrays if not exists(x)]
+        if len(set(unmade)) < len(unmade):
+            raise MXNetValueError("a copy would untie weights that do not exist yet; call the module once first")
+        _replaced(self, {id(x): x for x in arrays}, {})  # refuses a module that a copy would share
         own = {id(member) for member in self._members().values()}
         kinds = {"write": lib.MXAG_PARAMETER, "null": lib.MXAG_FROZEN_PARAMETER}
         marks = [(x, word) for word, kind in kinds.items() for x in self._arrays_of_kind(kind).values() if id(x) in own]
-        attributes = {name: value for name, value in vars(self).items() if name != "_module"}
+        attributes = {name: value for name, value in vars(self).items() if name not in ("_module", "_place")}
         return attributes | {"_compiled": self._compiled is not None, "_marks": marks}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -260,7 +311,7 @@ class Sequential(Module):
                 raise MXNetTypeError(f"layer {name}: expected a Module or a function, got {layer!r}")
 
     def _members(self) -> dict[str, Any]:
-        return {name: layer for name, layer in self._layers.items() if isinstance(layer, Module)} | super()._members()
+        return dict(pair for item in self._layers.items() for pair in _members_in(*item)) | super()._members()
 
     def forward(self, x: Any) -> Any:
         for layer in self._layers.values():
@@ -280,6 +331,7 @@ class Sequential(Module):
 
     def __setitem__(self, key: int | str, layer: Callable[..., Any]) -> None:
         self._layers = self._layers | {key if isinstance(key, str) else list(self._layers)[key]: layer}
+        vars(self).pop("_place", None)
 
 
 def value_and_grad(module: Module, loss: Callable[..., Any], has_aux: bool = False) -> Callable[..., Any]:
