@@ -177,3 +177,24 @@ def test_a_weight_that_a_loop_carries_is_seen_at_every_step():
     weight = new_weight()
     expected = np.stack([DATA @ (weight.asnumpy() + k).T for k in range(6)])
     assert_values(mx.jit(products)(nd.array(DATA), weight)[1], expected)
+
+
+def test_a_weight_that_a_differentiated_loop_carries_is_seen_by_a_loop_within_it():
+    x, weight, factor = nd.array(DATA), new_weight(), nd.ones(1)
+
+    def product(w):
+        def step(carry, _):
+            return nd.FullyConnected(x, w, num_hidden=SHAPE[0], no_bias=True), None
+
+        return mx.scan(step, x, length=3, unroll=1)[0]
+
+    def step(carry, _):
+        w, scale = carry
+        return (w + 1, scale * 2), product(nd.stop_gradient(w))
+
+    factor.attach_grad()
+    with autograd.record(train_mode=False):
+        (_, scale), found = mx.jit(lambda *carry: mx.scan(step, carry, length=8, unroll=1))(weight, factor)
+    scale.backward(train_mode=False)
+    assert_values(found, np.stack([DATA @ (weight.asnumpy() + k).T for k in range(8)]))
+    assert_values(factor.grad, [256])

@@ -111,7 +111,7 @@ static void run_with_epilogue(Machine *m, const Instruction *i) {
 /* A loop's own plans take their inputs for weights, and may keep packed copies of them. This plan writes over its
  * results without announcing it, so copies of those must not outlast the loop. */
 static void forget_packed_results(const Machine *m, const Instruction *i) {
-  for (int k = 0; k < i->num_in; k++) {
+  for (int k = 0; k < i->num_in + i->num_out; k++) {
     int base = value_at(m->plan, inputs_of(m->plan, i)[k])->base;
     bool is_result = base != BASE_CONSTANTS && (base < input_port(0) || base >= output_port(m->plan, 0));
     if (is_result && m->bases[base]->storage->is_watched) drop_packed_copies(m->bases[base]->storage);

@@ -3,6 +3,7 @@
 #include "compile/run.h"
 #include "dispatch/apply.h"
 #include "kernels/block.h"
+#include "tensor/packed.h"
 
 /* The last steps may need plans of their own, because a carry gets no gradient until a later step has read it. */
 enum { MAX_STEP_PLANS = 4, ABSENT = -1 };
@@ -235,6 +236,8 @@ static void run_step(const Stepper *stepper, int64_t step) {
   }
   run_on(stepper->machine, plan, stepper->phase, stepper->bases,
          &(RandomStream){stepper->seed, (uint64_t)step * plan->random_draws});
+  /* The step may have packed a carry as a weight, and a later step writes over that carry without announcing it. */
+  if (stepper->passing.t->storage->is_watched) drop_packed_copies(stepper->passing.t->storage);
 }
 
 void run_keeping(Scope *s, const Schedule *schedule, const Val *in, Val kept, const Val *out) {
