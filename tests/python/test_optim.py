@@ -34,6 +34,16 @@ def test_steps_follow_the_formula(kind, options):
     np.testing.assert_allclose(run(kind(weights, RATE, weight_decay=DECAY, clip_norm=5, **options), 5), w, rtol=1e-11)
 
 
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+def test_clip_norm_where_squares_are_out_of_range(scale):
+    weights = [nd.zeros(1, dtype="float64") for _ in range(4)]
+    optimizer = optim.SGD(weights, 1, clip_norm=scale)
+    for weight, gradient in zip(weights, (3, 0, 12, 4), strict=True):
+        weight.grad[:] = nd.array([gradient * scale], dtype="float64")
+    optimizer.step()
+    np.testing.assert_allclose([w.item() / scale for w in weights], [-3 / 13, 0, -12 / 13, -4 / 13], rtol=1e-14)
+
+
 def test_clip_value_and_zero_grad():
     w = nd.array(START)
     optimizer = optim.SGD(w, RATE, clip_value=10)

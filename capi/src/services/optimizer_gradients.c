@@ -1,4 +1,5 @@
 /* Which parameters a step moves, and by which gradients. */
+#include <float.h>
 #include <math.h>
 
 #include "base/index_map.h"
@@ -124,15 +125,23 @@ static double norm_of(Val x) {
   return value;
 }
 
-/* The wider sum neither overflows nor depends, in practice, on the order in which a binding lists the parameters. */
+/* Where long double is wider than double, the sum does not depend, in practice, on the order in which a binding lists
+ * the parameters. It is no wider on Apple silicon, so the norms are divided by a power of two near the largest so far.
+ * That is exact, and keeps their squares in range. */
 double clipping_factor(const Parameters *p, const Val *gradients) {
   double limit = p->optimizer->settings[CLIP_NORM];
   if (isinf(limit)) return 1;
   long double squares = 0;
+  int exponent = DBL_MIN_EXP;
   for (int i = 0; i < p->roster->num_listed; i++) {
-    long double norm = present(gradients[i]) ? norm_of(gradients[i]) : 0;
-    squares += norm * norm;
+    double norm = present(gradients[i]) ? norm_of(gradients[i]) : 0;
+    if (isnormal(norm) && ilogb(norm) > exponent) {
+      squares = ldexpl(squares, 2 * (exponent - ilogb(norm)));
+      exponent = ilogb(norm);
+    }
+    long double scaled = ldexpl(norm, -exponent);
+    squares += scaled * scaled;
   }
-  double norm = (double)sqrtl(squares);
+  double norm = (double)ldexpl(sqrtl(squares), exponent);
   return norm > limit ? limit / norm : 1;
 }
