@@ -176,6 +176,13 @@ def test_a_batch_size_that_was_folded_is_fixed(tmp_path):
         converted(x=normal(2, 2))
 
 
+def test_arithmetic_that_changes_only_for_a_large_batch_fixes_it_too(tmp_path):
+    text = """g (float[n, 1] x) => (float[n, 1] y) { n = Size(x) \n least = Constant<value_int=16>()
+        larger = Max(n, least) \n count = CastLike(larger, x) \n y = Div(x, count) }"""
+    with pytest.raises(mx.MXNetError, match=r"expected shape \(4, 1\)"):
+        Converted(tmp_path, model_of(text), {"x": (4, 1)})(x=normal(20, 1))
+
+
 def test_a_class_token_follows_the_batch(tmp_path):
     text = """g (float[n, 2, 3] x) => (float[n, 4, 3] y) {
         shape = Shape(x) \n tokens = Expand(token, shape) \n y = Concat<axis=1>(tokens, x) }"""

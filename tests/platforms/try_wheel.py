@@ -47,8 +47,9 @@ def main(installed, dependencies, stride):
     assert Path(mx.library_path()).is_relative_to(installed.resolve()), mx.library_path()
     saved = installed / "modèle-数字"
     accuracy = train_and_save(saved)
-    assert mx.nd.load(saved / "state-0.params")["arg:layer1_bias"].shape == (10,)
-    assert sorted(path.name for path in saved.iterdir()) == ["batches.params", "loss-symbol.json", "state-0.params"]
+    assert mx.nd.load(saved / "state-0.params")["arg:model.3.bias"].shape == (10,)
+    expected = ["batches.params", "loss-0000.params", "loss-symbol.json", "state-0.params"]
+    assert sorted(path.name for path in saved.iterdir()) == expected
     warnings.simplefilter("ignore", mx.MXNetWarning)
     rows = check_operators(stride)
     print(f"{installed.parent.name}: the digits reach {accuracy}%, and {rows} rows of the operator table pass.")

@@ -12,7 +12,7 @@ import numpy as np
 from .model import Model, Translated, declared_sizes
 from .values import ConversionError, Shape, Value, apply, in_order
 
-TRIED_SIZES = (1, 3, 8)
+TRIED_SIZES = (1, 3, 8, 1021)
 
 
 def _batched_inputs(model: Model) -> list[str]:
@@ -70,16 +70,20 @@ def translate_for_any_batch(model: Model, shapes: dict[str, Shape]) -> tuple[Tra
     def with_batch(size: int) -> dict[str, Shape]:
         return shapes | {name: (size, *shapes[name][1:]) for name in batched}
 
-    try:
-        tried = [translation, *(model.translate(with_batch(size)) for size in TRIED_SIZES if size not in given_sizes)]
-    except ConversionError:
-        return translation, shapes
-    rows = _counterparts(tried)
+    tried, rows = [translation], None
+    for size in (size for size in TRIED_SIZES if size not in given_sizes):
+        try:
+            tried.append(model.translate(with_batch(size)))
+        except ConversionError:
+            return translation, shapes
+        # Stopping here spares the large batch a model whose constants grow with it.
+        if (rows := _counterparts(tried)) is None:
+            return translation, shapes
     batches = [next(x for x in each.inputs if x.name == batched[0]) for each in tried]
     spellings = {
         row[0]: _for_any_batch(row, batches) for row in rows or () if any(x.attrs != row[0].attrs for x in row)
     }
-    if rows is None or None in spellings.values():
+    if None in spellings.values():
         return translation, shapes
     for value, spelling in spellings.items():
         assert spelling is not None
