@@ -23,6 +23,7 @@ base = Part(_LIB=Part(_name=os.environ.get("MXNET_LIBRARY_PATH", "its own librar
 recordio = Part(pack=lambda: None, pack_img=lambda: None)
 metric = Part(EvalMetric=type("EvalMetric", (), {}))
 nd = Part(NDArray=Part())
+error = Part(register=lambda name, kind: None)
 gluon = Part(data=Part(dataloader=Part()))
 kv = Part(KVStore=object, KVStoreBase=Part(kv_registry={}))
 """
