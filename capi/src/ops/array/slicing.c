@@ -30,7 +30,8 @@ static int64_t clamp_bound(int64_t bound, int64_t size, bool backwards, bool is_
 int64_t slice_length(int64_t size, int64_t begin, int64_t end, int64_t step, int64_t *first) {
   *first = clamp_bound(begin, size, step < 0, true);
   int64_t span = clamp_bound(end, size, step < 0, false) - *first;
-  return step > 0 ? (span > 0 ? (span - 1) / step + 1 : 0) : span < 0 ? (span + 1) / step + 1 : 0;
+  if (step > 0 && span > 0) return (span - 1) / step + 1;
+  return step < 0 && span < 0 ? (span + 1) / step + 1 : 0;
 }
 
 /* An axis of unknown size stays unknown, so this serves inference too. */
