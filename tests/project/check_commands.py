@@ -30,7 +30,7 @@ SOURCES = [
 ]
 BUILT = shutil.ignore_patterns("*.so", "*.so.*", "auto", "__pycache__")
 # The other tests cover the tuned kernels, which take most of the time to compile.
-QUICK_BUILD = {"CFLAGS": "-O0", "CPPFLAGS": "-DMXAG_BASELINE_ONLY"}
+QUICK_BUILD = {"CFLAGS": "-O1", "CPPFLAGS": "-DMXAG_BASELINE_ONLY"}
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
