@@ -10,6 +10,7 @@
 #include "ops/primitive/batching.h"
 #include "ops/primitive/broadcast.h"
 #include "ops/primitive/range.h"
+#include "tensor/csr_rows.h"
 
 static const double NANOSECONDS_PER_INDEX = 1.5, NANOSECONDS_PER_BYTE = 0.05;
 
@@ -281,20 +282,8 @@ bool gather_csr_rows(const Call *c) {
   gather_shape(c, &shape);
   Lookup lookup = plan_of(c->op, c->in, c->attrs);
   if (s->failed) return true;
-  SparseParts parts = sparse_parts(c->in[0]);
-  const int64_t *rows = resolve_indices(c->in[1], &lookup), *starts = data_of(parts.indptr);
-  Val indptr = new_zeros(s, DENSE, &SHAPE(lookup.picks + 1), INT64);
-  if (s->failed) return true;
-  int64_t *ends = data_of(indptr);
-  for (int64_t k = 0; k < lookup.picks; k++) ends[k + 1] = ends[k] + starts[rows[k] + 1] - starts[rows[k]];
-  Val entries = new_array(s, &SHAPE(ends[lookup.picks]), INT64);
-  int64_t *entry = data_of(entries);
-  for (int64_t k = 0; k < lookup.picks && !s->failed; k++)
-    for (int64_t at = starts[rows[k]]; at < starts[rows[k] + 1]; at++) *entry++ = at;
-  Lookup by_entry = slice_lookup(s, shape_of(parts.values), 0, shape_of(entries), INDEX_CLIP);
-  return give_result(c, new_sparse(CSR, &shape,
-                                   (SparseParts){Gather(parts.values, entries, &by_entry),
-                                                 Gather(parts.indices, entries, &by_entry), indptr}));
+  const int64_t *rows = resolve_indices(c->in[1], &lookup);
+  return !rows || give_result(c, csr_rows(c->in[0], rows, lookup.picks, lookup.picks));
 }
 
 void gather_rows_sparse_vjp(const Backward *b) {

@@ -3,7 +3,7 @@
 
 #include "services/data/kinds.h"
 #include "services/data/order.h"
-#include "tensor/sparse.h"
+#include "tensor/csr_rows.h"
 
 typedef struct {
   int64_t batch_size, seed;
@@ -68,35 +68,13 @@ static Val dense_rows(Val x, const Shape *shape, const DataBatch *batch) {
   return rows;
 }
 
-static Val csr_rows(Val x, const Shape *shape, const DataBatch *batch) {
-  Scope *s = x.scope;
-  SparseParts from = sparse_parts(x), to = {.indptr = new_array(s, &SHAPE(batch->rows + 1), INT64)};
-  if (s->failed) return poison(s);
-  const int64_t *from_starts = data_of(from.indptr);
-  int64_t *starts = data_of(to.indptr);
-  starts[0] = 0;
-  for (int64_t i = 0; i < batch->rows; i++)
-    starts[i + 1] =
-        starts[i] + (i < batch->count ? from_starts[batch->indices[i] + 1] - from_starts[batch->indices[i]] : 0);
-  to.values = new_array(s, &SHAPE(starts[batch->rows]), dtype_of(x));
-  to.indices = new_array(s, &SHAPE(starts[batch->rows]), INT64);
-  size_t bytes = dtype_bytes(dtype_of(x));
-  for (int64_t i = 0; i < batch->count && !s->failed; i++) {
-    size_t first = (size_t)from_starts[batch->indices[i]], count = (size_t)(starts[i + 1] - starts[i]);
-    if (count == 0) continue;
-    memcpy(to.values.t->data + (size_t)starts[i] * bytes, from.values.t->data + first * bytes, count * bytes);
-    memcpy((int64_t *)data_of(to.indices) + starts[i], (int64_t *)data_of(from.indices) + first,
-           count * sizeof(int64_t));
-  }
-  return new_sparse(CSR, shape, to);
-}
-
 static void gather_rows(DataIterator *base, DataBatch *batch) {
   for (int i = 0; i < base->num_arrays; i++) {
     Val x = {batch->scope, ((ArrayIterator *)base)->sources.items[i]};
     Shape shape = *shape_of(x);
     shape.dim[0] = batch->rows;
-    batch->arrays[i] = is_sparse(x) ? csr_rows(x, &shape, batch) : dense_rows(x, &shape, batch);
+    batch->arrays[i] = is_sparse(x) ? csr_rows(x, (const int64_t *)batch->indices, batch->count, batch->rows)
+                                    : dense_rows(x, &shape, batch);
     if (!batch->scope->failed) batch->arrays[i].t->device = x.t->device;
   }
 }
