@@ -38,6 +38,7 @@ DIFFERENTIABLE = """
     np.diff(x, 2, prepend=x[0, 0]) | np.ediff1d(x, [1], 2) | np.gradient(x, 0.5)[0] | np.gradient(x[0], x[1].cumsum())
     np.trapezoid(x, x[:, 0], axis=0) | np.trapezoid(x, dx=2) | np.polyval(x[0], x) | np.meshgrid(x[0], x[:, 0])[1]
     np.interp(x + 0.01, [0.2, 0.45, 0.8], x[:, 0], left=-1) | np.linspace(x[0], 2, 3, axis=1)
+    np.logspace(0, 1, 4, base=x[0]) | np.logspace(x[:, :1], 1, 2, base=x[0] + 1)
     np.full_like(x, x[0, 0]) | np.astype(x, float) | x.flatten() | x.transpose(1, 0) | x.reshape(2, 6) | x.clip(0.3)
 """.replace("\n", "|").split("|")
 CONSTANT = """
@@ -107,6 +108,20 @@ def test_scipys_ufuncs_differentiate(name):
 )
 def test_the_special_functions(expression):
     assert_gradient(evaluated(expression, mx.np.special), evaluated(expression, scipy.special), X)
+
+
+def test_elements_that_where_leaves_out_get_no_gradient():
+    def quotients(a, b):
+        return np.divide(a, b, out=mx.np.zeros(2), where=b != 0).sum()
+
+    a, b = np.array([1.0, 3]), np.array([0.0, 2])
+    for transform in (lambda f: f, mx.jit):
+        assert_same(transform(autograd.grad(quotients, argnums=(0, 1)))(a, b), [[0, 1 / 2], [0, -3 / 4]])
+    assert_same(autograd.hessian(quotients, 1)(a, b), [[0, 0], [0, 6 / 8]])
+
+
+def test_nanmean_counts_past_the_largest_float16():
+    assert_same(mx.np.nanmean(mx.np.full(70_000, 2, "float16")), np.float16(2))
 
 
 def test_tails_keep_their_digits():

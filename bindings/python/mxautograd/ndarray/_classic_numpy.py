@@ -86,7 +86,7 @@ _ARRAY_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.amin: _reduction("min"),
     np.dot: _product,
     np.reshape: lambda a, shape, /: a.reshape(shape),
-    np.transpose: lambda a, axes=None: a.transpose(axes=axes or ()),
+    np.transpose: lambda a, axes=None: a.transpose(axes=() if axes is None else axes),
     np.concatenate: _concatenate,
     np.stack: lambda arrays, axis=0: _on_arrays(wrapper("stack"), arrays, axis=axis),
 }

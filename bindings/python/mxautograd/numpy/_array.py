@@ -203,7 +203,7 @@ class ndarray(NDArray):
         return round(self.item()) if ndigits is None else self.round(ndigits)
 
     def __contains__(self, value: Any) -> bool:
-        return bool((self == value).any())
+        return bool(mx_np().any(self == value))
 
     def tolist(self) -> Any:
         """The values as nested lists of Python's numbers."""

@@ -224,9 +224,17 @@ def linspace(
 
 
 def logspace(
-    start: ArrayLike, stop: ArrayLike, num: int = 50, endpoint: bool = True, base: float = 10.0, dtype: DTypeLike = None
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
+    endpoint: bool = True,
+    base: ArrayLike = 10.0,
+    dtype: DTypeLike = None,
 ) -> ndarray:
-    """`base`, raised to evenly spaced powers."""
+    """`base`, raised to evenly spaced powers. The ends and the base broadcast, behind the new first axis."""
+    if _shapes.ndim(base):
+        base = to_array(base)
+        start = _shapes.broadcast_arrays(start, base)[0]
     return to_array(base ** linspace(start, stop, num, endpoint), dtype)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..error import MXNetNotImplementedError, MXNetValueError
 from . import _elementwise
 from ._array import ndarray
-from ._operands import ArrayLike, Axes, DTypeLike, axis_of, into, operator, optional_dtype, to_array
+from ._operands import ArrayLike, Axes, DTypeLike, axis_of, into, operator, optional_dtype, to_array, to_floats
 
 __all__ = [
     "all", "amax", "amin", "any", "argmax", "argmin", "average", "count_nonzero", "cumprod", "cumsum",
@@ -204,5 +204,7 @@ def nanmin(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> ndarra
 
 def nanmean(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> ndarray:
     """The mean of the elements that are not NaN."""
-    total = nansum(a, axis, keepdims=keepdims)
-    return total / sum(~_elementwise.isnan(a), axis, total.dtype, keepdims=keepdims)
+    values = to_floats(a)
+    counted, wide = ~_elementwise.isnan(values), np.promote_types(values.dtype, np.float32)  # float16 ends at 65504
+    total = sum(values, axis, wide, keepdims=keepdims, where=counted)
+    return to_array(total / sum(counted, axis, wide, keepdims=keepdims), values.dtype)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._classic_habits import allows_classic_habits
 from .._eager import call, register
+from .._handles import Array
 from .._native import lib
 from .._signature import operator_handle
 from ..error import MXNetTypeError
@@ -31,8 +32,18 @@ Ufunc = Callable[..., ndarray]
 _INT64_LIMIT = 2**63
 
 
-def _finish(function: Ufunc, operands: tuple[Any, ...], out: Any, where: ArrayLike, dtype: DTypeLike) -> ndarray:
+def _constant_outside(where: ArrayLike, operand: ArrayLike) -> ArrayLike:
+    """Stops the gradient of the elements that `where` leaves out, which for `divide(a, b, where=b != 0)` is 0 / 0."""
+    if not isinstance(operand, Array):
+        return operand
+    array = to_array(operand)
+    return operator("where")(to_array(where), array, array.detach())
+
+
+def _with_options(function: Ufunc, operands: tuple[Any, ...], out: Any, where: ArrayLike, dtype: DTypeLike) -> ndarray:
     """A call with any of a ufunc's options."""
+    if where is not True:
+        operands = tuple(_constant_outside(where, operand) for operand in operands)
     # `dtype` is the result's, so for a comparison bool says nothing about the operands.
     result = function(*operands) if dtype is None or as_dtype(dtype).kind == "b" else None
     if result is None or (dtype is not None and result.dtype.kind != "b"):
@@ -57,7 +68,7 @@ def unary(name: str) -> Ufunc:
     def ufunc(x: ArrayLike, /, out: Any = None, *, where: ArrayLike = True, dtype: DTypeLike = None) -> ndarray:
         if out is None and dtype is None and where is True:
             return call(prepared, 1, x if type(x) is ndarray else to_array(x))  # type: ignore[no-any-return]
-        return _finish(ufunc, (x,), out, where, dtype)
+        return _with_options(ufunc, (x,), out, where, dtype)
 
     return _named(ufunc, name, "x")
 
@@ -82,7 +93,7 @@ def binary(name: str) -> Ufunc:
         x1: ArrayLike, x2: ArrayLike, /, out: Any = None, *, where: ArrayLike = True, dtype: DTypeLike = None
     ) -> ndarray:
         if not (out is None and dtype is None and where is True):
-            return _finish(ufunc, (x1, x2), out, where, dtype)
+            return _with_options(ufunc, (x1, x2), out, where, dtype)
         if type(x1) is not ndarray or type(x2) is not ndarray:
             if _fits_narrow_call(x2) and not is_python_number(x1):
                 return _with_number(number_second, to_array(x1), x2)

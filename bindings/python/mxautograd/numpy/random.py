@@ -17,6 +17,7 @@ from numpy.random import Generator, RandomState, default_rng
 
 from .. import random as _classic
 from ..error import MXNetTypeError, MXNetValueError
+from ..ndarray import NDArray
 from . import linalg
 from ._array import ndarray
 from ._operands import ArrayLike, DTypeLike, as_dtype, integers, operator, to_array, to_floats
@@ -211,9 +212,9 @@ def permutation(x: ArrayLike) -> ndarray:
     return choice(x, x if np.ndim(x) == 0 else len(x), replace=False)
 
 
-def shuffle(x: ndarray | np.ndarray[Any, Any] | MutableSequence[Any]) -> None:
+def shuffle(x: NDArray | np.ndarray[Any, Any] | MutableSequence[Any]) -> None:
     """Puts the slices along the first axis in a random order, in place."""
-    if isinstance(x, ndarray):
+    if isinstance(x, NDArray):
         x[...] = permutation(x)
     else:
         order = permutation(len(x)).tolist()
