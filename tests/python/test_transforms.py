@@ -1,5 +1,7 @@
 """Derivatives as functions."""
 
+import collections
+
 import numpy as np
 import pytest
 from scipy import optimize
@@ -107,3 +109,18 @@ def test_gradcheck_names_the_order_that_is_wrong():
     assert gradcheck(lambda x: Square()(x), X)
     with pytest.raises(AssertionError, match="order 2, by array 0"):
         gradcheck(lambda x: Square()(x), X, order=2)
+
+
+def test_a_nested_derivative_keeps_the_sign_of_zero():
+    with mx.autograd.record():
+        value, _ = value_and_grad(lambda x: 1 / x)(nd.array([-0.0]))
+    assert value.item() == -np.inf
+
+
+def test_jit_tells_numpys_zeros_apart_by_sign():
+    divide = mx.jit(lambda x, by: x / by)
+    assert [divide(nd.ones(1), np.float32(zero)).item() for zero in (0.0, -0.0)] == [np.inf, -np.inf]
+
+
+def test_a_counter_keeps_its_entries():
+    assert vjp(lambda x: collections.Counter(double=2 * x), 1.5)[0] == {"double": 3}

@@ -8,12 +8,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from ._eager import ArrayBase
 
 # An outline is a value with its arrays taken out: an array's class, (type, value) for any other leaf, and
 # (type, keys or None, outlines) for a container. A float is kept as text, in which NaN is NaN and -0.0 is not 0.0.
 Outline = Any
 _LEAF_FIELDS = 2
+_FLOATS = frozenset({float, np.float16, np.float32, np.float64})
 
 
 def outline_of(
@@ -42,7 +45,7 @@ def outline_of(
     if objects is not None and kind.__hash__ is object.__hash__ and kind.__weakrefoffset__:
         objects.append(value)
         return kind, weakref.ref(value)
-    return kind, value.hex() if kind is float else value
+    return kind, float(value).hex() if kind in _FLOATS else value
 
 
 def _dataclass(parts: list[Any]) -> Any:
@@ -56,8 +59,8 @@ def _dataclass(parts: list[Any]) -> Any:
 
 def _container(kind: Any, keys: Any, items: list[Any]) -> Any:
     if keys is not None:
-        pairs = zip(keys, items, strict=True)
-        return kind(None, pairs) if kind is defaultdict else kind(pairs)
+        entries = dict(zip(keys, items, strict=True))  # given pairs instead, a Counter would count them
+        return kind(None, entries) if kind is defaultdict else kind(entries)
     return kind(*items) if hasattr(kind, "_fields") else kind(items)
 
 
@@ -66,7 +69,7 @@ def filled(outline: Outline, arrays: Iterator[Any]) -> Any:
     if isinstance(outline, type):
         return next(arrays)
     if len(outline) == _LEAF_FIELDS:
-        return float.fromhex(outline[1]) if outline[0] is float else outline[1]
+        return outline[0](float.fromhex(outline[1])) if outline[0] in _FLOATS else outline[1]
     kind, keys, outlines = outline
     return _container(kind, keys, [filled(item, arrays) for item in outlines])
 

@@ -59,8 +59,9 @@ def as_variable(argument: NDArray, nested: bool) -> NDArray:
     """A stand-in, so that the caller's array stays as it is and other uses of it are not differentiated."""
     variable = argument.zeros_like().detach() if nested else argument.detach()
     variable.attach_grad()
-    # Within an outer recording, the sum is in a graph and also keeps whatever history the argument has.
-    return variable + argument if nested else variable
+    # Within an outer recording, the difference is in a graph and also keeps whatever history the argument has. Adding
+    # the zeros would turn -0.0 into 0.0.
+    return argument - variable if nested else variable
 
 
 def grad_and_loss(func: Callable[..., Any], argnum: ArgNum = None) -> Callable[..., tuple[list[NDArray], Any]]:
