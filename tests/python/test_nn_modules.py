@@ -203,6 +203,24 @@ def test_a_first_call_under_vmap(make):
     assert_allclose(mx.vmap(layer)(x).asnumpy(), layer(x).asnumpy(), atol=1e-5)
 
 
+def test_value_and_grad_of_a_frozen_module_leaves_other_buffers_alone():
+    model, x = nn.Dense(3, 2).freeze(), nn.parameter(nd.array(X))
+    assert nn.value_and_grad(model, lambda: model(x).sum())()[1] == {}
+    assert not x.grad.asnumpy().any()
+
+
+def test_value_and_grad_takes_no_array_for_a_pair():
+    model = nn.Dense(3, 1)
+    with pytest.raises(TypeError, match="has_aux: expected the function to return a pair"):
+        nn.value_and_grad(model, lambda: model(nd.array(X[:2])), has_aux=True)()
+
+
+def test_sizes_may_be_numpys_but_not_fractions():
+    assert nn.Conv2d(1, 1, np.array([2, 3])).weight.shape == (1, 1, 2, 3)
+    with pytest.raises(mx.MXNetError, match=r"kernel_size: expected .* integers"):
+        nn.Conv2d(1, 1, (2.5, 2.5))
+
+
 def test_gradients_for_each_example():
     model = nn.Dense(3, 2)
     each = mx.vmap(nn.value_and_grad(model, lambda x, y: nn.CrossEntropyLoss()(model(x), y)))

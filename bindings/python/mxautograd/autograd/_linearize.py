@@ -31,10 +31,29 @@ def gradients(
 ) -> list[NDArray]:
     """Recorded if the thread is recording. What is constant gives zeros."""
     live = [position for position, head in enumerate(heads) if is_in_graph(head)]
-    if not live:
+    if not live or not variables:  # with no variables, the library would fill the gradient buffers
         return [variable.detach().zeros_like() for variable in variables]
     options = flags(keep, is_recording(), is_training()) | lib.MXAG_ZEROS_IF_UNREACHED
     return differentiate([heads[i] for i in live], [seeds[i] for i in live], variables, options)
+
+
+def gradients_of_number(number: NDArray, variables: list[NDArray], *, keep: bool) -> list[NDArray]:
+    return gradients([number], [number.detach().ones_like()], variables, keep=keep)
+
+
+def one_number(result: Any) -> NDArray:
+    """A function's result, which must be one number."""
+    if not isinstance(result, NDArray) or result.size != 1:
+        found = f"shape {result.shape}" if isinstance(result, NDArray) else type(result).__name__
+        raise MXNetValueError(f"expected the function to return one number, got {found}; sum it, or use jacobian")
+    return result
+
+
+def result_and_aux(returned: Any, has_aux: bool) -> tuple[Any, Any]:
+    """What a function gave to be differentiated, and what it gave only to be passed on."""
+    if has_aux and not (isinstance(returned, tuple | list) and len(returned) == 2):
+        raise MXNetTypeError(f"has_aux: expected the function to return a pair, got {type(returned).__name__}")
+    return tuple(returned) if has_aux else (returned, None)
 
 
 def matching(tree: Any, model: Any, name: str) -> list[NDArray]:
@@ -109,21 +128,11 @@ class FlatCall:
         chosen, arguments = self.in_input_structure(list(map(as_argument, variables))), list(self._arguments)
         for position, argument in zip(self._positions, [chosen] if self._is_one_argument else chosen, strict=True):
             arguments[position] = argument
-        result = self._function(*arguments, **self._kwargs)
-        if self._has_aux and not (isinstance(result, tuple | list) and len(result) == 2):
-            raise MXNetTypeError(f"has_aux: expected the function to return a pair, got {type(result).__name__}")
-        self.result, self.aux = result if self._has_aux else (result, None)
+        self.result, self.aux = result_and_aux(self._function(*arguments, **self._kwargs), self._has_aux)
         self._output_outline = outline_of(self.result, self.outputs)
         if not self.outputs:
             raise MXNetTypeError(f"expected the function to return NDArrays, got {type(self.result).__name__}")
         return self.outputs
-
-    def scalar(self) -> NDArray:
-        """The result, which must be one number."""
-        if not isinstance(self.result, NDArray) or self.result.size != 1:
-            found = f"shape {self.result.shape}" if isinstance(self.result, NDArray) else type(self.result).__name__
-            raise MXNetValueError(f"expected the function to return one number, got {found}; sum it, or use jacobian")
-        return self.result
 
     def export(self, leaf: Any, shape: tuple[int, ...] | None = None) -> Any:
         """A result for the caller. One who chose NDArrays gets NDArrays, though the data may have been NumPy's."""
@@ -172,4 +181,4 @@ class Linearization(FlatCall):
 
     def gradient(self, *, keep: bool = True) -> list[NDArray]:
         """Of the result, which must be one number."""
-        return gradients([self.scalar()], [self.scalar().detach().ones_like()], self.inputs, keep=keep)
+        return gradients_of_number(one_number(self.result), self.inputs, keep=keep)

@@ -15,7 +15,7 @@ from .._segment import Transformed, wrapped_like
 from ..error import MXNetTypeError
 from ..ndarray._backward import Arrays, HeadGradients, finish
 from ..ndarray.ndarray import NDArray
-from ._linearize import ArgNums, FlatCall, Linearization, gradients, matching
+from ._linearize import ArgNums, FlatCall, Linearization, gradients, matching, one_number
 from .gradients import ArgNum, chosen_positions, grad_and_loss, gradients_of_arrays
 from .modes import is_training, record
 
@@ -32,7 +32,7 @@ def value_and_grad(fun: AnyFunction, argnums: ArgNums = 0, has_aux: bool = False
     @functools.wraps(fun)
     def wrapped(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         call = Linearization(fun, args, kwargs, argnums, has_aux)
-        gradient, value = call.like_inputs(call.gradient(keep=False)), call.export(call.scalar(), ())
+        gradient, value = call.like_inputs(call.gradient(keep=False)), call.export(call.result, ())
         return (value, call.exported(call.aux)) if has_aux else value, gradient
 
     return wrapped
@@ -160,11 +160,11 @@ def hessian(fun: AnyFunction, argnums: ArgNums = 0) -> AnyFunction:
     def wrapped(*args: Any, **kwargs: Any) -> Any:
         call = FlatCall(fun, args, kwargs, argnums)
 
-        def one_number(variables: list[Any]) -> list[Any]:
+        def evaluate(variables: list[Any]) -> list[Any]:
             call.evaluate(variables)
-            return [call.scalar()]
+            return [one_number(call.result)]
 
-        function, blocks = Transformed(one_number, call.primals), ffi.new("NDArrayHandle **")
+        function, blocks = Transformed(evaluate, call.primals), ffi.new("NDArrayHandle **")
         finish(lib.MXAGHessian(*function.inputs, *function.callback, blocks))
         return call.in_input_structure(_rows_of_blocks(call, blocks[0], call.input_shapes))
 

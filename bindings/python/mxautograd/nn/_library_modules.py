@@ -9,6 +9,7 @@ import numpy as np
 
 from .._handles import follows_numpy, handles_of
 from .._native import NULL, CData, PathLike, decode_all, encode, encode_all, encode_path, ffi, lib
+from .._signature import value_text
 from ..error import MXNetTypeError, check
 from ..ndarray import NDArray
 from ._module import Module, exists, listed_arrays, made_by
@@ -59,9 +60,7 @@ class _LibraryModule(Module):
 
 
 def _option_text(name: str | None, value: Any) -> str:
-    if name == "dtype":
-        return str(np.dtype(value))
-    return str(tuple(map(int, value)) if isinstance(value, list | tuple) else value)
+    return str(np.dtype(value)) if name == "dtype" else value_text(value)
 
 
 class Layer(_LibraryModule):

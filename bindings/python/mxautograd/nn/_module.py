@@ -17,8 +17,8 @@ from .._native import CData, PathLike, decode, decode_all, encode, encode_all, e
 from .._numpy_arguments import exported, has_numpy, imported
 from .._outline import map_leaves
 from .._segment import Transformed
-from ..autograd._linearize import arrays_in, gradients
-from ..autograd.modes import record
+from ..autograd._linearize import arrays_in, gradients_of_number, one_number, result_and_aux
+from ..autograd.modes import record, train_mode
 from ..error import MXNetTypeError, MXNetValueError, check
 from ..ndarray import NDArray
 from ..ndarray._backward import finish
@@ -345,16 +345,13 @@ def value_and_grad(module: Module, loss: Callable[..., Any], has_aux: bool = Fal
     def wrapped(*args: Any, **kwargs: Any) -> Any:
         with record():
             result = loss(*args, **kwargs)
-        value = result[0] if has_aux else result
-        if not isinstance(value, NDArray) or value.size != 1:
-            found = f"shape {value.shape}" if isinstance(value, NDArray) else type(value).__name__
-            raise MXNetValueError(f"expected the loss to be one number, got {found}")
+        value = one_number(result_and_aux(result, has_aux)[0])
         trainable = _by_first_names(module._arrays_of_kind(lib.MXAG_PARAMETER))
         variables = {name: array for name, array in trainable.items() if exists(array)}
-        slopes = gradients([value], [value.detach().ones_like()], list(variables.values()), keep=False)
-        return map_leaves(functools.partial(exported, as_numpy=False), result), dict(
-            zip(variables, slopes, strict=True)
-        )
+        with train_mode():
+            slopes = gradients_of_number(value, list(variables.values()), keep=False)
+        passed_on = map_leaves(functools.partial(exported, as_numpy=False), result)
+        return passed_on, dict(zip(variables, slopes, strict=True))
 
     return wrapped
 
