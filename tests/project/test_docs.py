@@ -3,6 +3,7 @@
 The Perl and C# suites run the blocks in their languages, and check_commands.py the shell commands.
 """
 
+import functools
 import os
 import re
 import shlex
@@ -44,6 +45,12 @@ def run(command, folder, **variables):
     return finished.stdout
 
 
+@functools.cache
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)$", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_blocks_name_a_language_that_is_run_and_links_lead_somewhere(page):
     text = page.read_text()
@@ -54,8 +61,10 @@ def test_blocks_name_a_language_that_is_run_and_links_lead_somewhere(page):
         "sh",
         *OTHER_LANGUAGES.get(page.name, []),
     }
-    targets = re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", text)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 @pages_with("python")
