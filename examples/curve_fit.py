@@ -14,7 +14,7 @@ NOISE = 0.05
 
 
 def model(p: Any, t: Any) -> Any:
-    """Plain NumPy, which is differentiated when it is given NDArrays."""
+    """Plain NumPy, which is differentiated when a transform gives it `mx.np` arrays."""
     return p[0] * np.exp(-p[1] * t) * np.cos(p[2] * t)
 
 

@@ -12,13 +12,14 @@ import pytest
 from onnx.backend.test.loader import load_model_tests
 
 import mxautograd as mx
+from mxautograd._dtypes import DTYPES
 from mxautograd._onnx.checkpoint import Checkpoint
 from mxautograd._onnx.model import Model
 from mxautograd._onnx.operators import SUPPORTED
-from mxautograd._onnx.values import DTYPES, NeedsConstantError, numpy_shapes
+from mxautograd._onnx.values import NeedsConstantError, numpy_shapes
 from mxautograd._onnx.walk import all_graphs
 
-CODES = {onnx.helper.np_dtype_to_tensor_dtype(dtype) for dtype in DTYPES}
+CODES = {onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)) for dtype in DTYPES}
 KNOWN_DIFFERENCES = {
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": (
         "The case counts what ceil_mode adds as padding. ONNX Runtime does not, and nor does the converter."

@@ -75,6 +75,8 @@ def test_positional_options_may_skip_the_inputs_size():
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
+        (lambda: nn.Sequential(nn.ReLU(), **{"0": nn.Tanh()}), "layer 0: expected each name once"),
+        (lambda: nn.Sequential(nn.ReLU()).__setitem__(0, nn.Tanh), "layer 0: expected a Module or a function"),
         (lambda: nn.Dense(0), "Dense: out_features: expected 1 to"),
         (lambda: nn.Dense(3, 2, in_features=3), "in_features: expected one value, got two"),
         (lambda: nn.Dense(2, dtype="int32"), "dtype: expected"),

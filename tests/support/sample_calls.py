@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 
 import mxautograd as mx
-from mxautograd._native import ffi, lib
+from array_checks import status
 from mxautograd._signature import value_text
 
 TOLERANCE = {"float64": 1e-10, "float32": 2e-5, "float16": 1e-2}
@@ -19,12 +19,12 @@ def array(values):
 @contextmanager
 def on_threads(count):
     """Lets operators use this many threads, however many processors there are."""
-    status = ffi.new("struct MXAGStatus *")
-    assert lib.MXAGGetStatus(status) == 0 and lib.MXSetNumOMPThreads(count) == 0
+    before = status().threads
+    mx.set_num_threads(count)
     try:
         yield
     finally:
-        lib.MXSetNumOMPThreads(status.threads)
+        mx.set_num_threads(before)
 
 
 def as_list(result):

@@ -6,9 +6,12 @@ from typing import Any
 
 from ._eager import releaser
 from ._native import CData, address_of, ffi
-from .error import raised_in_callback
+from .error import check, raised_by_warning
 
 SUCCESS, FAILURE = 0, -1
+
+# An exception cannot cross the library, so one that a callback raises waits here, by thread, for the call to return.
+raised_in_callback: dict[int, BaseException] = {}
 
 _lent: dict[int, CData] = {}
 RELEASE = ffi.cast("MXAGReleaseCallback", releaser(_lent))
@@ -23,6 +26,14 @@ def lend(owner: Any) -> CData:
 
 def on_release(context: CData) -> None:
     del _lent[address_of(context)]
+
+
+def check_callbacks(status: int) -> None:
+    """`check`, for a call that runs callbacks. What one of them raised comes before the library's error."""
+    if raised_in_callback and get_ident() in raised_in_callback:
+        raised_by_warning.pop(get_ident(), None)
+        raise raised_in_callback.pop(get_ident())
+    check(status)
 
 
 def _keep_exception(_kind: object, error: BaseException, traceback: Any) -> None:

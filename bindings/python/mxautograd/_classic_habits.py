@@ -21,7 +21,7 @@ allows_classic_habits = _classic_habits.get
 
 
 def with_classic_habits(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function, allowed those spellings."""
+    """The function, made to run with the spellings of version 0.1 allowed."""
 
     def allowed(*args: Any, **kwargs: Any) -> Any:
         token = _classic_habits.set(True)

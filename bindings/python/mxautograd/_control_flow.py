@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ._callbacks import check_callbacks
 from ._handles import NUMBER_TYPES, Array, follows_numpy
 from ._lazy_numpy import mx_np
 from ._native import NULL, CData, ffi, lib
 from ._outline import filled, map_leaves, outline_of
 from ._segment import Transformed, wrapped_like
 from .error import MXNetTypeError, MXNetValueError
-from .ndarray._backward import finish
 from .ndarray.creation import full
 
 
@@ -86,7 +86,7 @@ def _is_classic(*values: Any) -> bool:
 
 def _outputs(function: Any, *arguments: Any) -> CData:
     handles = ffi.new("NDArrayHandle **")
-    finish(function(*arguments, ffi.new("int *"), handles))
+    check_callbacks(function(*arguments, ffi.new("int *"), handles))
     return handles[0]
 
 

@@ -11,6 +11,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
+from ._callbacks import check_callbacks
 from ._eager import call_jit
 from ._handles import Array, handles_of
 from ._native import CData, address_of, encode_all, ffi, lib
@@ -19,7 +20,6 @@ from ._outline import Outline, filled, map_leaves, outline_of
 from ._routes import Routes
 from ._segment import Form, Segment
 from .error import MXNetTypeError, check
-from .ndarray._backward import finish
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -154,7 +154,7 @@ class _Jitted:
         status = lib.MXAGJitCall(self._handle, variant.key, len(inputs), inputs, *callback, count, handles)
         result = None if status else (segment.result or variant.forms[form[0]]).around(handles[0])
         try:
-            finish(status)
+            check_callbacks(status)
         finally:
             if number in variant.forms:
                 variant.routes = self._find_routes(variant, root)

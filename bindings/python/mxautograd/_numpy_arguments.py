@@ -25,7 +25,7 @@ def imported(leaf: Any) -> Any:
 
 
 def imported_data(leaf: Any) -> Any:
-    """The same for floats alone. Labels and masks that are only passed on stay NumPy's, to index any array."""
+    """`imported` for floats alone. Labels and masks that are only passed on stay NumPy's, to index any array."""
     return imported(leaf) if isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f" else leaf
 
 
@@ -41,7 +41,7 @@ def imported_primal(leaf: Any) -> Any:
 
 
 def exported(leaf: Any, as_numpy: bool, shape: tuple[int, ...] | None = None) -> Any:
-    """NumPy for a caller who gave NumPy, unless that would cut an enclosing derivative or capture."""
+    """A result without its history, and as NumPy's if asked, unless that would cut an outer recording or capture."""
     if not isinstance(leaf, Array) or set_mode(0, 0) & lib.MXAG_RECORDING:
         return leaf
     if as_numpy and not lib.MXAGIsCapturing():

@@ -22,7 +22,7 @@ _FLOATS = frozenset({float, np.float16, np.float32, np.float64})
 def outline_of(
     value: Any, arrays: list[Any], objects: list[Any] | None = None, opens_dataclasses: bool = False
 ) -> Outline:
-    """Appends the value's arrays, in order.
+    """The value's outline. Its arrays are appended to `arrays`, in order.
 
     With `objects`, the outline is only a key: leaves that are compared by identity are appended there, and held weakly.
     """

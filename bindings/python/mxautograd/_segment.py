@@ -82,7 +82,7 @@ class Segment(Callback):
         self.result: Form | None = None
 
     def _next_arguments(self, arrays: list[Any]) -> Any:
-        """The caller's own for a first run on real arrays, so that what it writes to them reaches the caller."""
+        """A first run on real arrays gets the caller's own arguments, so that its writes to them reach the caller."""
         given, self._given = self._given, None
         if given and not lib.MXAGIsCapturing():
             return given
@@ -97,7 +97,10 @@ class Segment(Callback):
         return outputs
 
     def take_result(self, handles: CData) -> Any:
-        """The result, around these handles. The segment keeps none from now on: one may hold recorded arrays."""
+        """The function's result, with these handles as its arrays. No later run keeps its result.
+
+        A graph keeps the segment alive, so an object in the result that holds a recorded array would keep both forever.
+        """
         result, self.result, self._wants_result = self.result, None, False
         assert result is not None
         return result.around(handles)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ._callbacks import check_callbacks
 from ._handles import Array
 from ._native import ffi, lib
 from ._numpy_arguments import exported, imported, imported_data
 from ._outline import filled, map_leaves, outline_of
 from ._segment import Transformed, wrapped_like
 from .error import MXNetTypeError, MXNetValueError
-from .ndarray._backward import finish
 
 LARGEST_AXIS = 1 << 30
 
@@ -106,7 +106,7 @@ def vmap(fun: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callab
             return outputs
 
         function, handles = Transformed(on_one_item, arrays), ffi.new("NDArrayHandle **")
-        finish(
+        check_callbacks(
             lib.MXAGVmap(
                 *function.inputs, inputs_lie.struct, *function.callback, outputs_lie.struct, ffi.new("int *"), handles
             )

@@ -19,8 +19,9 @@ import numpy as np
 from ._native import lib
 from .error import MXNetError, MXNetValueError
 from .ndarray import NDArray, sparse
+from .ndarray._backward import gradient_status
 from .ndarray._interop import view_for_writing
-from .optim import Parameters, _gradient_status, named
+from .optim import Parameters, named
 
 __all__ = ["add_up", "average", "average_gradients", "barrier", "broadcast_parameters", "rank", "size"]
 
@@ -168,7 +169,7 @@ def average_gradients(parameters: Parameters) -> None:
     """
     variables = {name: array for name, array in named(parameters).items() if array.grad is not None}
     _agreed(variables)
-    reached = {name for name, array in variables.items() if _gradient_status(array)[1] != lib.MXAG_GRADIENT_NONE}
+    reached = {name for name, array in variables.items() if gradient_status(array)[1] != lib.MXAG_GRADIENT_NONE}
     gradients = {name: variables[name].grad for name in set().union(*_world.allgather(reached))}
     for name in gradients.keys() - reached:
         stale = gradients[name]

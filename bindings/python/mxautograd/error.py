@@ -94,10 +94,6 @@ def check(status: int = 0) -> None:
         raise raised_by_warning.pop(get_ident())
 
 
-# An exception cannot cross the library, so one that a callback raises waits here, by thread, for the call to return.
-raised_in_callback: dict[int, BaseException] = {}
-
-
 def _depth_of_user_code() -> int:
     """The `stacklevel`, seen from the caller, of the nearest frame outside this package."""
     frame: FrameType | None = sys._getframe(1)

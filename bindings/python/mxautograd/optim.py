@@ -13,6 +13,7 @@ from ._native import NULL, PathLike, decode_all, encode, encode_all, ffi, lib
 from .autograd import mark_variables, pause
 from .error import MXNetError, MXNetValueError, check
 from .ndarray import NDArray
+from .ndarray._backward import gradient_status
 from .ndarray.ndarray import wrap, wrap_all
 
 __all__ = ["SGD", "Adam", "AdamW", "Group", "Optimizer", "Schedule", "named"]
@@ -57,16 +58,9 @@ def named(parameters: Parameters) -> dict[str, NDArray]:
     return result
 
 
-def _gradient_status(array: NDArray) -> tuple[int, int]:
-    """Its gradient request, and whether its buffer holds anything for a step. Both are the library's codes."""
-    codes = ffi.new("int[2]")
-    check(lib.MXAGGetGradStatus(array._handle, codes, codes + 1))
-    return codes[0], codes[1]
-
-
 def _marking_of(parameter: NDArray) -> tuple[str, str, NDArray | None]:
     """What makes a copy of a parameter the same variable: its request, its buffer's stype, and values that matter."""
-    request, status = _gradient_status(parameter)
+    request, status = gradient_status(parameter)
     is_pending = status == lib.MXAG_GRADIENT_NEW or request == lib.MXAG_GRAD_ADD
     word = {lib.MXAG_GRAD_NULL: "null", lib.MXAG_GRAD_ADD: "add"}.get(request, "write")
     return word, parameter.grad.stype, parameter.grad.detach() if is_pending else None

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from .. import ndarray
+from .._dtypes import dtype_code
 from ..model import save_checkpoint
 from .model import Translated
-from .values import CONSTANT, DTYPES, STATE, WEIGHT, Array, Shape, Value, as_symbol, in_order, json_node
+from .values import CONSTANT, STATE, WEIGHT, Array, Shape, Value, as_symbol, in_order, json_node
 
 LARGEST_EXACT_INTEGER = 2**53
 SUFFIXES = ("-0000.params", "-symbol.json")
@@ -92,7 +93,7 @@ class Checkpoint:
         return len(self._nodes) - 1
 
     def _variable(self, x: Value, arrays: dict[str, Array]) -> int:
-        place = self._add("null", x.name or x.op, [], {"__shape__": x.shape, "__dtype__": DTYPES.index(x.dtype)})
+        place = self._add("null", x.name or x.op, [], {"__shape__": x.shape, "__dtype__": dtype_code(x.dtype)})
         arrays[self._nodes[place]["name"]] = x.array()
         return place
 

@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import ndarray, symbol
+from .._dtypes import DTYPES, dtype_name
 from .._native import ffi, lib
 from ..error import check
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 
-DTYPES = [np.dtype(name) for name in ("float32", "float64", "float16", "uint8", "int32", "int8", "int64", "bool")]
-"""In the order of the library's codes."""
 
 INPUT, WEIGHT, STATE, CONSTANT = "input", "weight", "state", "constant"
 """What `Value.op` is for a value that no operator computes."""
@@ -101,7 +100,7 @@ class Value:
 
 def checked_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     if np.dtype(dtype) not in DTYPES:
-        raise ConversionError(f"expected a dtype among {', '.join(map(str, DTYPES))}, got {np.dtype(dtype)}")
+        raise ConversionError(f"expected a dtype among {', '.join(map(dtype_name, DTYPES))}, got {np.dtype(dtype)}")
     return np.dtype(dtype)
 
 

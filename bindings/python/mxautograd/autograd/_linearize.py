@@ -29,7 +29,7 @@ def arrays_in(tree: Any) -> list[NDArray]:
 def gradients(
     heads: Sequence[NDArray], seeds: Sequence[NDArray], variables: list[NDArray], *, keep: bool = True
 ) -> list[NDArray]:
-    """Recorded if the thread is recording. What is constant gives zeros."""
+    """The gradient by each variable, recorded if the thread is recording. Where no head depends on one, it is 0."""
     live = [position for position, head in enumerate(heads) if is_in_graph(head)]
     if not live or not variables:  # with no variables, the library would fill the gradient buffers
         return [variable.detach().zeros_like() for variable in variables]
@@ -141,7 +141,7 @@ class FlatCall:
         return exported(leaf, self._given_numpy, shape)
 
     def export_result(self, leaf: Any, shape: tuple[int, ...] | None = None) -> Any:
-        """The same for what is shaped like the function's result, where version 0.1 gave one number an axis."""
+        """`export` for what is shaped like the function's result, where version 0.1 gave one number an axis."""
         values = self.export(leaf, shape)
         return indexable(values) if self._has_classic_habits and isinstance(leaf, NDArray) else values
 
@@ -180,5 +180,5 @@ class Linearization(FlatCall):
             self.evaluate(self.inputs)
 
     def gradient(self, *, keep: bool = True) -> list[NDArray]:
-        """Of the result, which must be one number."""
+        """The gradient of the result, which must be one number, by each input."""
         return gradients_of_number(one_number(self.result), self.inputs, keep=keep)

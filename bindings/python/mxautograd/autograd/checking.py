@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .._callbacks import check_callbacks
 from .._classic_habits import with_classic_habits
 from .._native import lib
 from .._numpy_arguments import imported_primal
 from .._outline import filled, map_leaves, outline_of
 from .._segment import Transformed
-from ..ndarray._backward import finish
 from ._linearize import arrays_in, as_argument
 
 
@@ -35,5 +35,5 @@ def gradcheck(
     point: list[Any] = []
     outline = outline_of(map_leaves(imported_primal, args if isinstance(args, list | tuple) else (args,)), point)
     function = Transformed(lambda arrays: arrays_in(fun(*filled(outline, map(as_argument, arrays)))), point)
-    finish(lib.MXAGGradCheck(*function.inputs, *function.callback, order, eps, atol, rtol))
+    check_callbacks(lib.MXAGGradCheck(*function.inputs, *function.callback, order, eps, atol, rtol))
     return True

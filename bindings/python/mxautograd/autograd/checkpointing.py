@@ -4,12 +4,11 @@ import functools
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
 
-from .._callbacks import RELEASE, lend, on_release
+from .._callbacks import RELEASE, check_callbacks, lend, on_release
 from .._classic_habits import allows_classic_habits, with_classic_habits
 from .._handles import Array, handles_of
 from .._native import ffi, lib
 from .._segment import Segment
-from ..ndarray._backward import finish
 from .modes import is_recording
 
 Parameters = ParamSpec("Parameters")
@@ -36,7 +35,7 @@ def checkpoint(function: Callable[Parameters, Result]) -> Callable[Parameters, R
         if status:
             on_release(context)
         result = None if status else segment.take_result(handles[0])
-        finish(status)
+        check_callbacks(status)
         return cast("Result", result)
 
     return run

@@ -8,12 +8,13 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, overload
 
+from .._callbacks import check_callbacks
 from .._classic_habits import allows_classic_habits
 from .._handles import follows_numpy, handles_of
 from .._native import CData, ffi, lib
 from .._segment import Transformed, wrapped_like
 from ..error import MXNetTypeError
-from ..ndarray._backward import Arrays, HeadGradients, finish
+from ..ndarray._backward import Arrays, HeadGradients
 from ..ndarray.ndarray import NDArray
 from ._linearize import ArgNums, FlatCall, Linearization, gradients, matching, one_number
 from .gradients import ArgNum, chosen_positions, grad_and_loss, gradients_of_arrays
@@ -108,7 +109,7 @@ def jvp(fun: AnyFunction, primals: Sequence[Any], tangents: Sequence[Any], has_a
     directions = matching(tangents, call.chosen, "tangents")
     function, count = Transformed(call.evaluate, call.primals), ffi.new("int *")
     lists = ffi.new("NDArrayHandle *[2]")
-    finish(
+    check_callbacks(
         lib.MXAGJvp(*function.inputs, handles_of(directions, "tangents"), *function.callback, count, lists, lists + 1)
     )
     outputs, slopes = (wrapped_like(call.outputs, handles) for handles in lists)
@@ -127,7 +128,7 @@ def _jacobian_in(mode: int, fun: AnyFunction, argnums: ArgNums, has_aux: bool) -
     def wrapped(*args: Any, **kwargs: Any) -> Any:
         call = FlatCall(fun, args, kwargs, argnums, has_aux)
         function, blocks = Transformed(call.evaluate, call.primals), ffi.new("NDArrayHandle **")
-        finish(lib.MXAGJacobian(*function.inputs, *function.callback, mode, ffi.new("int *"), blocks))
+        check_callbacks(lib.MXAGJacobian(*function.inputs, *function.callback, mode, ffi.new("int *"), blocks))
         result = call.in_output_structure(_rows_of_blocks(call, blocks[0], [output.shape for output in call.outputs]))
         return (result, call.exported(call.aux)) if has_aux else result
 
@@ -165,7 +166,7 @@ def hessian(fun: AnyFunction, argnums: ArgNums = 0) -> AnyFunction:
             return [one_number(call.result)]
 
         function, blocks = Transformed(evaluate, call.primals), ffi.new("NDArrayHandle **")
-        finish(lib.MXAGHessian(*function.inputs, *function.callback, blocks))
+        check_callbacks(lib.MXAGHessian(*function.inputs, *function.callback, blocks))
         return call.in_input_structure(_rows_of_blocks(call, blocks[0], call.input_shapes))
 
     return wrapped

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from .._native import ffi, lib
+from .._native import address_of, ffi, lib
 from ..error import check
 from ..ndarray import NDArray, elemwise_add
 
@@ -57,7 +57,7 @@ def _for_frontend(mxnet: ModuleType, array: NDArray) -> Any:
     """The frontend's array on the same storage."""
     handle = ffi.new("NDArrayHandle *")
     check(lib.MXShallowCopyNDArray(array._handle, handle))
-    return mxnet.ndarray._ndarray_cls(ctypes.c_void_p(int(ffi.cast("uintptr_t", handle[0]))))
+    return mxnet.ndarray._ndarray_cls(ctypes.c_void_p(address_of(handle[0])))
 
 
 def register_distributed_stores(mxnet: ModuleType) -> None:

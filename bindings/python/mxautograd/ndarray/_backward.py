@@ -1,4 +1,4 @@
-"""The calls that NDArray's gradient methods share with `mx.autograd`."""
+"""The calls that NDArray's gradient methods share with `mx.autograd` and the optimizers."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from threading import get_ident
 from typing import Any, TypeAlias
 
+from .._callbacks import check_callbacks, raised_in_callback
 from .._handles import Array, handles_of
 from .._native import NULL, ffi, lib
-from ..error import MXNetValueError, check, raised_by_warning, raised_in_callback
+from ..error import MXNetValueError, check
 
 Arrays: TypeAlias = Array | Sequence[Array]
 HeadGradients: TypeAlias = Array | Sequence[Array | None] | None
@@ -47,6 +48,13 @@ def is_in_graph(array: Array) -> bool:
     return bool(answer[0])
 
 
+def gradient_status(array: Array) -> tuple[int, int]:
+    """The library's codes for a variable's request, and for whether its buffer holds anything for a step."""
+    codes = ffi.new("int[2]")
+    check(lib.MXAGGetGradStatus(array._handle, codes, codes + 1))
+    return codes[0], codes[1]
+
+
 def flags(retain_graph: bool | None, create_graph: bool, train_mode: bool) -> int:
     """The flags of MXAGAutogradBackward."""
     return (
@@ -54,14 +62,6 @@ def flags(retain_graph: bool | None, create_graph: bool, train_mode: bool) -> in
         | (lib.MXAG_CREATE_GRAPH if create_graph else 0)
         | (lib.MXAG_TRAINING if train_mode else 0)
     )
-
-
-def finish(status: int) -> None:
-    """Raises what a callback raised during a backward pass, or else the library's error."""
-    if raised_in_callback and get_ident() in raised_in_callback:
-        raised_by_warning.pop(get_ident(), None)
-        raise raised_in_callback.pop(get_ident())
-    check(status)
 
 
 def differentiate(heads: Arrays, head_grads: HeadGradients, variables: Arrays, options: int) -> list[Any]:
@@ -77,5 +77,5 @@ def differentiate(heads: Arrays, head_grads: HeadGradients, variables: Arrays, o
     made = ffi.unpack(results[0], len(wanted)) if wanted and not status else []
     listed = [variables] if isinstance(variables, Array) else variables
     gradients = [variable._wrap(handle) for variable, handle in zip(listed, made, strict=False)]
-    finish(status)
+    check_callbacks(status)
     return gradients

@@ -35,7 +35,7 @@ def is_recorded(array: Array) -> bool:
 
 
 def has_gradient_to_lose(array: Array) -> bool:
-    """The same, except for the integers and bools of `mx.np`, at which gradients end."""
+    """`is_recorded`, except for the integers and bools of `mx.np`, at which gradients end."""
     return is_recorded(array) and (not follows_numpy(array) or np.issubdtype(array.dtype, np.floating))
 
 
@@ -76,13 +76,13 @@ def view_for_reading(array: Array) -> np.ndarray[Any, Any]:
 
 
 def view_for_writing(array: Array) -> np.ndarray[Any, Any]:
-    """The same, for one write that comes before any operator uses the array again."""
+    """A NumPy array over the same elements, for one write that comes before any operator uses the array again."""
     check(lib.MXNDArrayWaitToWrite(array._handle))
     return _view(array)
 
 
 def shared_view(array: Array) -> np.ndarray[Any, Any]:
-    """The same, for writing at any time. Once storage has been lent, graphs copy the values that they need from it."""
+    """A NumPy array over the same elements, for writing at any time. From now on, graphs copy what they save of it."""
     lent = ffi.new("DLManagedTensorHandle *")
     check(lib.MXNDArrayToDLPack(array._handle, lent))
     loan = ffi.gc(lent[0], lib.MXNDArrayCallDLPackDeleter)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from .._callbacks import check_callbacks, raised_in_callback
 from .._dtypes import DTYPES, dtype_code
 from .._eager import register
 from .._handles import NUMBER_TYPES, Array
@@ -19,13 +20,15 @@ from .._handles import shape_tuple as shape_tuple
 from .._lazy_numpy import mx_np
 from .._native import ffi, lib
 from ..context import Context
-from ..error import MXNetError, MXNetTypeError, MXNetValueError, check, raised_in_callback
+from ..error import MXNetError, MXNetTypeError, MXNetValueError, check
 from . import _arithmetic, _backward, _classic_numpy, _indexing, _interop, _numpy_functions
 from ._fluent import FluentMethods
 from ._wrappers import wrapper
 
 
-def _in_place(array_operator: str, scalar_operator: str) -> Callable[[NDArray, NDArray | Number], NDArray]:
+def _in_place(name: str) -> Callable[[NDArray, NDArray | Number], NDArray]:
+    array_operator, scalar_operator, *_ = _arithmetic.OPERATORS[name]
+
     def method(self: NDArray, other: Any) -> Any:
         if isinstance(other, np.ndarray):  # NotImplemented would make Python bind the name to a new array
             operands = _classic_numpy.as_operands((self, other))
@@ -255,18 +258,14 @@ class NDArray(Array, FluentMethods):
         """Puts this array's gradients in the buffers of the variables behind it. See `mx.autograd.backward`."""
         options = _backward.flags(retain_graph, create_graph, train_mode)
         if out_grad is None and not raised_in_callback:
-            _backward.finish(self._backward_from_ones(options))
+            check_callbacks(self._backward_from_ones(options))
         else:
             _backward.differentiate(self, out_grad, (), options)
 
     # ---- The arithmetic that ArrayBase leaves ----
 
-    __iadd__ = _in_place("broadcast_add", "_plus_scalar")
-    __isub__ = _in_place("broadcast_sub", "_minus_scalar")
-    __imul__ = _in_place("broadcast_mul", "_mul_scalar")
-    __itruediv__ = _in_place("broadcast_div", "_div_scalar")
-    __ifloordiv__ = _in_place("_floor_divide", "_floor_divide_scalar")
-    __imod__ = _in_place("broadcast_mod", "_mod_scalar")
+    __iadd__, __isub__, __imul__ = map(_in_place, ("add", "subtract", "multiply"))
+    __itruediv__, __ifloordiv__, __imod__ = map(_in_place, ("divide", "floor_divide", "modulo"))
     __hash__ = object.__hash__
 
     def __floordiv__(self, other: NDArray | Number) -> NDArray:

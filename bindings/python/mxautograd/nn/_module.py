@@ -11,29 +11,35 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._callbacks import check_callbacks
 from .._handles import handles_of
 from .._jit import before_each_call, jit
 from .._native import CData, PathLike, decode, decode_all, encode, encode_all, encode_path, ffi, lib
-from .._numpy_arguments import exported, has_numpy, imported
+from .._numpy_arguments import has_numpy, imported
 from .._outline import map_leaves
 from .._segment import Transformed
-from ..autograd._linearize import arrays_in, gradients_of_number, one_number, result_and_aux
-from ..autograd.modes import record, train_mode
+from ..autograd._linearize import arrays_in
 from ..error import MXNetTypeError, MXNetValueError, check
 from ..ndarray import NDArray
-from ..ndarray._backward import finish
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-_WRAPPED = "a {} inside a function such as checkpoint(module) cannot be copied; apply that function in forward instead"
+_CANNOT_COPY_WRAPPED = (
+    "a {} inside a function such as checkpoint(module) cannot be copied; apply that function in forward instead"
+)
 
 
 def parameter(array: NDArray) -> NDArray:
     """Marks an array as a variable and returns it. As an attribute of a Module it is then trained, not just saved."""
     array.attach_grad()
     return array
+
+
+def exists(array: NDArray) -> bool:
+    """False until the first call, for an array of a layer that was not told its input's size."""
+    return array.stype != "undefined"
 
 
 def made_by(function: Any, *arguments: Any) -> tuple[CData, list[NDArray]]:
@@ -59,17 +65,17 @@ def _wrapped_module(value: Any) -> Module | None:
     return inner if inner is not value and isinstance(inner, Module) else None
 
 
-def _members_in(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+def members_in(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Module | NDArray):
         yield name, value
     elif (inner := _wrapped_module(value)) is not None:
         yield name, inner
     elif isinstance(value, list | tuple | dict):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _members_in(f"{name}.{key}", item)
+            yield from members_in(f"{name}.{key}", item)
 
 
-def _by_first_names(arrays: dict[str, NDArray]) -> dict[str, NDArray]:
+def by_first_names(arrays: dict[str, NDArray]) -> dict[str, NDArray]:
     first: dict[int, str] = {}
     return {name: array for name, array in arrays.items() if first.setdefault(id(array), name) == name}
 
@@ -82,7 +88,7 @@ def _replaced(value: Any, arrays: dict[int, Any], copies: dict[int, Module]) -> 
             vars(twin).update(_replaced(vars(value), arrays, copies), _compiled=None)
         return copies[id(value)]
     if (inner := _wrapped_module(value)) is not None and any(id(x) in arrays for x in inner.state_dict().values()):
-        raise MXNetTypeError(_WRAPPED.format(type(inner).__name__))
+        raise MXNetTypeError(_CANNOT_COPY_WRAPPED.format(type(inner).__name__))
     if not isinstance(value, list | tuple | dict):
         return arrays.get(id(value), value)
     items = dict(value.items() if isinstance(value, dict) else enumerate(value))
@@ -95,11 +101,14 @@ def _replaced(value: Any, arrays: dict[int, Any], copies: dict[int, Module]) -> 
     return container
 
 
-class _Place:
-    """Stands for a module as it is now. jit watches the way to it, and so notices when a layer is replaced."""
+class _Version:
+    """A module gets a new one when a layer in it is replaced, so that jit, which watches it, captures again.
 
-    def stay(self) -> None:
-        """jit watches the owners of the methods that `before_each_call` is given."""
+    Watching the arrays would not do: a layer such as ReLU has none.
+    """
+
+    def be_watched(self) -> None:
+        """Does nothing. jit watches the owner of each method that `before_each_call` is given."""
 
 
 class Module:
@@ -117,16 +126,16 @@ class Module:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if has_numpy((args, kwargs)):
             args, kwargs = map_leaves(imported, (args, kwargs))
-        before_each_call(self._place.stay)
+        before_each_call(self._version.be_watched)
         return self._compiled(self, *args, **kwargs) if self._compiled else self.forward(*args, **kwargs)
 
     @functools.cached_property
-    def _place(self) -> _Place:
-        return _Place()
+    def _version(self) -> _Version:
+        return _Version()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if callable(value) and vars(self).get(name, value) is not value:
-            vars(self).pop("_place", None)
+            vars(self).pop("_version", None)
         super().__setattr__(name, value)
 
     def compile(self) -> Self:
@@ -135,7 +144,7 @@ class Module:
 
         @functools.wraps(forward)
         def watched(module: Self, /, *args: Any, **kwargs: Any) -> Any:
-            before_each_call(module._place.stay)
+            before_each_call(module._version.be_watched)
             return forward(module, *args, **kwargs)
 
         self._compiled = jit(watched)
@@ -149,7 +158,7 @@ class Module:
 
     def _members(self) -> dict[str, Any]:
         public = ((name, value) for name, value in vars(self).items() if not name.startswith("_"))
-        return {path: member for name, value in public for path, member in _members_in(name, value)}
+        return {path: member for name, value in public for path, member in members_in(name, value)}
 
     def _send_members(self, found: dict[CData, NDArray] | None = None, outer: tuple[int, ...] = ()) -> CData:
         """Attributes change without notice, so each use of the whole tree starts here. Returns the module's handle."""
@@ -178,7 +187,7 @@ class Module:
 
     def parameters(self) -> dict[str, NDArray]:
         """The parameters by name, frozen ones too, as an optimizer takes them. A shared one has its first name."""
-        return _by_first_names(self._arrays_of_kind(lib.MXAG_PARAMETER, lib.MXAG_FROZEN_PARAMETER))
+        return by_first_names(self._arrays_of_kind(lib.MXAG_PARAMETER, lib.MXAG_FROZEN_PARAMETER))
 
     def state_dict(self) -> dict[str, NDArray]:
         """All the arrays by name, states such as running means too. They are the module's own, not copies."""
@@ -275,9 +284,11 @@ class Module:
 
         segment = Transformed(forward, given)
         inputs = (len(handles), encode_all([*names, *named_examples]), handles)
-        finish(lib.MXAGModuleExport(self._send_members(), encode_path(prefix), epoch, *inputs, *segment.callback))
+        check_callbacks(
+            lib.MXAGModuleExport(self._send_members(), encode_path(prefix), epoch, *inputs, *segment.callback)
+        )
 
-    # ---- Copies and pickles. An array's own loses its marking ----
+    # ---- Copies and pickles. A copy of an array is no variable, so these mark the parameters again ----
 
     def __getstate__(self) -> dict[str, Any]:
         arrays = self.state_dict().values()
@@ -288,7 +299,7 @@ class Module:
         own = {id(member) for member in self._members().values()}
         kinds = {"write": lib.MXAG_PARAMETER, "null": lib.MXAG_FROZEN_PARAMETER}
         marks = [(x, word) for word, kind in kinds.items() for x in self._arrays_of_kind(kind).values() if id(x) in own]
-        attributes = {name: value for name, value in vars(self).items() if name not in ("_module", "_place")}
+        attributes = {name: value for name, value in vars(self).items() if name not in ("_module", "_version")}
         return attributes | {"_compiled": self._compiled is not None, "_marks": marks}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -299,63 +310,3 @@ class Module:
             check(lib.MXAGModuleSetMode(self._module, self._mode))
         if attributes["_compiled"]:
             self.compile()
-
-
-class Sequential(Module):
-    """Passes its input through modules, or any functions, in turn. They are called "0", "1"... or by their keywords."""
-
-    def __init__(self, *layers: Callable[..., Any], **named_layers: Callable[..., Any]) -> None:
-        self._layers = {str(position): layer for position, layer in enumerate(layers)} | named_layers
-        for name, layer in self._layers.items():
-            if not callable(layer) or isinstance(layer, type):
-                raise MXNetTypeError(f"layer {name}: expected a Module or a function, got {layer!r}")
-
-    def _members(self) -> dict[str, Any]:
-        return dict(pair for item in self._layers.items() for pair in _members_in(*item)) | super()._members()
-
-    def forward(self, x: Any) -> Any:
-        for layer in self._layers.values():
-            x = layer(x)
-        return x
-
-    def __len__(self) -> int:
-        return len(self._layers)
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._layers.values())
-
-    def __getitem__(self, key: int | str | slice) -> Any:
-        if isinstance(key, slice):
-            return Sequential(**dict(list(self._layers.items())[key]))
-        return self._layers[key if isinstance(key, str) else list(self._layers)[key]]
-
-    def __setitem__(self, key: int | str, layer: Callable[..., Any]) -> None:
-        self._layers = self._layers | {key if isinstance(key, str) else list(self._layers)[key]: layer}
-        vars(self).pop("_place", None)
-
-
-def value_and_grad(module: Module, loss: Callable[..., Any], has_aux: bool = False) -> Callable[..., Any]:
-    """A function that gives `loss(*args)` and its gradients by the module's parameters, for an optimizer's `step`.
-
-    `loss` is recorded in training mode. Gradient buffers stay as they are, and frozen parameters are left out. With
-    `has_aux`, `loss` returns a pair, whose second item is only passed on: `(value, aux), gradients`.
-    """
-
-    @functools.wraps(loss)
-    def wrapped(*args: Any, **kwargs: Any) -> Any:
-        with record():
-            result = loss(*args, **kwargs)
-        value = one_number(result_and_aux(result, has_aux)[0])
-        trainable = _by_first_names(module._arrays_of_kind(lib.MXAG_PARAMETER))
-        variables = {name: array for name, array in trainable.items() if exists(array)}
-        with train_mode():
-            slopes = gradients_of_number(value, list(variables.values()), keep=False)
-        passed_on = map_leaves(functools.partial(exported, as_numpy=False), result)
-        return passed_on, dict(zip(variables, slopes, strict=True))
-
-    return wrapped
-
-
-def exists(array: NDArray) -> bool:
-    """False until the first call, for an array of a layer that was not told its input's size."""
-    return array.stype != "undefined"

@@ -57,7 +57,7 @@ def _method(name: str) -> Callable[..., ndarray]:
 
 
 def _reduction(name: str) -> Callable[..., ndarray]:
-    """The same, but a reduction of the whole array, as at the end of every loss, goes straight to the library."""
+    """`_method`, but a reduction of the whole array, as at the end of every loss, goes straight to the library."""
     with_arguments = _method(name)
     whole = with_defaults(name)
 

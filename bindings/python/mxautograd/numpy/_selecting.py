@@ -52,7 +52,7 @@ def argwhere(a: ArrayLike) -> ndarray:
 
 
 def nonzero(a: ArrayLike) -> tuple[ndarray, ...]:
-    """The same coordinates, as a vector for each axis."""
+    """The coordinates of the elements that are not 0, as a vector for each axis."""
     if not to_array(a).shape:
         raise MXNetValueError("nonzero: expected an array with at least one axis, got shape ()")
     return tuple(argwhere(a).T)

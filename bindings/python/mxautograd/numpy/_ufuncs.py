@@ -85,7 +85,7 @@ def _with_number(form: Any, array: ndarray, number: float) -> ndarray:
 
 @functools.cache
 def binary(name: str) -> Ufunc:
-    """The same for two inputs, either of which may be a Python number."""
+    """The ufunc for the operator of two inputs, either of which may be a Python number."""
     prepared = with_defaults(name)
     number_second, number_first = (operator_handle(f"_numpy_{side}{name}_scalar") for side in ("", "r"))
 
