@@ -1716,7 +1716,9 @@ typedef void *MXNetObjectHandle;
  * The last two make the objects that stand for integers and tuples. */
 int MXNetFuncListGlobalNames(int *out_size, const char ***out_array);
 
-/** Gives the packed function of that name, or NULL if there is none. It lasts as long as the process. */
+/** Gives the packed function of that name, or NULL if there is none. It lasts as long as the process. Finding one tells
+ * the library that MXNet's frontend is its client. From then on, the calls without MXAG in their names give sparse
+ * Executor outputs, and sparse results of `take`, `_square_sum` and `_contrib_quadratic`, where MXNet does. */
 int MXNetFuncGetGlobal(const char *name, MXNetFunctionHandle *out);
 
 /** Calls a packed function. Each argument, and the result, takes 8 bytes and has a type code: 0 for an int64_t, 4 for

@@ -351,30 +351,43 @@ def test_a_jitted_function_sees_which_entries_are_stored():
 
 
 @pytest.mark.parametrize("mode", ["clip", "wrap"])
-def test_rows_taken_from_a_csr_matrix_stay_csr(mode):
+def test_rows_taken_from_a_csr_matrix_are_dense_and_cost_only_themselves(mode):
     values, rows = draw(6, 4), [5, 0, 0, 9, -2]
-    assert_is(nd.take(stored(values, "csr"), nd.array(rows), mode=mode), np.take(values, rows, 0, mode=mode), "csr")
-    assert_is(nd.take(stored(0 * values, "csr"), nd.array(rows), mode=mode), np.zeros((5, 4)), "csr")
-    wide = nd.sparse.csr_matrix(([7, 8], [3, HUGE - 1], [0, 0, 2]), shape=(2, HUGE))
-    taken = nd.take(wide, nd.array([1, 0, 1]), mode=mode)
-    assert listed(taken.data, taken.indices, taken.indptr) == [[7, 8] * 2, [3, HUGE - 1] * 2, [0, 2, 2, 4]]
+    x = stored(values, "csr")
+    x.attach_grad(stype="default")
+    with autograd.record():
+        taken = nd.take(x, nd.array(rows), mode=mode)
+    taken.backward()
+    assert_is(taken, np.take(values, rows, 0, mode=mode), "default")
+    assert_is(x.grad, np.take(np.eye(6), rows, 0, mode=mode).T @ np.ones((5, 4)), "default")
+    assert (taken[0].shape, taken.reshape(-1).shape) == ((4,), (20,))
+    side = 300_000  # a dense copy would take 360 GB
+    large = nd.sparse.csr_matrix(([7], ([1], [3])), shape=(side, side))
+    assert_is(nd.take(large, nd.array([1]), mode=mode), 7 * np.eye(1, side, 3), "default")
 
 
-def test_results_that_keep_their_storage_as_in_mxnet():
+def test_results_that_only_mxnets_frontend_gets_sparse():
     values = draw(6, 4)
     squares = nd._internal._square_sum(stored(values, "row_sparse"), axis=1, keepdims=True)
-    assert_is(squares, (values**2).sum(1, keepdims=True), "row_sparse")
-    assert_is(nd.contrib.quadratic(stored(values, "csr"), a=2, b=3), 2 * values**2 + 3 * values, "csr")
-    assert_is(nd.contrib.quadratic(stored(values, "csr"), c=1), np.ones((6, 4)), "default")
+    assert_is(squares, (values**2).sum(1, keepdims=True), "default")
+    assert_is(nd.contrib.quadratic(stored(values, "csr"), a=2, b=3), 2 * values**2 + 3 * values, "default")
 
 
 @pytest.mark.parametrize("stype", SPARSE)
-def test_an_executor_stores_outputs_as_its_operators_do(stype):
+def test_an_executors_outputs_are_dense(stype):
     values, x = draw(6, 4), sym.var("x")
-    executor = sym.Group([sym.relu(2 * x), sym.exp(x)]).bind(mx.cpu(), {"x": stored(values, stype)})
-    rectified, raised = executor.forward()
-    assert_is(rectified, 2 * np.maximum(values, 0), stype)
-    assert_is(raised, np.exp(values), "default")
+    net = sym.Group([sym.relu(2 * x), sym.cast_storage(x, stype="csr")])
+    rectified, same = net.bind(mx.cpu(), {"x": stored(values, stype)}).forward()
+    assert_is(rectified.reshape(-1), 2 * np.maximum(values, 0).ravel(), "default")
+    assert_is(same[1], values[1], "default")
+
+
+@pytest.mark.parametrize("stype", SPARSE)
+def test_a_full_step_is_stored_like_its_weight(stype):
+    weight, gradient, velocity = draw(6, 4), draw(6, 4, seed=1), nd.ones((6, 4))
+    stepped = nd.sgd_mom_update(stored(weight, stype), stored(gradient, "row_sparse"), velocity, lr=1, momentum=0.5)
+    assert_is(velocity, 0.5 - gradient, "default")
+    assert_is(stepped, weight + 0.5 - gradient, stype)
 
 
 def test_a_dense_layer_takes_a_row_sparse_column_as_its_bias():

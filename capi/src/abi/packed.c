@@ -6,6 +6,7 @@
 #include "base/handle.h"
 #include "base/memory.h"
 #include "dispatch/attr_text.h"
+#include "dispatch/mxnet_storage.h"
 #include "dispatch/registry.h"
 #include "services/invocation.h"
 
@@ -158,6 +159,7 @@ int MXNetFuncGetGlobal(const char *name, MXNetFunctionHandle *out) {
   for (int i = 0; i < COUNT_OF(functions) && ARG_POINTER(&s, name); i++)
     if (strcmp(name, functions[i].name) == 0) found = &functions[i];
   RET(&s, out, (void *)found);
+  if (found && !s.failed) note_mxnet_frontend();
   return api_leave(&s);
 }
 

@@ -3,6 +3,7 @@
 #include "compile/storage_types.h"
 
 #include "dispatch/apply.h"
+#include "dispatch/mxnet_storage.h"
 
 /* An operator that holds a graph is left out, since that may draw random numbers or call a client. */
 static bool may_give_sparse(const GraphNode *node, const StorageType *types, const Shape *shapes, const DType *dtypes) {
@@ -30,7 +31,7 @@ static void try_on_zeros(Scope *s, const GraphNode *node, StorageType *types, co
 const StorageType *infer_storage_types(Scope *s, const SymbolGraph *graph, const StorageType *given,
                                        const Shape *shapes, const DType *dtypes) {
   StorageType *types = ZEROED_SCRATCH(s, StorageType, graph->producers.count);
-  if (!types) return NULL;
+  if (!types || !follows_mxnet_storage(s)) return types;
   for (size_t i = 0; i < graph->inputs.count; i++)
     types[graph->nodes.items[graph->inputs.items[i]].first_out] = given[i];
   Mode mode = s->mode;

@@ -1,4 +1,5 @@
-/* How the values of a graph are stored when it is replayed on sparse arrays. */
+/* How an Executor stores a graph's values: as a replay on sparse arrays would if dispatch/mxnet_storage.h asks for
+ * that, and otherwise densely. */
 #pragma once
 
 #include "symbol/graph.h"

@@ -1,9 +1,11 @@
 #include "ops/array/indexing.h"
 
+#include "dispatch/mxnet_storage.h"
 #include "dispatch/registry.h"
 #include "kernels/convert.h"
 #include "ops/primitive/batching.h"
 #include "ops/primitive/gather.h"
+#include "tensor/sparse.h"
 
 typedef struct {
   int64_t axis;
@@ -21,7 +23,9 @@ static Lookup take_lookup(const Val *in, const void *attrs) {
 
 static bool take_sparse(const Call *c) {
   int64_t axis = ((const IndexAttrs *)c->attrs)->axis;
-  return (axis == 0 || axis == -2) && gather_csr_rows(c);
+  if ((axis != 0 && axis != -2) || !gather_csr_rows(c)) return false;
+  if (!follows_mxnet_storage(c->scope)) c->out[0] = densified(c->out[0]);
+  return true;
 }
 
 static const GatherOp op_take = {{"take", "_npi_take", .attrs = &take_attrs, .inputs = "a,indices", GATHERS_BY(1),

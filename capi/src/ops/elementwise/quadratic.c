@@ -1,4 +1,5 @@
 /* The quadratic polynomial of MXNet's tutorial on writing operators. */
+#include "dispatch/mxnet_storage.h"
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
 #include "ops/elementwise/arithmetic.h"
@@ -17,7 +18,7 @@ static void quadratic_body(const Call *c) {
 }
 
 static bool quadratic_sparse(const Call *c) {
-  return ((const QuadraticAttrs *)c->attrs)->c == 0 && sparse_stays_csr(c);
+  return follows_mxnet_storage(c->scope) && ((const QuadraticAttrs *)c->attrs)->c == 0 && sparse_stays_csr(c);
 }
 
 static const Op op_quadratic = {

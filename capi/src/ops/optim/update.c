@@ -14,7 +14,7 @@ bool check_step(const Call *c, int count) {
   return require_float(c->scope, "weight", dtype) && check_destination(c, 0, shape_of(c->in[0]), dtype);
 }
 
-bool states_match_weight(const Call *c) {
+static bool states_match_weight(const Call *c) {
   enum { FIRST_STATE = 2 };
   StorageType type = storage_type_of(c->in[0]);
   for (int i = FIRST_STATE; i < c->num_in; i++)
@@ -22,9 +22,13 @@ bool states_match_weight(const Call *c) {
   return type != CSR;
 }
 
-static bool step_lazily(const Call *c) {
-  return ((const UpdateAttrs *)c->attrs)->lazy_update && states_match_weight(c) && step_on_rows(c);
+bool step_as_states_ask(const Call *c) {
+  if (states_match_weight(c)) return step_on_rows(c);
+  return !c->into && storage_type_of(c->in[1]) == ROW_SPARSE && !is_recorded(c) &&
+         give_result_as(c, storage_type_of(c->in[0]));
 }
+
+static bool step_lazily(const Call *c) { return ((const UpdateAttrs *)c->attrs)->lazy_update && step_as_states_ask(c); }
 
 bool step_on_rows(const Call *c) {
   enum { WEIGHT, GRADIENT, MOST_INPUTS = 4 };

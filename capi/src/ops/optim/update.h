@@ -53,9 +53,9 @@ static inline const UpdateKernels *step_loops(const Call *c) { return update_ker
 /* The `sparse.apply` hook of a step that, given a row_sparse gradient, changes only those rows of the weight and the
  * states. */
 bool step_on_rows(const Call *c);
-/* Whether the weight and its states are all dense or all row_sparse. Only then does MXNet skip the other rows: giving a
- * row_sparse weight a dense state is its way to ask for a full step. */
-bool states_match_weight(const Call *c);
+/* The same if the weight and its states are all dense or all row_sparse. Giving a row_sparse weight a dense state is
+ * MXNet's way to ask for a full step, whose result is still stored like the weight. */
+bool step_as_states_ask(const Call *c);
 
 /* `x` within [-bound, bound], unless the bound is negative. */
 Val Bounded(Val x, double bound);

@@ -128,9 +128,7 @@ static void ftrl_body(const Call *c) {
 
 /* A full step zeroes the rows that have had no gradient, so a dense weight must get one whatever the gradient's type.
  */
-static bool ftrl_sparse(const Call *c) {
-  return storage_type_of(c->in[0]) == ROW_SPARSE && states_match_weight(c) && step_on_rows(c);
-}
+static bool ftrl_sparse(const Call *c) { return storage_type_of(c->in[0]) == ROW_SPARSE && step_as_states_ask(c); }
 
 static ATTRS(ftrl_attrs, UpdateAttrs, LR_ATTR,
              ATTR(UpdateAttrs, lamda1, FLOAT, "0.01", "The strength of the L1 penalty."),

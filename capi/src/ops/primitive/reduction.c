@@ -1,6 +1,7 @@
 #include "ops/primitive/reduction.h"
 
 #include "dispatch/forward.h"
+#include "dispatch/mxnet_storage.h"
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
 #include "ops/elementwise/arithmetic.h"
@@ -146,7 +147,8 @@ static void square_sum_vjp(const Backward *b) {
 }
 static bool square_sum_sparse(const Call *c) {
   Val x = c->in[0];
-  if (storage_type_of(x) != ROW_SPARSE || !((const ReduceAttrs *)c->attrs)->keepdims || (call_axes(c) & AXIS(0)))
+  if (!follows_mxnet_storage(c->scope) || storage_type_of(x) != ROW_SPARSE ||
+      !((const ReduceAttrs *)c->attrs)->keepdims || (call_axes(c) & AXIS(0)))
     return false;
   if (is_recorded(c)) return give_result_as(c, ROW_SPARSE);
   Shape shape = reduced_shape(shape_of(x), call_axes(c), true);
