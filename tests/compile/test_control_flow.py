@@ -467,3 +467,16 @@ def test_an_error_in_the_body_arrives_as_itself():
     with pytest.raises(ZeroDivisionError):
         mx.scan(lambda h, row: 1 / 0, START, ROWS)
     assert_values(mx.fori_loop(0, 2, lambda _, h: h + 1, START), [2, 2])
+
+
+def test_a_loop_keeps_its_body_when_an_attribute_is_set():
+    x = nd.array([1, 2])
+    x.attach_grad()
+    with autograd.record():
+        y = mx.fori_loop(0, 3, lambda _, carry: carry * 2, x)
+    loop = autograd.get_symbol(y)
+    loop._set_attr(lr_mult="2", name="loop")
+    saved = mx.sym.load_json(loop.tojson())
+    assert (saved.name, saved.attr("lr_mult")) == ("loop", "2")
+    for symbol in (loop, saved):
+        assert symbol.bind(mx.cpu(), [x]).forward()[0].asnumpy().tolist() == [8, 16]

@@ -140,18 +140,24 @@ Label *label_with_graphs(Scope *s, Label *label, Object *graphs) {
   return seal(s, label->name, label->settings, label->count, attrs_with_graphs(s, label->parsed, graphs));
 }
 
-Label *label_with(Scope *s, const Op *op, const Label *label, const char *key, const char *value) {
-  Setting *settings = label ? SCRATCH(s, Setting, label->count + 1) : NULL;
+Label *changed_label(Scope *s, const Op *op, const Label *old, const Setting *changes, int count) {
+  Setting *settings = old ? SCRATCH(s, Setting, old->count + count) : NULL;
   if (!settings) return NULL;
-  memcpy(settings, label->settings, (size_t)label->count * sizeof *settings);
-  settings[label->count] = (Setting){key, value};
-  return label_with_graphs(s, new_label(s, op, label->name, settings, label->count + 1),
-                           op ? attrs_graphs(op->attrs, label_attrs(label)) : NULL);
+  const char *name = old->name;
+  int total = old->count;
+  memcpy(settings, old->settings, (size_t)total * sizeof *settings);
+  for (int i = 0; i < count; i++)
+    if (strcmp(changes[i].key, "name") == 0)
+      name = changes[i].value;
+    else
+      settings[total++] = changes[i];
+  return label_with_graphs(s, new_label(s, op, name, settings, total),
+                           op ? attrs_graphs(op->attrs, label_attrs(old)) : NULL);
 }
 
 Label *label_with_count(Scope *s, const Op *op, Label *label, int count) {
   if (!label || !op->arity.variadic || !find_attr(op->attrs, "num_args") || label_get(label, "num_args")) return label;
-  return label_with(s, op, label, "num_args", scope_print(s, "%d", count));
+  return changed_label(s, op, label, &(Setting){"num_args", scope_print(s, "%d", count)}, 1);
 }
 
 static bool is_default(Scope *s, const Op *op, const Attr *attr, const char *value) {

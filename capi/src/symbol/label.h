@@ -24,8 +24,9 @@ const Op *specialized_op(Scope *s, const Op *op, const Setting *settings, int co
 /* Owned by the scope; NULL on failure. `op` is NULL for a variable. Of settings with one key, the last counts. */
 Label *new_label(Scope *s, const Op *op, const char *name, const Setting *settings, int count);
 
-/* `label` with one setting added or replaced. */
-Label *label_with(Scope *s, const Op *op, const Label *label, const char *key, const char *value);
+/* `old` with settings added or replaced, of which "name" renames it. They are parsed together, so their order is free.
+ * It keeps the graphs that its operator holds. */
+Label *changed_label(Scope *s, const Op *op, const Label *old, const Setting *changes, int count);
 
 /* `label`, with `num_args` set to `count` if the operator has that parameter and the label leaves it out. */
 Label *label_with_count(Scope *s, const Op *op, Label *label, int count);

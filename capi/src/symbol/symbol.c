@@ -101,21 +101,6 @@ static bool keeps_arity(const SymbolNode *node, const Label *old, const Label *l
                  op_output_count(op, label_attrs(label)) == node->num_out);
 }
 
-/* `old` with the settings added, of which "name" renames it. They are parsed together, so their order is free. */
-static Label *changed_label(Scope *s, const Op *op, const Label *old, const Setting *changes, int count) {
-  Setting *settings = old ? SCRATCH(s, Setting, old->count + count) : NULL;
-  if (!settings) return NULL;
-  const char *name = old->name;
-  int total = old->count;
-  memcpy(settings, old->settings, (size_t)total * sizeof *settings);
-  for (int i = 0; i < count; i++)
-    if (strcmp(changes[i].key, "name") == 0)
-      name = changes[i].value;
-    else
-      settings[total++] = changes[i];
-  return new_label(s, op, name, settings, total);
-}
-
 void node_set_attrs(Scope *s, SymbolNode *node, const Setting *changes, int count) {
   while (count > 0) {
     Label *old = node_label(s, node), *label = changed_label(s, node->op, old, changes, count);
