@@ -1524,8 +1524,9 @@ int MXAGModuleCall(MXAGModuleHandle module, int num_inputs, const char **keys, N
 int MXAGModuleSave(MXAGModuleHandle module, const char *fname);
 
 /** Copies a file's arrays into the module's, converting between types of floats. A misshapen array is an error, and so
- * is a missing or extra one if `strict`; the message lists them, and nothing has changed. `out_skipped` describes the
- * missing and extra ones, or is "". A leading "arg:" or "aux:" and PyTorch's num_batches_tracked are ignored. */
+ * are different values for tied arrays, and a missing or extra one if `strict`. The message lists them, and nothing has
+ * changed. `out_skipped` describes the missing and extra ones, or is "". A leading "arg:" or "aux:" and PyTorch's
+ * num_batches_tracked are ignored. */
 int MXAGModuleLoad(MXAGModuleHandle module, const char *fname, int strict, const char **out_skipped);
 
 /** The same from arrays. */

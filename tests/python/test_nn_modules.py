@@ -257,6 +257,31 @@ def test_tied_weights():
     assert model[0].weight.asnumpy().all()
 
 
+@pytest.mark.parametrize("strict", [True, False])
+@pytest.mark.parametrize("tie", [lambda weight: weight, nd.NDArray.detach], ids=["one array", "the same elements"])
+def test_tied_weights_whose_stored_values_differ_are_refused(tie, strict, tmp_path):
+    def model():
+        return nn.Sequential(nn.Embedding(4, 3), nn.Dense(3, 4, bias=False))
+
+    tied, path = model(), tmp_path / "untied.safetensors"
+    tied[1].weight = tie(tied[0].weight)
+    before = tied[0].weight.asnumpy()
+    model().save(path)
+    with pytest.raises(ValueError, match=r"1 conflicting: 1.weight \(tied to 0.weight, whose values differ\)"):
+        tied.load(path, strict=strict)
+    assert_allclose(tied[0].weight.asnumpy(), before, rtol=0)
+    values = np.where(np.eye(4, 3), np.nan, 0.1)
+    tied.load_state_dict({"0.weight": values, "1.weight": values.astype("float32")}, strict=strict)
+    assert_allclose(tied[1].weight.asnumpy(), values, rtol=1e-6)
+
+
+def test_a_weight_that_is_stored_twice_must_have_one_value():
+    layer = nn.Dense(2, bias=False)
+    for other in (np.zeros((2, 3)), np.ones((2, 4))):
+        with pytest.raises(ValueError, match="1 conflicting: weight"):
+            layer.load_state_dict({"arg:weight": np.ones((2, 3)), "weight": other})
+
+
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
 def test_copies_keep_markings_and_modes(duplicate):
     model = nn.Sequential(Residual(), nn.BatchNorm(3), nn.Dense(2)).freeze("0.scale").train().compile()

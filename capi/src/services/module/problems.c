@@ -10,7 +10,7 @@ void note_problem(Problems *p, ProblemKind kind, const char *description) {
 }
 
 const char *finish_problems(Problems *p) {
-  static const char *const titles[] = {"missing", "extra", "misshapen"};
+  static const char *const titles[] = {"missing", "extra", "misshapen", "conflicting"};
   Scope *s = p->scope;
   Text report = {0};
   for (int kind = 0; kind < PROBLEM_KINDS; kind++) {

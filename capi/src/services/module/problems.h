@@ -4,7 +4,7 @@
 #include "base/scope.h"
 #include "base/text.h"
 
-typedef enum { MISSING, EXTRA, MISSHAPEN, PROBLEM_KINDS } ProblemKind;
+typedef enum { MISSING, EXTRA, MISSHAPEN, CONFLICTING, PROBLEM_KINDS } ProblemKind;
 
 typedef struct {
   Scope *scope;
