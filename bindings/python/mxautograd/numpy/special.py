@@ -34,7 +34,7 @@ def _function(name: str, operator_name: str = "") -> Ufunc:
 
 erf, erfinv, gamma, gammaln = (_function(name, name) for name in ("erf", "erfinv", "gamma", "gammaln"))
 expit, ndtr = _function("expit", "sigmoid"), _function("ndtr", "_normal_cdf")
-erfc, gammasgn, beta, betaln = map(_function, ("erfc", "gammasgn", "beta", "betaln"))
+erfc, gammasgn, rgamma, beta, betaln = map(_function, ("erfc", "gammasgn", "rgamma", "beta", "betaln"))
 log_expit, logit, xlogy = map(_function, ("log_expit", "logit", "xlogy"))
 
 

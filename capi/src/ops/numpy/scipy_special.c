@@ -46,15 +46,29 @@ static Val xlogy(const Call *c) {
 
 /* ---- gamma and beta ---- */
 
+/* -1 to the power of a whole number. */
+static Val alternating_sign(Val whole) { return Sub(Like(whole, 1), MulScalar(Mod(whole, Like(whole, 2)), 2)); }
+
 /* Below 0 the sign changes at each integer, and at those poles it is NaN. */
 static Val gamma_sign(Val x) {
   Val one = Like(x, 1), whole = Floor(x);
-  Val alternating = Sub(one, MulScalar(Mod(whole, Like(x, 2)), 2));
-  Val below_zero = Where(Equal(x, whole), Like(x, NAN), alternating);
+  Val below_zero = Where(Equal(x, whole), Like(x, NAN), alternating_sign(whole));
   return Where(GreaterEqual(x, Like(x, 0)), APPLY(&op_copysign, NULL, one, x), below_zero);
 }
 
 static Val gammasgn(const Call *c) { return gamma_sign(c->in[0]); }
+
+/* 1 / gamma(x) is smooth at gamma's poles, so below a half it is taken as gamma(1 - x) sin(pi x) / pi. That gamma comes
+ * in two finite factors, so that the sine's exact 0 at an integer never meets an infinity. */
+static Val rgamma(const Call *c) {
+  static const double largest_exponent = 700;
+  Val x = Cast(c->in[0], FLOAT64), one = Like(x, 1), is_low = Less(x, Like(x, 0.5));
+  Val low = Mask(is_low, x), whole = Round(Detach(low));
+  Val sine = APPLY(&op_sin, NULL, MulScalar(Sub(low, whole), M_PI));
+  Val factor = Exp(Minimum(MulScalar(Gammaln(Sub(one, low)), 0.5), Like(x, largest_exponent)));
+  Val reflected = Mul(Mul(MulScalar(Mul(sine, alternating_sign(whole)), 1 / M_PI), factor), factor);
+  return Where(is_low, reflected, Exp(Neg(Gammaln(Where(is_low, one, x)))));
+}
 
 /* The three terms cancel for large arguments, so they are taken in float64. */
 static Val betaln(const Call *c) {
@@ -100,6 +114,7 @@ OPERATORS(numpy_scipy_special,
   OF_ONE(log_expit, log_expit, "The logarithm of the sigmoid."),
   OF_ONE(logit, logit, "The inverse of the sigmoid."),
   OF_ONE(gammasgn, gammasgn, "The sign of the gamma function."),
+  OF_ONE(rgamma, rgamma, "1 over the gamma function, and 0 at its poles."),
   OF_TWO(xlogy, "lhs * log(rhs), and 0 where lhs is 0."),
   OF_TWO(betaln, "The logarithm of the beta function's absolute value."),
   OF_TWO(beta, "The beta function."),

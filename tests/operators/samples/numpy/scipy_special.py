@@ -13,6 +13,8 @@ SAMPLES = [
     Sample("_numpy_logit", [Uniform((8,), 0.1, 0.9)], special.logit),
     Sample("_numpy_logit", [Fixed([0, 1, -1])], lambda _: np.array([-np.inf, np.inf, np.nan])),
     Sample("_numpy_gammasgn", [Fixed(EITHER_SIDE_OF_POLES)], special.gammasgn),
+    Sample("_numpy_rgamma", [At([*EITHER_SIDE_OF_POLES, -3, -1, 0, 0.5])], special.rgamma, dtypes=WIDE),
+    Sample("_numpy_rgamma", [Fixed([-400, 400, np.inf, np.nan])], lambda _: np.array([0, 0, 0, np.nan])),
     Sample("_numpy_xlogy", [At([0, 2, -1]), Positive(2, 1)], special.xlogy),
     Sample("_numpy_xlogy", [Fixed([0, 0, 1]), Fixed([0, np.nan, 0])], special.xlogy),
     Sample("_numpy_betaln", [Positive(2, 3), Positive(3)], special.betaln),
