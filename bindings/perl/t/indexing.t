@@ -89,4 +89,8 @@ my $before = live_handles;
 table->at([0], '1:') += [1, 2] for 1 .. 3;
 is live_handles, $before, 'an assignment leaves no handle behind';
 
+my ($counting, $nearly_435) = (nd->arange(0, 500), 4.35 * 100);
+holds($counting->at($_), [435], 'a position counts as what it prints as') for $nearly_435, [$nearly_435];
+fails(sub { nd->zeros([1], dtype => 'int64')->assign(1e30) }, qr/expected a number that int64 can hold, got 1e\+30/);
+
 done_testing;

@@ -168,4 +168,7 @@ my $before = live_handles;
 use_one;
 is live_handles, $before, 'a compiled module is freed';
 
+my $unmade = nn->Dense(3)->{weight};
+is_deeply [$unmade->dtype, "$unmade"], ['undefined', '<not made yet>'], 'an array that the first call will make';
+
 done_testing;

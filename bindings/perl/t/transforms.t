@@ -179,7 +179,7 @@ subtest loops => sub {
         sub {
             fori_loop(0, 1.5, sub (@) { }, 1);
         },
-        qr/upper: expected an integer/
+        qr/upper: expected a whole number/
     );
     fails(
         sub {

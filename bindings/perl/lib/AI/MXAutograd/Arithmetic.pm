@@ -12,10 +12,11 @@ use Scalar::Util qw(looks_like_number);
 
 use AI::MXAutograd::Handle qw(describe);
 
-our @EXPORT_OK = qw(EXACT_IN_A_DOUBLE binary_operators is_integer number unary_operators);
+our @EXPORT_OK = qw(EXACT_IN_A_DOUBLE LARGEST_INT64 binary_operators is_integer number unary_operators);
 
 # A double holds every integer below this.
 use constant EXACT_IN_A_DOUBLE => 9_007_199_254_740_992;
+use constant LARGEST_INT64     => 9_223_372_036_854_775_807;
 
 # For two arrays, for a number on the right, and for a number on the left.
 sub binary_operators () {
@@ -41,8 +42,10 @@ sub unary_operators () {
       map { $_ => $_ } qw(abs cos exp log sin sqrt);
 }
 
-# Whether an int64 holds it. Perl's integers go on to 2**64.
-sub is_integer ($value) { return ($value // q{}) =~ /\A-?[0-9]{1,19}\z/ && abs $value <= ~0 >> 1 }
+# Whether an int64 holds it. Perl's integers go on to 2**64, and 4.35 * 100 prints as 435 although it is less.
+sub is_integer ($value) {
+    return ($value // q{}) =~ /\A-?[0-9]{1,19}\z/ && $value == int $value && abs $value <= LARGEST_INT64;
+}
 
 sub number ($name, $value) {
     return !ref $value && looks_like_number $value ? $value : croak "$name: expected a number, got " . describe($value);

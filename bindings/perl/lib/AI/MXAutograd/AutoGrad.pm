@@ -6,10 +6,9 @@ use experimental 'signatures';
 
 use Carp qw(croak);
 
-use AI::MXAutograd::Handle qw(adopt adopt_list describe handle_of handles_of list_of);
+use AI::MXAutograd::Handle qw(NDARRAY adopt adopt_list describe handle_of handles_of list_of);
 use AI::MXAutograd::Native qw(:all);
 
-use constant {NDARRAY => 'AI::MXAutograd::NDArray', MODE_GUARD => 'AI::MXAutograd::AutoGrad::ModeGuard'};
 use constant {RECORDING => 1, TRAINING => 2, RETAIN_GRAPH => 4, CREATE_GRAPH => 8, ZEROS_IF_UNREACHED => 16};
 use constant BOTH_MODES => RECORDING | TRAINING;
 
@@ -17,14 +16,9 @@ my %REQUEST_CODE = (null => 0, write => 1, add => 3);
 
 # Modes
 
-package AI::MXAutograd::AutoGrad::ModeGuard {
-    sub CLONE_SKIP (@)  { return 1 }
-    sub DESTROY ($self) { return AI::MXAutograd::Native::MXAGAutogradSetMode($self->@*) }
-}
-
 sub _section ($code, $mask, $flags) {
     croak 'expected a code reference, got ' . describe($code) if !ref $code;
-    my $restore = bless [BOTH_MODES, MXAGAutogradSetMode($mask, $flags)], MODE_GUARD;
+    my $restore = at_end(\&MXAGAutogradSetMode, BOTH_MODES, MXAGAutogradSetMode($mask, $flags));
     return $code->();
 }
 

@@ -10,7 +10,7 @@ use Carp      qw(croak);
 use Sub::Util qw(set_subname);
 use Symbol    qw(qualify_to_ref);
 
-use AI::MXAutograd::Handle qw(adopt adopt_list is_a list_of);
+use AI::MXAutograd::Handle qw(NDARRAY adopt adopt_list is_a list_of);
 use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::NDArray;
 use AI::MXAutograd::Operator;
@@ -18,8 +18,6 @@ use AI::MXAutograd::Operator;
 use overload
   '<>'     => sub ($self, @) { wantarray ? $self->all : scalar $self->next },
   fallback => 1;
-
-use constant NDARRAY => 'AI::MXAutograd::NDArray';
 
 sub _free ($self) { return MXDataIterFree($self->$*) }
 

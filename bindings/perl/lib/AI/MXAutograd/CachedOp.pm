@@ -6,11 +6,9 @@ use experimental 'signatures';
 
 use parent 'AI::MXAutograd::Handle';
 
-use AI::MXAutograd::Handle qw(adopt adopt_list handle_of handles_of returned);
+use AI::MXAutograd::Handle qw(NDARRAY adopt adopt_list handle_of handles_of returned);
 use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::Symbol;
-
-use constant NDARRAY => 'AI::MXAutograd::NDArray';
 
 use overload '&{}' => sub ($self, @) {
     return sub (@inputs) { $self->call(@inputs) }

@@ -12,12 +12,10 @@ use FFI::Platypus::Memory qw(memcpy);
 use Scalar::Util          qw(refaddr reftype);
 use overload              ();
 
-use AI::MXAutograd::Handle qw(adopt_list describe handles_of);
+use AI::MXAutograd::Handle qw(NDARRAY adopt_list describe handles_of);
 use AI::MXAutograd::Native qw(:all);
 
 our @EXPORT_OK = qw(address_of checked_code counted guarded new_list on_callers_arrays poke release_callback transform);
-
-use constant NDARRAY => 'AI::MXAutograd::NDArray';
 
 my $in_use = \%AI::MXAutograd::Handle::FUNCTIONS_IN_USE;    ## no critic (ProhibitPackageVars)
 
@@ -62,7 +60,7 @@ sub _run_forward ($input_count, $inputs, $output_count, $outputs, $context) {
 
             # The library reads the list after this returns.
             $call->{list} = pack 'Q*', @copies;
-            poke($output_count, pack 'i',  scalar @copies);
+            poke($output_count, pack 'i', scalar @copies);
             poke($outputs,      pack 'Q', address_of(\$call->{list}));
         }
     );

@@ -12,18 +12,10 @@ use AI::MXAutograd::Native   qw(:all);
 
 our @EXPORT_OK = qw(detect_anomaly profile profile_table);
 
-package AI::MXAutograd::Debugging::Guard {
-    sub CLONE_SKIP (@)  { return 1 }
-    sub DESTROY ($self) { return $self->[0]->($self->[1]) }
-}
-
-# Calls a function with an argument when the result goes out of scope.
-sub _at_end ($function, $argument) { return bless [$function, $argument], __PACKAGE__ . '::Guard' }
-
 sub detect_anomaly ($code, %options) {
     checked_code('detect_anomaly', $code);
     my $enabled = checked_options('detect_anomaly', \%options, enabled => 1)->{enabled};
-    my $restore = _at_end(\&MXAGSetAnomalyMode, MXAGSetAnomalyMode($enabled ? 1 : 0));
+    my $restore = at_end(\&MXAGSetAnomalyMode, MXAGSetAnomalyMode($enabled ? 1 : 0));
     return $code->();
 }
 
@@ -33,7 +25,7 @@ sub profile ($code, %options) {
     check(MXSetProfilerConfig(1, ['filename'], [c_path($file)])) if defined $file;
     check(MXAggregateProfileStatsPrint(\my $earlier, 1));
     check(MXSetProfilerState(1));
-    my $stop    = _at_end(\&MXSetProfilerState, 0);
+    my $stop    = at_end(\&MXSetProfilerState, 0);
     my @results = $code->();
     check(MXDumpProfile(1)) if defined $file;
     return returned(@results);

@@ -5,12 +5,12 @@ use warnings;
 use experimental 'signatures';
 
 use AI::MXAutograd::AutoGrad;
-use AI::MXAutograd::Handle qw(adopt adopt_list handle_of handles_of list_of returned);
+use AI::MXAutograd::Handle qw(NDARRAY adopt adopt_list handle_of list_of returned);
 use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::NDArray;
 use AI::MXAutograd::NDArray::Values qw(dtype_code sizes);
 
-use constant {NDARRAY => 'AI::MXAutograd::NDArray', HANDLE => 'AI::MXAutograd::Executor::Handle', STRICT => 1};
+use constant {HANDLE => 'AI::MXAutograd::Executor::Handle', STRICT => 1};
 
 package AI::MXAutograd::Executor::Handle {
     use parent -norequire, 'AI::MXAutograd::Handle';

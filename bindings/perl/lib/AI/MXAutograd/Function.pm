@@ -8,11 +8,9 @@ use Carp qw(croak);
 
 use AI::MXAutograd::AutoGrad;
 use AI::MXAutograd::Callback qw(guarded poke release_callback);
-use AI::MXAutograd::Handle   qw(adopt_list handle_of handles_of list_of returned);
+use AI::MXAutograd::Handle   qw(NDARRAY adopt_list handle_of handles_of list_of returned);
 use AI::MXAutograd::Native   qw(:all);
 use AI::MXAutograd::NDArray;
-
-use constant NDARRAY => 'AI::MXAutograd::NDArray';
 
 my $in_use = \%AI::MXAutograd::Handle::FUNCTIONS_IN_USE;    ## no critic (ProhibitPackageVars)
 

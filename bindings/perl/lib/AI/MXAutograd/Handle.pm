@@ -12,7 +12,9 @@ use Scalar::Util qw(blessed);
 
 use AI::MXAutograd::Native qw(check pointers_at);
 
-our @EXPORT_OK = qw(adopt adopt_list describe handle_of handles_of is_a list_of returned);
+our @EXPORT_OK = qw(NDARRAY adopt adopt_list describe handle_of handles_of is_a list_of returned);
+
+use constant NDARRAY => 'AI::MXAutograd::NDArray';
 
 # The custom functions that graphs still need, by the context that their callbacks get.
 our %FUNCTIONS_IN_USE;    ## no critic (ProhibitPackageVars)

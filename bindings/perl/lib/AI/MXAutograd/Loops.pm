@@ -7,21 +7,17 @@ use experimental 'signatures';
 use Carp     qw(croak);
 use Exporter qw(import);
 
-use AI::MXAutograd::Callback qw(checked_code counted new_list transform);
-use AI::MXAutograd::Handle   qw(describe handle_of is_a returned);
-use AI::MXAutograd::Native   qw(:all);
-use AI::MXAutograd::Tree     qw(arrays_like filled outline with_arrays);
+use AI::MXAutograd::Callback        qw(checked_code counted new_list transform);
+use AI::MXAutograd::Handle          qw(NDARRAY handle_of is_a returned);
+use AI::MXAutograd::Native          qw(:all);
+use AI::MXAutograd::NDArray::Values qw(sizes);
+use AI::MXAutograd::Tree            qw(arrays_like filled outline with_arrays);
 
 our @EXPORT_OK = qw(cond fori_loop scan while_loop);
 
-use constant {NDARRAY => 'AI::MXAutograd::NDArray', REVERSE => 2, LENGTH_OF_ROWS => -1};
+use constant {REVERSE => 2, LENGTH_OF_ROWS => -1};
 
-sub _integer ($name, $value) {
-    croak "$name: expected an integer, got " . describe($value) if ref $value || ($value // q{}) !~ /\A-?[0-9]{1,18}\z/;
-    return $value;
-}
-
-sub _bound ($name, $value) { return is_a(NDARRAY, $value) ? (0, $value->$*) : (_integer($name, $value), undef) }
+sub _bound ($name, $value) { return is_a(NDARRAY, $value) ? (0, $value->$*) : (sizes($name, $value), undef) }
 
 sub _next_carry ($outline, @results) {
     croak 'body: expected it to return one value, the carry, got ' . @results if @results != 1;
@@ -31,7 +27,7 @@ sub _next_carry ($outline, @results) {
 sub scan ($body, $init, $rows = undef, %options) {
     checked_code('scan', $body);
     my $options = checked_options('scan', \%options, length => undef, reverse => 0);
-    my $length  = defined $options->{length} ? _integer(length => $options->{length}) : LENGTH_OF_ROWS;
+    my ($length) = defined $options->{length} ? sizes(length => $options->{length}) : LENGTH_OF_ROWS;
     croak "length: expected 0 or more, got $length" if defined $options->{length} && $length < 0;
     my ($carry, @carries)   = outline(with_arrays($init));
     my ($row,   @sequences) = outline(with_arrays($rows));

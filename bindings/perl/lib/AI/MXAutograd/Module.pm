@@ -9,7 +9,7 @@ use Scalar::Util qw(refaddr weaken);
 
 use AI::MXAutograd::AutoGrad;
 use AI::MXAutograd::Callback qw(checked_code counted transform);
-use AI::MXAutograd::Handle   qw(describe handle_of is_a list_of returned);
+use AI::MXAutograd::Handle   qw(NDARRAY describe handle_of is_a list_of returned);
 use AI::MXAutograd::Jit      qw(jit note_fields);
 use AI::MXAutograd::Native   qw(:all);
 use AI::MXAutograd::NDArray;
@@ -18,9 +18,9 @@ use AI::MXAutograd::Tree            qw(leaves);
 
 use overload '&{}' => \&_as_code, fallback => 1;
 
-use constant {AUTOGRAD       => 'AI::MXAutograd::AutoGrad', NDARRAY => 'AI::MXAutograd::NDArray'};
-use constant {PARAMETER      => 0,  FROZEN_PARAMETER => 1, STATE => 2};
-use constant {FOLLOWS_THREAD => -1, DEEPEST          => 64};
+use constant AUTOGRAD => 'AI::MXAutograd::AutoGrad';
+use constant {PARAMETER => 0, FROZEN_PARAMETER => 1, STATE => 2};
+use constant {FOLLOWS_THREAD => -1, DEEPEST => 64};
 
 package AI::MXAutograd::Module::Handle {
     use parent -norequire, 'AI::MXAutograd::Handle';

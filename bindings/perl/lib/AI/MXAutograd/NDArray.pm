@@ -11,6 +11,7 @@ use FFI::Platypus::Buffer qw(grow scalar_to_pointer);
 use List::Util            ();
 use Scalar::Util          qw(looks_like_number);
 
+use AI::MXAutograd::Arithmetic qw(LARGEST_INT64);
 use AI::MXAutograd::AutoGrad;
 use AI::MXAutograd::Handle qw(adopt adopt_list handles_of is_a list_of);
 use AI::MXAutograd::Native qw(:all);
@@ -55,7 +56,9 @@ sub array ($class, $values, %options) {
 
     # The library does the narrowing. int64 alone does not fit in a double.
     my $carrier = $dtype eq 'int64' ? $dtype : 'float64';
-    my $array   = $class->from_bytes(pack(pack_format($carrier) . q{*}, $numbers->@*), $shape, dtype => $carrier);
+    croak "array: expected a number that int64 can hold, got $_"
+      for $carrier eq 'int64' ? grep { $_ > LARGEST_INT64 || $_ < -1 - LARGEST_INT64 } $numbers->@* : ();
+    my $array = $class->from_bytes(pack(pack_format($carrier) . q{*}, $numbers->@*), $shape, dtype => $carrier);
     return $carrier eq $dtype ? $array : $array->astype($dtype);
 }
 
@@ -149,6 +152,7 @@ sub aspdl ($self) { return to_pdl($self->shape, $self->_readable) }
 
 sub to_string ($self) {
     my ($shape, $stype) = ($self->shape, $self->stype);
+    return '<not made yet>' if $stype eq 'undefined';
     my $layout = ($shape->@* ? join('x', $shape->@*) : 'scalar') . q{ } . $self->dtype;
     return "<$layout $stype>" if $stype ne 'default';
     check(MXAGNDArrayToText($self->$*, PLAIN_TEXT, \my $text));

@@ -206,7 +206,7 @@ for my $result (keys %FUNCTIONS) {
 our @EXPORT_OK = (
     (map { keys $_->%* } values %FUNCTIONS),
     qw(
-      CPU INT_BYTES INT64_BYTES POINTER_BYTES address_of_closure c_path c_text check checked_options
+      CPU INT_BYTES INT64_BYTES POINTER_BYTES address_of_closure at_end c_path c_text check checked_options
       fail_callback peek pointers_at raise relay_warning text_at texts_at $WARNINGS_KEPT $WARNINGS_SEEN
     )
 );
@@ -258,6 +258,14 @@ sub checked_options ($caller, $given, %defaults) {
     }
     return {%defaults, $given->%*};
 }
+
+package AI::MXAutograd::Native::Guard {
+    sub CLONE_SKIP (@)  { return 1 }
+    sub DESTROY ($self) { return $self->[0]->($self->@[1 .. $self->$#*]) }
+}
+
+# Takes a function and its arguments, and calls it when the result goes out of scope, even through a die.
+sub at_end (@call) { return bless \@call, 'AI::MXAutograd::Native::Guard' }
 
 # A new thread's copy of a closure would free the original's C function when that thread ends.
 package AI::MXAutograd::Native::Unshared {

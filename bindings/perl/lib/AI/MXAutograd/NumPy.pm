@@ -10,7 +10,7 @@ use Sub::Util    qw(set_subname);
 use Symbol       qw(qualify_to_ref);
 
 use AI::MXAutograd::Arithmetic qw(is_integer);
-use AI::MXAutograd::Handle     qw(is_a);
+use AI::MXAutograd::Handle     qw(NDARRAY is_a);
 use AI::MXAutograd::NDArray;
 use AI::MXAutograd::NDArray::Invoke qw(method_for with_number);
 use AI::MXAutograd::Operator;
@@ -18,7 +18,7 @@ use AI::MXAutograd::Symbol;
 
 no overloading;
 
-use constant {NDARRAY => 'AI::MXAutograd::NDArray', SYMBOL => 'AI::MXAutograd::Symbol'};
+use constant SYMBOL => 'AI::MXAutograd::Symbol';
 
 # The operator behind each name. One that follows NumPy 2 replaces its twin that follows MXNet's mx.np.
 my %OPERATOR;

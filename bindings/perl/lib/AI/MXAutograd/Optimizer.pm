@@ -8,13 +8,13 @@ use Carp qw(croak);
 
 use AI::MXAutograd::Arithmetic qw(number);
 use AI::MXAutograd::AutoGrad;
-use AI::MXAutograd::Handle qw(adopt adopt_list describe handle_of handles_of list_of);
+use AI::MXAutograd::Handle qw(NDARRAY adopt adopt_list describe handle_of handles_of list_of);
 use AI::MXAutograd::Jit    qw(note_optimizer);
 use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::NDArray;
 use AI::MXAutograd::Operator;
 
-use constant {NDARRAY => 'AI::MXAutograd::NDArray', NO_CLIPPING => -1, INFINITY => 9**9**9};
+use constant {NO_CLIPPING => -1, INFINITY => 9**9**9};
 use constant NOT_A_NUMBER => INFINITY / INFINITY;
 
 my @SETTINGS = qw(learning_rate weight_decay clip_norm clip_value momentum beta1 beta2 epsilon);

@@ -11,14 +11,14 @@ use AI::MXAutograd::Arithmetic ();
 use AI::MXAutograd::AutoGrad;
 use AI::MXAutograd::Callback
   qw(address_of checked_code counted new_list on_callers_arrays poke release_callback transform);
-use AI::MXAutograd::Handle qw(describe handle_of handles_of is_a list_of returned);
+use AI::MXAutograd::Handle qw(NDARRAY describe handle_of handles_of is_a list_of returned);
 use AI::MXAutograd::Jit    qw(jit);
 use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::Tree   qw(arrays_like filled leaves outline with_arrays);
 
 our @EXPORT_OK = qw(checkpoint gradcheck hessian jacobian jit jvp value_and_grad vmap);
 
-use constant {NDARRAY => 'AI::MXAutograd::NDArray', AUTOGRAD => 'AI::MXAutograd::AutoGrad'};
+use constant AUTOGRAD => 'AI::MXAutograd::AutoGrad';
 use constant {NO_AXIS => -2**31, AXES_LAYOUT => 'i x![Q] Q Q'};
 
 my %MODE_CODE = (cheaper => 0, forward => 1, reverse => 2);

@@ -10,14 +10,14 @@ use Carp         qw(croak);
 use Exporter     qw(import);
 use Scalar::Util qw(looks_like_number refaddr);
 
-use AI::MXAutograd::Handle qw(is_a);
+use AI::MXAutograd::Handle qw(NDARRAY is_a);
 use AI::MXAutograd::NDArray;
 
 no overloading;
 
 our @EXPORT_OK = qw(arrays_like filled leaves outline text_of with_arrays);
 
-use constant {NDARRAY => 'AI::MXAutograd::NDArray', SLOT => 'AI::MXAutograd::Tree::Slot', DEEPEST => 64};
+use constant {SLOT => 'AI::MXAutograd::Tree::Slot', DEEPEST => 64};
 
 my $SLOT = bless [], SLOT;
 

@@ -12,13 +12,12 @@ use Carp         qw(croak);
 use Scalar::Util qw(looks_like_number);
 
 use AI::MXAutograd::Arithmetic      qw(EXACT_IN_A_DOUBLE);
-use AI::MXAutograd::Handle          qw(adopt describe is_a);
+use AI::MXAutograd::Handle          qw(NDARRAY adopt describe is_a);
 use AI::MXAutograd::Native          qw(:all);
 use AI::MXAutograd::NDArray::Values qw(sizes);
 
 no overloading;
 
-use constant NDARRAY => 'AI::MXAutograd::NDArray';
 use constant {INTEGER => 0, SLICE => 1, NEW_AXIS => 2, ELLIPSIS => 3, ARRAY => 4};
 use constant LEFT_OUT => -9_223_372_036_854_775_808;
 
@@ -26,8 +25,7 @@ sub CLONE_SKIP (@) { return 1 }
 
 sub _positions ($list) {
     my $positions = NDARRAY->array($list, dtype => 'float64');
-    sizes(index => $positions->list);
-    return $positions->astype('int64');
+    return NDARRAY->from_bytes(pack('q*', sizes(index => $positions->list)), $positions->shape, dtype => 'int64');
 }
 
 # The fields of an MXAGIndexItem.

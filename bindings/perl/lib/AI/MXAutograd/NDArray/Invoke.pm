@@ -11,7 +11,7 @@ use Exporter     qw(import);
 use Scalar::Util qw(looks_like_number);
 
 use AI::MXAutograd::Arithmetic qw(EXACT_IN_A_DOUBLE binary_operators is_integer number unary_operators);
-use AI::MXAutograd::Handle     qw(adopt adopt_list handles_of is_a list_of returned);
+use AI::MXAutograd::Handle     qw(NDARRAY adopt adopt_list handles_of is_a list_of returned);
 use AI::MXAutograd::Native     qw(:all);
 use AI::MXAutograd::Operator;
 
@@ -19,7 +19,7 @@ no overloading;
 
 our @EXPORT_OK = qw(invoke method_for overloads with_number);
 
-use constant {NDARRAY => 'AI::MXAutograd::NDArray', PREPARED => 'AI::MXAutograd::NDArray::Invoke::Prepared'};
+use constant PREPARED      => 'AI::MXAutograd::NDArray::Invoke::Prepared';
 use constant NARROW_INPUTS => 3;
 
 # For all operators together. A schedule of learning rates would otherwise grow the cache without end.

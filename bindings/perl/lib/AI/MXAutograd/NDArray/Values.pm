@@ -28,16 +28,17 @@ my %PDL_TYPE = (reverse(%DTYPE_OF_PDL), bool => 'byte');
 # PDL's other real types, and the nearest that the library has.
 my %WIDER = (short => 'long', ushort => 'long', ulong => 'longlong', indx => 'longlong');
 
-sub dtype_name ($code) { return $DTYPES[$code] }
+sub dtype_name ($code) { return $code < 0 ? 'undefined' : $DTYPES[$code] }
 
 sub dtype_code ($name) { return $CODE{$name // q{}} // croak "dtype: expected one of @DTYPES, got " . describe($name) }
 
 sub pack_format ($dtype) { return $FORMAT{$dtype} }
 
+# Each counts as the whole number that it prints as: 4.35 * 100 is 435, where C would cut it to 434.
 sub sizes ($name, @values) {
     croak "$name: expected a whole number, got " . describe($_)
       for grep { ref || ($_ // q{}) !~ /\A-?[0-9]{1,18}\z/ } @values;
-    return @values;
+    return map { int "$_" } @values;
 }
 
 # The shape of nested lists, and their numbers in row-major order.

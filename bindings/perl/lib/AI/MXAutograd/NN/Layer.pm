@@ -12,11 +12,9 @@ use Carp         qw(croak);
 use List::Util   qw(any pairs uniq);
 use Scalar::Util qw(blessed looks_like_number refaddr);
 
-use AI::MXAutograd::Handle qw(adopt_list describe handle_of returned);
+use AI::MXAutograd::Handle qw(NDARRAY adopt_list describe handle_of returned);
 use AI::MXAutograd::Native qw(:all);
 use AI::MXAutograd::Operator;
-
-use constant NDARRAY => 'AI::MXAutograd::NDArray';
 
 # Makes a layer with a function whose last three arguments receive a module and its arrays.
 sub made_by ($class, $function, @arguments) {
