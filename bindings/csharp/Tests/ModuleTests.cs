@@ -19,6 +19,7 @@ internal static class ModuleTests
         Expect.Values([0, Math.Log(4)], loss.Call(NDArray.Zeros((2, 4)), NDArray.FromArray([9L, 1])));
         Expect.Throws<MxAutogradException>("IndexError", () => new Embedding(3, 2).Call(Vector(3)));
         Expect.Throws<KeyNotFoundException>("weight, bias", () => _ = Line()["gamma"]);
+        Expect.Equal("<NDArray not made yet>", new Dense(2)["weight"].ToString());
 
         var doubled = new Doubled();
         doubled.LoadStateDict(Line().StateDict());

@@ -37,6 +37,13 @@ internal static class SymbolTests
         Expect.Sequence(["x", "fc_weight", "b"], net.ListArguments());
     }
 
+    public static void ALongKeepsAllItsBits()
+    {
+        const long Odd = (1L << 60) + 1;
+        using var op = new CachedOp(Odd - Symbol.Variable("u"));
+        Expect.Equal(Odd - 2, op.Call(NDArray.FromArray([2L]))[0].ToScalar<long>());
+    }
+
     public static void ACachedOpHasManyOutputsAndServesManyThreads()
     {
         Symbol u = Symbol.Variable("u");

@@ -18,12 +18,14 @@ PUBLIC_PREFIXES = ("_contrib_", "_linalg_", "_image_")
 # Of twins, the last one counts: it follows NumPy 2, and the others follow MXNet's mx.np.
 NUMPY_PREFIXES = ("_np_", "_npi_", "_numpy_")
 # C#'s operators between an array and a number: what they give, and the operators for a number on the right and left.
-INFIXES = {
+ARITHMETIC = {
     "+": ("The sum.", "plus", "plus"),
     "-": ("The difference.", "minus", "rminus"),
     "*": ("The product.", "mul", "mul"),
     "/": ("The quotient.", "div", "rdiv"),
     "%": ("The remainder, with the sign of the divisor.", "mod", "rmod"),
+}
+COMPARISONS = {
     "<": ("1 where the left is less, and otherwise 0.", "lesser", "greater"),
     ">": ("1 where the left is greater, and otherwise 0.", "greater", "lesser"),
     "<=": ("1 where the left is less or equal, and otherwise 0.", "lesser_equal", "greater_equal"),
@@ -141,6 +143,13 @@ def with_numbers(head: str, summary: str, right: str, left: str, kind: str = "ND
             yield f"/// <summary>{escape(summary)}</summary>\npublic static {kind} {head}({parameters}) => {call};"
 
 
+def infixes(kind: str, operators: dict[str, tuple[str, str, str]]) -> Iterable[str]:
+    yield f"public sealed partial class {kind} {{"
+    for sign, (summary, right, left) in operators.items():
+        yield from with_numbers(f"operator {sign}", summary, f"_{right}_scalar", f"_{left}_scalar", kind)
+    yield "}"
+
+
 def numpy_functions(signatures: list[Signature]) -> dict[str, Signature]:
     """By NumPy's name."""
     return {s.name.removeprefix(p): s for p in NUMPY_PREFIXES for s in signatures if s.name.startswith(p)}
@@ -192,10 +201,7 @@ def source() -> Iterable[str]:
     yield from ("public static partial class NP {", *numpy_methods(functions, "NDArray"), "}")
     yield "public static partial class Sym {\n/// <summary>The operators that follow NumPy's rules.</summary>"
     yield from ("public static class NP {", *numpy_methods(functions, "Symbol"), "}\n}")
-    yield "public sealed partial class NDArray {"
-    for symbol, (summary, right, left) in INFIXES.items():
-        yield from with_numbers(f"operator {symbol}", summary, f"_{right}_scalar", f"_{left}_scalar")
-    yield "}\n}"
+    yield from (*infixes("NDArray", ARITHMETIC | COMPARISONS), *infixes("Symbol", ARITHMETIC), "}")
     yield from ("namespace MxAutograd.Data {", *readers(), "}")
     yield from ("namespace MxAutograd.NN {", *layers(), "}")
 

@@ -11,6 +11,7 @@ public sealed unsafe partial class NDArray
     public override string ToString()
     {
         if (IsDisposed) return "<NDArray disposed>";
+        if (!Exists) return "<NDArray not made yet>";
         string sizes = Shape.Count == 0 ? "scalar" : string.Join('x', Shape);
         string summary = $"NDArray {sizes} {ParameterText.Of(DType)}";
         if (StorageType != StorageType.Default) return $"<{summary} {ParameterText.Of(StorageType)}>";

@@ -48,6 +48,9 @@ public sealed unsafe partial class NDArray : NativeObject
         }
     }
 
+    /// <summary>False until the first call, for an array of a layer that was not told its input's size.</summary>
+    internal bool Exists => Enum.IsDefined(StorageType);
+
     internal DisposeScope? Scope { get; set; }
 
     /// <summary>Copies values, in row-major order, into a new array of their type. With no shape, it is a vector.
@@ -81,8 +84,9 @@ public sealed unsafe partial class NDArray : NativeObject
     /// <summary>The only element, of whatever type.</summary>
     public double ToScalar()
     {
-        if (Size != 1) throw new InvalidOperationException($"Expected an array of one element, got {Shape}.");
-        return DType == DType.Float32 ? ToArray<float>()[0] : Converted<double>()[0];
+        if (DType == DType.Float32) return ToScalar<float>();
+        using NDArray constant = Detach(), converted = constant.Cast(DType.Float64);
+        return converted.ToScalar<double>();
     }
 
     /// <summary>The only element, exactly. <typeparamref name="T"/> must be its type.</summary>
@@ -125,7 +129,10 @@ public sealed unsafe partial class NDArray : NativeObject
     /// <summary>A view with another shape. One size may be -1, for what is left, and 0 keeps a size.</summary>
     public NDArray Reshape(params long[] shape)
     {
-        NDArray view = View(shape);
+        Shape sizes = shape;
+        // Outside recording, the library also gives a view of fewer elements.
+        Check(MXNDArrayReshape64(Handle, sizes.Count, sizes.AsSpan(), reverse: false, out nint handle));
+        var view = new NDArray(handle);
         if (view.Size == Size) return view;
         Shape smaller = view.Shape;
         view.Dispose();
@@ -135,13 +142,6 @@ public sealed unsafe partial class NDArray : NativeObject
     /// <summary>Wraps a list of new handles that the library has returned.</summary>
     internal static NDArray[] OwnAll(nint* handles, int count) =>
         Array.ConvertAll(new Span<nint>(handles, count).ToArray(), handle => new NDArray(handle));
-
-    /// <summary>A view of the leading elements, which outside recording may be fewer than all.</summary>
-    internal NDArray View(Shape shape)
-    {
-        Check(MXNDArrayReshape64(Handle, shape.Count, shape.AsSpan(), reverse: false, out nint view));
-        return new(view);
-    }
 
     /// <summary>Another handle to this array, in no scope, for an object that must not depend on this one.</summary>
     internal NDArray Share()
@@ -168,12 +168,6 @@ public sealed unsafe partial class NDArray : NativeObject
         Check(MXNDArrayGetShapeEx64(Raw, out int rank, out long* sizes));
         GC.KeepAlive(this);
         return new(sizes, Math.Max(rank, 0));
-    }
-
-    private T[] Converted<T>() where T : unmanaged
-    {
-        using NDArray constant = Detach(), converted = constant.Cast(ElementTypes.Of<T>());
-        return converted.ToArray<T>();
     }
 
     private void CheckElements<T>(ReadOnlySpan<T> values)

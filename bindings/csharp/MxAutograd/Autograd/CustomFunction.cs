@@ -20,7 +20,7 @@ public abstract unsafe class CustomFunction
         nint context = GCHandle.ToIntPtr(GCHandle.Alloc(this));
         int status = MXAGCustomFunctionRecord(
             arguments.Count, arguments.Values, results.Count, results.Values, kept.Count, kept.Values,
-            &OnBackward, &OnRelease, context, out nint* outputs);
+            &OnBackward, Callback.Release, context, out nint* outputs);
         if (status != Success) GCHandle.FromIntPtr(context).Free();
         Check(status);
         return NDArray.OwnAll(outputs, results.Count);
@@ -65,7 +65,4 @@ public abstract unsafe class CustomFunction
             return Defer(exception);
         }
     }
-
-    [UnmanagedCallersOnly]
-    private static void OnRelease(nint context) => GCHandle.FromIntPtr(context).Free();
 }

@@ -123,7 +123,7 @@ internal static unsafe partial class Native
     internal static partial int MXAGCustomFunctionRecord(int inputCount, ReadOnlySpan<nint> inputs, int resultCount,
         ReadOnlySpan<nint> results, int savedCount, ReadOnlySpan<nint> saved,
         delegate* unmanaged<int, nint*, int, nint*, int, nint*, nint, int> backward,
-        delegate* unmanaged<nint, void> release, nint context, out nint* outputs);
+        nint release, nint context, out nint* outputs);
 
     [LibraryImport(Name)]
     internal static partial int MXAutogradGetSymbol(Handle array, out nint symbol);

@@ -5,8 +5,6 @@ namespace MxAutograd;
 // The part of mxautograd.h that shares an array's memory, with the structure of dlpack.h.
 internal static unsafe partial class Native
 {
-    internal static nint Loaded => Resolve(Name, typeof(Native).Assembly, null);
-
     [LibraryImport(Name)]
     internal static partial int MXNDArrayToDLPack(Handle array, out DLManagedTensor* tensor);
 

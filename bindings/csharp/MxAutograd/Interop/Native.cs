@@ -37,6 +37,8 @@ internal static unsafe partial class Native
         ZerosIfUnreached = 16,
     }
 
+    internal static nint Loaded => Resolve(Name, typeof(Native).Assembly, null);
+
     internal static void Check(int status)
     {
         if (status != Success) Throw();
@@ -76,7 +78,8 @@ internal static unsafe partial class Native
     private static nint Resolve(string name, Assembly assembly, DllImportSearchPath? searchPath)
     {
         string? chosen = Environment.GetEnvironmentVariable("MXAUTOGRAD_LIBRARY");
-        nint library = string.IsNullOrEmpty(chosen) ? LoadBundled(name, assembly, searchPath) : NativeLibrary.Load(chosen);
+        nint library =
+            string.IsNullOrEmpty(chosen) ? LoadBundled(name, assembly, searchPath) : NativeLibrary.Load(chosen);
         var setWarningHandler = (delegate* unmanaged<delegate* unmanaged<byte*, nint, void>, nint, int>)
             NativeLibrary.GetExport(library, "MXAGSetWarningHandler");
         return setWarningHandler(&OnWarning, 0) == Success

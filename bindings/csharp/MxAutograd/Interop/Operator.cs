@@ -92,14 +92,18 @@ internal sealed unsafe class Operator : IDisposable
         return node;
     }
 
-    /// <summary>A node of one of NumPy's scalar operators.</summary>
-    internal Symbol Compose(Symbol x, double scalar) => Compose(x, ("scalar", scalar), ("is_int", false));
+    /// <summary>A node of one of the scalar operators.</summary>
+    internal Symbol Compose(Symbol x, double scalar) => WithScalar(x, scalar);
 
     /// <inheritdoc cref="Compose(Symbol, double)"/>
-    internal Symbol Compose(Symbol x, long scalar) => Compose(x, ("scalar", scalar), ("is_int", true));
+    internal Symbol Compose(Symbol x, long scalar) => WithScalar(x, scalar);
 
-    private Symbol Compose(Symbol x, params (string, object?)[] parameters) =>
-        new Operator(name, parameters).Compose([x], null, null);
+    // Only NumPy's rules tell 2 from 2.0.
+    private Symbol WithScalar(Symbol x, object scalar)
+    {
+        bool? isInteger = name.StartsWith("_numpy_", StringComparison.Ordinal) ? scalar is long : null;
+        return new Operator(name, [("scalar", scalar), ("is_int", isInteger)]).Compose([x], null, null);
+    }
 
     private Handle Prepare()
     {

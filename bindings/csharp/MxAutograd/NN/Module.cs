@@ -84,7 +84,8 @@ public abstract unsafe partial class Module : NativeObject
         {
             throw new ArgumentException($"Expected one number, got {value?.Shape}.", nameof(loss));
         }
-        Dictionary<string, NDArray> wanted = Distinct(kind => kind == ArrayKind.Parameter).Where(Exists).ToDictionary();
+        Dictionary<string, NDArray> wanted =
+            Distinct(kind => kind == ArrayKind.Parameter).Where(named => named.Value.Exists).ToDictionary();
         NDArray[] gradients =
             Autograd.Grad([value], wanted.Values, createGraph: nested, trainMode: trainMode, zerosIfUnreached: true);
         return (
@@ -122,9 +123,6 @@ public abstract unsafe partial class Module : NativeObject
     protected virtual NDArray[] Forward(NDArray[] inputs) => inputs.Length == 1
         ? [Forward(inputs[0])]
         : throw new ArgumentException($"{GetType().Name} expected 1 input, got {inputs.Length}.", nameof(inputs));
-
-    // A layer that was not told its input's size has no arrays yet, if the loss did not call it.
-    private static bool Exists(KeyValuePair<string, NDArray> named) => Enum.IsDefined(named.Value.StorageType);
 
     private Module SetMode(ModuleMode mode)
     {
