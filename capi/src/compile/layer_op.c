@@ -1,5 +1,6 @@
 #include "compile/layer_op.h"
 
+#include "compile/passes.h"
 #include "tensor/packed.h"
 
 static const void *operand(const Call *c, const LayerAttrs *a, LayerRole role) {
@@ -94,6 +95,14 @@ void emit_layer(Scope *s, Plan *plan, const Instruction *like, LayerDraft *draft
   draft->in[draft->num_in] = draft->written_so_far;
   emit_like(s, plan, like, &op_layer, &draft->attrs, draft->in, draft->num_in + joins, out);
   if (!s->failed) producer_of(plan, out)->accumulates = joins;
+}
+
+void rewrite_instructions(Scope *s, Plan *plan, Rewrite rewrite) {
+  const int32_t *readers = count_readers(s, plan);
+  Instructions old = take_instructions(s, plan);
+  for (const Instruction *i = old.items; i < old.items + old.count && !s->failed; i++)
+    if (!rewrite(s, plan, readers, i)) emit(s, plan, i);
+  prune(s, plan);
 }
 
 bool has_operator(const Plan *plan, const Op *op) {

@@ -30,10 +30,5 @@ static bool extend_chain(Scope *s, Plan *plan, const int32_t *readers, const Ins
 }
 
 void chain_layers(Scope *s, Plan *plan) {
-  if (!has_operator(plan, &op_layer)) return;
-  const int32_t *readers = count_readers(s, plan);
-  Instructions old = take_instructions(s, plan);
-  for (const Instruction *i = old.items; i < old.items + old.count && !s->failed; i++)
-    if (!extend_chain(s, plan, readers, i)) emit(s, plan, i);
-  prune(s, plan);
+  if (has_operator(plan, &op_layer)) rewrite_instructions(s, plan, extend_chain);
 }

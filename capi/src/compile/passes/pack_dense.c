@@ -9,8 +9,7 @@ enum {
   MIN_WEIGHTS = 16 << 10, /* a smaller weight is packed in about the time that it takes to find its copy */
 };
 
-static bool rewrite(Scope *s, Plan *plan, const Instruction *i) {
-  if (i->op != &op_fully_connected || !has_real_operands(plan, i)) return false;
+static bool pack_dense(Scope *s, Plan *plan, const Instruction *i) {
   const ValueId *in = inputs_of(plan, i);
   const Value *weight = value_at(plan, in[1]);
   int64_t filters = weight->shape.dim[0], channels = weight->shape.dim[1],
@@ -20,16 +19,22 @@ static bool rewrite(Scope *s, Plan *plan, const Instruction *i) {
   if (rows < MIN_ROWS || weight->size < MIN_WEIGHTS || !choose_convolution_method(&layer, false)) return false;
   LayerDraft draft = draft_layer(layer, in[0]);
   for (int k = 1; k < i->num_in; k++) give_operand(plan, &draft, LAYER_WEIGHT + k - 1, in[k]);
-  if (draft.attrs.weight_is_input) emit_layer(s, plan, i, &draft, outputs_of(plan, i)[0]);
-  return draft.attrs.weight_is_input;
+  emit_layer(s, plan, i, &draft, outputs_of(plan, i)[0]);
+  return true;
+}
+
+static bool rewrite(Scope *s, Plan *plan, const int32_t *readers UNUSED, const Instruction *i) {
+  bool is_dense = i->op == &op_fully_connected;
+  if (!is_dense && !applies(i, "_lstm_sweep")) return false;
+  /* Only the packed copy of one of the plan's inputs lasts from call to call. */
+  if (!has_real_operands(plan, i) || !is_plan_input(plan, inputs_of(plan, i)[1])) return false;
+  if (is_dense) return pack_dense(s, plan, i);
+  Instruction packed = *i;
+  packed.op = &op_lstm_prediction;
+  emit(s, plan, &packed);
+  return true;
 }
 
 void pack_dense_layers(Scope *s, Plan *plan) {
-  if (!only_predicts(plan)) return;
-  Instructions old = take_instructions(s, plan);
-  for (Instruction *i = old.items; i < old.items + old.count && !s->failed; i++) {
-    if (applies(i, "_lstm_sweep") && has_real_operands(plan, i) && is_plan_input(plan, inputs_of(plan, i)[1]))
-      i->op = &op_lstm_prediction;
-    if (!rewrite(s, plan, i)) emit(s, plan, i);
-  }
+  if (only_predicts(plan)) rewrite_instructions(s, plan, rewrite);
 }
