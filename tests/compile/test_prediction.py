@@ -135,6 +135,36 @@ def test_special_values_pass_through_activations_and_pooling(special):
     assert_same_as_plain(net, inputs)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_skipping_zeros_changes_no_bit(seed):
+    rng = np.random.default_rng(seed)
+    shape = (int(rng.choice([1, 2])), int(rng.choice([40, 64, 75, 200])), *map(int, rng.integers(9, 24, size=2)))
+    options = [{"kernel": (1, 1)}, {"kernel": (3, 3), "stride": (2, 2)}, {"kernel": (2, 3), "dilate": (1, 2)}][seed % 3]
+    wide = sym.Convolution(data, num_filter=int(rng.choice([64, 83, 96, 170])), pad=(seed % 2, 0), **options)
+    net = [wide, sym.BatchNorm(wide).clip(0, 0.5), sym.LeakyReLU(wide + sym.var("addend"), act_type="prelu")][seed // 8]
+    dtype, tolerance = ("float64", 1e-12) if seed % 4 == 0 else ("float32", 2e-5)
+    x, *parameters = random_inputs(rng, net, shape, dtype)
+    x *= nd.array(rng.random(shape) < 0.2, dtype=dtype)
+    assert_same_as_plain(net, [x, *parameters], tolerance)
+    # Terms this small are not skipped, and yet vanish in rounding.
+    almost = x + (x == 0) * 1e-30
+    op = nd.CachedOp(net)
+    np.testing.assert_array_equal(results(op, [x, *parameters]), results(op, [almost, *parameters]))
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf])
+@pytest.mark.parametrize("operand", ["data", "weight"])
+def test_special_values_among_zeros(special, operand):
+    net = sym.Convolution(data, num_filter=130, kernel=(1, 1), no_bias=True)
+    x, weight = nd.zeros((1, 70, 6, 6)), nd.ones((130, 70, 1, 1))
+    expected = np.zeros((1, 130, 6, 6), "float32")
+    if operand == "data":
+        x[0, 69, 2, 3] = expected[0, :, 2, 3] = special
+    else:
+        weight[77, 69], expected[0, 77] = special, np.nan
+    np.testing.assert_array_equal(nd.CachedOp(net)(x, weight).asnumpy(), expected)
+
+
 def test_a_residual_block_is_two_layers_between_conversions():
     shape = (1, 16, 8, 8)
     hidden = sym.BatchNorm(same_size(data, shape), fix_gamma=False).relu()

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/parallel.h"
-#include "kernels/conv/method.h"
 #include "kernels/pool.h"
 
 enum {

@@ -1,6 +1,8 @@
 /* Chooses a layer's method, and shares its work among threads. */
 #include "kernels/conv/layer.h"
 
+#include <string.h>
+
 #include "base/parallel.h"
 #include "kernels/conv/winograd.h"
 #include "kernels/gemm.h"
@@ -10,6 +12,7 @@ enum {
   MAX_TERMS = 1 << 14,     /* in one running sum, which bounds its rounding error */
   MAX_PADDING_GROWTH = 16, /* of an image, when it is copied with its padding */
   BAND_BYTES = 128 << 10,  /* of weights: those in use and the next share the second-level cache */
+  SETS_PER_WORKER = 4, /* with fewer, workers take equal numbers of strips, or one would finish long before another */
   MIN_WINOGRAD_CHANNELS = 16,
   MIN_WINOGRAD_TILES = 4,
   MIN_BLOCK_TILES = 20, /* that a worker takes alone: weights are transformed once for each block */
@@ -56,21 +59,29 @@ bool choose_convolution_method(Layer *layer, bool saves_conversion) {
   double growth =
       (double)padded_size(&layer->y) / (double)layer->y.input * (double)padded_size(&layer->x) / (double)layer->x.input;
   bool has_filters = layer->filters >= MIN_FILTERS || (saves_conversion && layer->groups == 1);
-  return has_filters && layer->channels * taps_of(layer) <= MAX_TERMS && growth <= MAX_PADDING_GROWTH;
+  return has_filters && window_terms(layer) <= MAX_TERMS && growth <= MAX_PADDING_GROWTH;
 }
 
 /* Winograd's method wants each channel's taps together, as they already are. A depthwise layer's filters
  * are packed as one group. */
 WeightLayout weight_layout(const Layer *layer) {
   if (layer->method == LAYER_DEPTHWISE) return (WeightLayout){layer->dtype, 1, layer->groups, taps_of(layer), 1};
-  if (layer->method == LAYER_WINOGRAD)
-    return (WeightLayout){layer->dtype, 1, layer->filters, layer->channels * taps_of(layer), 1};
+  if (layer->method == LAYER_WINOGRAD) return (WeightLayout){layer->dtype, 1, layer->filters, window_terms(layer), 1};
   return (WeightLayout){layer->dtype, layer->groups, layer->filters, layer->channels, taps_of(layer)};
 }
 
-size_t packed_weight_bytes(const WeightLayout *layout) {
+static int64_t count_panels(DType dtype, int64_t groups, int64_t filters) {
+  return groups * CEIL_DIV(filters, direct_layer_kernels(dtype)->panel_width);
+}
+
+static size_t bytes_before_flags(const WeightLayout *layout) {
   int64_t filters = ROUND_UP(layout->filters, direct_layer_kernels(layout->dtype)->lanes);
   return (size_t)(layout->groups * filters * layout->channels * layout->taps) * dtype_bytes(layout->dtype);
+}
+
+size_t packed_weight_bytes(const WeightLayout *layout) {
+  return bytes_before_flags(layout) +
+         (size_t)count_panels(layout->dtype, layout->groups, layout->filters) * sizeof(bool);
 }
 
 typedef struct {
@@ -81,14 +92,15 @@ typedef struct {
 
 static void pack_panels(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const PackJob *job = context;
+  bool *is_finite = (bool *)((char *)job->to + bytes_before_flags(job->layout));
   for (int64_t panel = begin; panel < end; panel++)
-    direct_layer_kernels(job->layout->dtype)->pack_panel(job->layout, panel, job->to, job->from);
+    is_finite[panel] = direct_layer_kernels(job->layout->dtype)->pack_panel(job->layout, panel, job->to, job->from);
 }
 
 void pack_weight(const void *layout, void *to, const void *from) {
   PackJob job = {layout, to, from};
   DType dtype = job.layout->dtype;
-  int64_t panels = job.layout->groups * CEIL_DIV(job.layout->filters, direct_layer_kernels(dtype)->panel_width);
+  int64_t panels = count_panels(dtype, job.layout->groups, job.layout->filters);
   double elements = (double)packed_weight_bytes(layout) / (double)dtype_bytes(dtype);
   parallel_for(parallel_workers(elements * NANOSECONDS_PER_ELEMENT), panels, pack_panels, &job);
 }
@@ -108,7 +120,7 @@ void prepare_layer(Scope *s, Layer *layer, const ChannelParameters *parameters) 
 double layer_nanoseconds(const Layer *layer) {
   double results = (double)(output_pixels(layer) * output_channels(layer));
   if (layer->method == LAYER_DIRECT || layer->method == LAYER_WINOGRAD)
-    return gemm_nanoseconds(layer->dtype, results * (double)(layer->channels * taps_of(layer)));
+    return gemm_nanoseconds(layer->dtype, results * (double)window_terms(layer));
   return (results + (double)(layer->batch * layer->y.input * layer->x.input * layer->groups)) * NANOSECONDS_PER_ELEMENT;
 }
 
@@ -122,8 +134,8 @@ typedef struct {
 
 static DirectJob direct_job(const Layer *layer) {
   const DirectLayerKernels *kernels = direct_layer_kernels(layer->dtype);
-  int64_t panel_bytes = kernels->panel_width * layer->channels * taps_of(layer) * (int64_t)dtype_bytes(layer->dtype);
-  int64_t panels = layer->groups * CEIL_DIV(layer->filters, kernels->panel_width);
+  int64_t panel_bytes = kernels->panel_width * window_terms(layer) * (int64_t)dtype_bytes(layer->dtype);
+  int64_t panels = count_panels(layer->dtype, layer->groups, layer->filters);
   return (DirectJob){layer, panels, .band_panels = even_step(panels, MAX(BAND_BYTES / panel_bytes, 1))};
 }
 
@@ -153,12 +165,50 @@ static void convolve_strips(void *context, int64_t begin, int64_t end, int worke
  * but must each read all the weights. If those are the larger part, workers take different filters instead. */
 static void run_direct(const Layer *layer, int workers) {
   DirectJob job = direct_job(layer);
-  int64_t weights = output_channels(layer) * layer->channels * taps_of(layer);
+  int64_t weights = output_channels(layer) * window_terms(layer);
   int64_t elements = output_pixels(layer) * (input_channels(layer) + output_channels(layer));
   job.regions = 2 * weights <= 3 * elements ? workers : 1;
   if (job.regions == 1) job.band_panels = even_step(job.panels, MIN(job.band_panels, CEIL_DIV(job.panels, workers)));
   job.region_strips = CEIL_DIV(output_pixels(layer), job.regions * direct_layer_kernels(layer->dtype)->tile_rows);
   parallel_for(workers, job.regions * CEIL_DIV(job.panels, job.band_panels) * job.region_strips, convolve_strips, &job);
+}
+
+/* ---- The direct method, skipping zeros ---- */
+
+/* A weight that is infinite or NaN rules it out, because its product with zero is NaN. */
+static bool should_skip_zeros(const Layer *layer, int64_t begin, int64_t end) {
+  const SkippingLayerKernels *kernels = skipping_layer_kernels(layer->dtype);
+  int64_t least_filters = (int64_t)SKIPPING_PANELS * direct_layer_kernels(layer->dtype)->panel_width;
+  if (!kernels->pays || layer->groups > 1 || layer->filters < least_filters) return false;
+  WeightLayout layout = weight_layout(layer);
+  const char *is_finite = (const char *)layer->packed_weight + bytes_before_flags(&layout);
+  return kernels->pays(layer, begin, end) &&
+         !memchr(is_finite, false, (size_t)count_panels(layer->dtype, 1, layer->filters));
+}
+
+/* Items are numbered by strip of pixels, and then by set of SKIPPING_PANELS panels. The last set has the rest too. */
+typedef struct {
+  const Layer *layer;
+  int64_t panels, sets, strips;
+} SkippingJob;
+
+static void convolve_sets(void *context, int64_t begin, int64_t end, int worker UNUSED) {
+  const SkippingJob *job = context;
+  int64_t pixels = output_pixels(job->layer);
+  for (int64_t count; begin < end; begin += count) {
+    int64_t strip = begin / job->sets, set = begin % job->sets;
+    count = MIN(end - begin, job->sets - set);
+    skipping_layer_kernels(job->layer->dtype)
+        ->convolve(job->layer, part_start(pixels, job->strips, strip), part_start(pixels, job->strips, strip + 1),
+                   set * SKIPPING_PANELS, set + count == job->sets ? job->panels : (set + count) * SKIPPING_PANELS);
+  }
+}
+
+static void run_skipping(const Layer *layer, int workers) {
+  int64_t panels = count_panels(layer->dtype, 1, layer->filters);
+  SkippingJob job = {layer, panels, panels / SKIPPING_PANELS, CEIL_DIV(output_pixels(layer), SKIPPING_PIXELS)};
+  if (job.strips * job.sets < (int64_t)SETS_PER_WORKER * workers) job.strips = ROUND_UP(job.strips, workers);
+  parallel_for(workers, job.strips * job.sets, convolve_sets, &job);
 }
 
 /* ---- Winograd's method ---- */
@@ -186,7 +236,7 @@ static void convolve_panels(void *context, int64_t begin, int64_t end, int worke
 static void convolve_blocks(void *context, int64_t begin, int64_t end, int worker) {
   WinogradJob job = *(const WinogradJob *)context;
   const Layer *layer = job.block.layer;
-  int64_t panels = CEIL_DIV(layer->filters, direct_layer_kernels(layer->dtype)->panel_width);
+  int64_t panels = count_panels(layer->dtype, 1, layer->filters);
   job.block.points = job.points + (size_t)worker * job.points_bytes;
   job.scratch += (size_t)worker * job.scratch_bytes;
   for (int64_t block = begin; block < end; block++) {
@@ -223,18 +273,19 @@ static void run_winograd(Scope *s, const Layer *layer, int workers) {
 
 /* ---- Any method ---- */
 
-static void convolve_rows(const Layer *layer, int64_t begin, int64_t end) {
+static void convolve_pixels(const Layer *layer, int64_t begin, int64_t end) {
   DirectJob job = direct_job(layer);
-  for (int64_t panel = 0; panel < job.panels; panel += job.band_panels)
-    direct_layer_kernels(layer->dtype)
-        ->convolve(layer, begin * layer->x.output, end * layer->x.output, panel,
-                   MIN(panel + job.band_panels, job.panels));
+  if (should_skip_zeros(layer, begin, end))
+    skipping_layer_kernels(layer->dtype)->convolve(layer, begin, end, 0, job.panels);
+  else
+    for (int64_t panel = 0; panel < job.panels; panel += job.band_panels)
+      direct_layer_kernels(layer->dtype)->convolve(layer, begin, end, panel, MIN(panel + job.band_panels, job.panels));
 }
 
 void compute_rows(const Layer *layer, int64_t begin, int64_t end) {
   const ChannelLayerKernels *kernels = channel_layer_kernels(layer->dtype);
   if (layer->method == LAYER_DIRECT)
-    convolve_rows(layer, begin, end);
+    convolve_pixels(layer, begin * layer->x.output, end * layer->x.output);
   else if (layer->method == LAYER_FINISH_ONLY)
     kernels->finish_pixels(layer, begin * layer->x.output, end * layer->x.output);
   else
@@ -246,7 +297,9 @@ static void rows_task(void *layer, int64_t begin, int64_t end, int worker UNUSED
 
 void run_layer(Scope *s, const Layer *layer) {
   int workers = parallel_workers(layer_nanoseconds(layer));
-  if (layer->method == LAYER_DIRECT)
+  if (layer->method == LAYER_DIRECT && should_skip_zeros(layer, 0, output_pixels(layer)))
+    run_skipping(layer, workers);
+  else if (layer->method == LAYER_DIRECT)
     run_direct(layer, workers);
   else if (layer->method == LAYER_WINOGRAD)
     run_winograd(s, layer, workers);

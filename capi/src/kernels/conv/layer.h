@@ -2,7 +2,7 @@
  * channels. Each element is summed in one fixed order, so no result depends on the number of threads. */
 #pragma once
 
-#include "kernels/convolution.h"
+#include "kernels/conv/method.h"
 #include "kernels/isa.h"
 
 typedef enum { ACTIVATION_NONE, ACTIVATION_CLAMP, ACTIVATION_LEAKY } Activation;
@@ -64,7 +64,8 @@ static inline int64_t output_channels(const Layer *layer) { return layer->groups
 static inline int64_t output_pixels(const Layer *layer) { return layer->batch * layer->y.output * layer->x.output; }
 
 /* A weight of shape (groups, filters, channels, taps) is packed as (groups, panels of filters, taps, channels, panel).
- * A panel is as wide as a tile of the result, but the last has only as many vectors as it needs. */
+ * A panel is as wide as a tile of the result, but the last has only as many vectors as it needs. After the
+ * weights comes a bool for each panel, which says whether its weights are all finite. */
 typedef struct {
   DType dtype;
   int64_t groups, filters, channels, taps;
@@ -95,11 +96,28 @@ void compute_rows(const Layer *layer, int64_t begin, int64_t end);
 /* ---- For the kernels ---- */
 
 enum {
+  SKIPPING_PANELS = 4,         /* that a tile which skips zeros needs at least */
+  SKIPPING_PIXELS = 100,       /* that pass by one block of its weights, at most */
   WINDOW_PIXELS = 4,           /* neighbouring outputs that a window kernel computes together */
   MAX_WINDOW_INPUTS = 512,     /* the input positions under them */
   LAYER_WINOGRAD_DEPTH = 64,   /* channels that are multiplied at a time */
   LAYER_WINOGRAD_PADDING = 16, /* keeps the matrices of the 36 points out of each other's cache sets */
 };
+
+static inline int64_t window_terms(const Layer *layer) { return layer->y.kernel * layer->x.kernel * layer->channels; }
+
+/* A direct layer's window is `down` by `across` runs of `length` neighbouring elements. */
+typedef struct {
+  int64_t down, across, length, down_stride, across_stride;
+} WindowRuns;
+
+static inline WindowRuns window_runs(const Layer *layer) {
+  const ConvolutionAxis *y = &layer->y, *x = &layer->x;
+  int64_t stride = layer->input.stride;
+  bool rows_are_runs = stride == layer->channels && x->dilation == 1;
+  return (WindowRuns){y->kernel, rows_are_runs ? 1 : x->kernel, layer->channels * (rows_are_runs ? x->kernel : 1),
+                      y->dilation * x->input * stride, x->dilation * stride};
+}
 
 /* Tiles [first, first + count) of a Winograd layer, counted through the images, and their inputs at the 36 points. */
 typedef struct {
@@ -109,12 +127,22 @@ typedef struct {
   void *points;  /* (channels / depth, point, tile, depth), with padding after each point's matrix */
 } TileBlock;
 
+/* Computes output pixels [begin, end) of panels [first_panel, end_panel). The input needs no padding. */
+typedef void (*DirectKernel)(const Layer *layer, int64_t begin, int64_t end, int64_t first_panel, int64_t end_panel);
+
 typedef struct {
-  void (*pack_panel)(const WeightLayout *layout, int64_t panel, void *to, const void *from);
-  /* Output pixels [begin, end) of panels [first_panel, end_panel). The input needs no padding. */
-  void (*convolve)(const Layer *layer, int64_t begin, int64_t end, int64_t first_panel, int64_t end_panel);
+  /* Returns whether the panel's weights are all finite. */
+  bool (*pack_panel)(const WeightLayout *layout, int64_t panel, void *to, const void *from);
+  DirectKernel convolve;
   int tile_rows, panel_width, lanes;
 } DirectLayerKernels;
+
+/* For a direct layer with one group. Both are NULL for an instruction set that has no such kernel. */
+typedef struct {
+  /* Whether the inputs of these output pixels have enough zeros, judging by a few of them. */
+  bool (*pays)(const Layer *layer, int64_t begin, int64_t end);
+  DirectKernel convolve;
+} SkippingLayerKernels;
 
 typedef struct {
   void (*transform_inputs)(const TileBlock *block, int64_t begin, int64_t end);
@@ -133,6 +161,7 @@ typedef struct {
 } WindowLayerKernels;
 
 DECLARE_KERNELS(DirectLayerKernels, direct_layer);
+DECLARE_KERNELS(SkippingLayerKernels, skipping_layer);
 DECLARE_KERNELS(WinogradLayerKernels, winograd_layer);
 DECLARE_KERNELS(ChannelLayerKernels, channel_layer);
 DECLARE_KERNELS(WindowLayerKernels, window_layer);

@@ -24,12 +24,17 @@ static void prepare(const Layer *layer, const ChannelParameters *p) {
 static void finish_pixels(const Layer *layer, int64_t begin, int64_t end) {
   Finisher finisher = finisher_of(layer);
   int64_t channels = layer->groups;
+  /* Within a concatenation pixels have gaps between them, which the processor does not foresee. */
+  size_t bytes_ahead = (size_t)(WINDOW_PIXELS * layer->input.stride) * sizeof(real);
   for (int64_t pixel = begin; pixel < end; pixel += WINDOW_PIXELS) {
     const real *from[WINDOW_PIXELS];
     for (int i = 0; i < WINDOW_PIXELS; i++) from[i] = pixel_at(&layer->input, MIN(pixel + i, end - 1));
     EACH_VECTOR(channels, {
       vreal v[WINDOW_PIXELS];
-      for (int i = 0; i < WINDOW_PIXELS; i++) v[i] = vload_some(from[i] + at, lanes);
+      for (int i = 0; i < WINDOW_PIXELS; i++) {
+        v[i] = vload_some(from[i] + at, lanes);
+        fetch_for_now((uintptr_t)(from[i] + at) + bytes_ahead);
+      }
       finish_some(&finisher, v, WINDOW_PIXELS, end - pixel, pixel, at, lanes);
     });
   }

@@ -22,7 +22,13 @@ static Panel numbered_panel(int64_t number, int64_t group_filters, int64_t depth
   return panel_at(number / panels, number % panels * TILE_COLUMNS, group_filters, depth);
 }
 
-static void pack_panel(const WeightLayout *layout, int64_t number, void *packed, const void *weight) {
+static bool are_finite(const real *elements, int64_t count) {
+  vindex not_a_number = {0};
+  for (int64_t at = 0; at < count; at += LANES) not_a_number |= (vindex)(vload(elements + at) - vload(elements + at));
+  return memcmp(&not_a_number, &(vindex){0}, sizeof not_a_number) == 0;
+}
+
+static bool pack_panel(const WeightLayout *layout, int64_t number, void *packed, const void *weight) {
   int64_t channels = layout->channels, taps = layout->taps, depth = channels * taps;
   Panel panel = numbered_panel(number, layout->filters, depth);
   for (int64_t first = 0; first < panel.filters; first += LANES) {
@@ -39,13 +45,14 @@ static void pack_panel(const WeightLayout *layout, int64_t number, void *packed,
       }
     }
   }
+  return are_finite((const real *)packed + panel.first_element, panel.width * depth);
 }
 
-/* A window is `down` by `across` runs of `run` neighbouring elements. A call computes its pixels for `panels`
- * neighbouring panels of one width, and moves `weights` and `channel` past them. */
+/* A call computes the tile's pixels for `panels` neighbouring panels of one width, and moves `weights` and `channel`
+ * past them. */
 typedef struct {
   const real *windows[TILE_ROWS], *weights;
-  int64_t down, across, run, down_stride, across_stride;
+  WindowRuns runs;
   int64_t pixel, pixels, first_input, channel, channels, panels; /* `channels` are those of each panel */
   uintptr_t ahead, ahead_step; /* weights that will be needed next, fetched a little at every ROUND terms */
   Finisher finisher;
@@ -87,7 +94,8 @@ ALWAYS_INLINE void convolve_tile(WindowTile *tile, int rows, int vectors) {
   uintptr_t ahead = tile->ahead, ahead_step = tile->ahead_step;
   int64_t y = 0, x = 0;
   do {
-    int64_t at = tile->first_input + y * tile->down_stride + x * tile->across_stride, end = at + tile->run;
+    int64_t at = tile->first_input + y * tile->runs.down_stride + x * tile->runs.across_stride,
+            end = at + tile->runs.length;
     while (vectors == TILE_VECTORS && at + ROUND <= end) {
       fetch_for_later(ahead);
       ahead += ahead_step;
@@ -100,8 +108,8 @@ ALWAYS_INLINE void convolve_tile(WindowTile *tile, int rows, int vectors) {
 #pragma GCC unroll 1
     for (; (ROUND > 1 || vectors < TILE_VECTORS) && at < end; at++, weights += vectors * LANES)
       add_term(sums, windows, at, weights, rows, vectors);
-    if (++x == tile->across) x = 0, y++;
-  } while (y < tile->down);
+    if (++x == tile->runs.across) x = 0, y++;
+  } while (y < tile->runs.down);
   tile->ahead = ahead;
   tile->weights = weights;
   UNROLLED
@@ -128,15 +136,8 @@ static void (*const tiles[TILE_VECTORS][TILE_ROWS - LEAST_ROWS + 1])(WindowTile 
 
 static void convolve_pixels(const Layer *layer, int64_t begin, int64_t end, int64_t first_panel, int64_t end_panel) {
   const ConvolutionAxis *y = &layer->y, *x = &layer->x;
-  int64_t pixel_stride = layer->input.stride, row_stride = x->input * pixel_stride;
-  int64_t depth = y->kernel * x->kernel * layer->channels;
-  bool rows_are_runs = pixel_stride == layer->channels && x->dilation == 1;
-  WindowTile tile = {.down = y->kernel,
-                     .across = rows_are_runs ? 1 : x->kernel,
-                     .run = layer->channels * (rows_are_runs ? x->kernel : 1),
-                     .down_stride = y->dilation * row_stride,
-                     .across_stride = x->dilation * pixel_stride,
-                     .finisher = finisher_of(layer)};
+  int64_t depth = window_terms(layer);
+  WindowTile tile = {.runs = window_runs(layer), .finisher = finisher_of(layer)};
   const real *weights = layer->packed_weight;
   Panel first = numbered_panel(first_panel, layer->filters, depth);
   int64_t tiles_left = CEIL_DIV(end - begin, TILE_ROWS);
@@ -144,7 +145,7 @@ static void convolve_pixels(const Layer *layer, int64_t begin, int64_t end, int6
   tile.ahead_step = MIN(CEIL_DIV(ROUND * TILE_COLUMNS * sizeof(real), (size_t)tiles_left), CACHE_LINE_BYTES);
   if (tiles_left > ROUND * TILE_COLUMNS * (int64_t)sizeof(real)) tile.ahead_step = 0;
   int64_t column = begin % x->output, row = begin / x->output % y->output, image = begin / x->output / y->output;
-  int64_t window_step = x->stride * pixel_stride;
+  int64_t window_step = x->stride * layer->input.stride;
   const real *window = NULL; /* the first of the row, once it is known */
   for (tile.pixel = begin; tile.pixel < end; tile.pixel += tile.pixels, tiles_left--) {
     tile.pixels = tiles_left > TILE_ROWS ? TILE_ROWS : CEIL_DIV(end - tile.pixel, tiles_left);

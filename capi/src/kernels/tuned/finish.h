@@ -90,16 +90,22 @@ ALWAYS_INLINE void vstore_pieces(real *to, vreal v, int64_t lanes) {
 #endif
 }
 
-/* Finishes and stores `lanes` channels of `count` neighbouring pixels. `count` is a constant. */
-ALWAYS_INLINE void finish_vectors(const Finisher *f, vreal *v, int count, int64_t pixel, int64_t channel,
-                                  int64_t lanes) {
-  vreal offset = vload(f->offset + channel), scale = vload(f->scale + channel), shift = vload(f->shift + channel);
+typedef enum { ALONG_PIXELS, ALONG_CHANNELS } Direction;
+
+/* Finishes and stores `count` vectors of `lanes` channels: one of each of some neighbouring pixels, or neighbouring
+ * ones of one pixel. `count` and `direction` are constants. */
+ALWAYS_INLINE void finish_vectors(const Finisher *f, vreal *v, int count, Direction direction, int64_t pixel,
+                                  int64_t channel, int64_t lanes) {
+  int step = direction == ALONG_CHANNELS ? LANES : 0;
+  const real *offset = f->offset + channel, *scale = f->scale + channel, *shift = f->shift + channel;
   UNROLLED
-  for (int i = 0; i < count; i++) v[i] = (v[i] + offset) * scale + shift;
+  for (int i = 0; i < count; i++)
+    v[i] = (v[i] + vload(offset + i * step)) * vload(scale + i * step) + vload(shift + i * step);
   if (f->addend) {
     const real *addend = f->addend + pixel * f->addend_stride + channel;
     UNROLLED
-    for (int i = 0; i < count; i++, addend = opaque(addend + f->addend_stride)) v[i] += vload_some(addend, lanes);
+    for (int i = 0; i < count; i++, addend = step ? addend + step : opaque(addend + f->addend_stride))
+      v[i] += vload_some(addend, lanes);
   }
   if (f->activation == ACTIVATION_CLAMP) {
     UNROLLED
@@ -109,14 +115,14 @@ ALWAYS_INLINE void finish_vectors(const Finisher *f, vreal *v, int count, int64_
       for (int i = 0; i < count; i++) v[i] = vat_most(v[i], vsplat(f->highest));
     }
   } else if (f->activation == ACTIVATION_LEAKY) {
-    vreal slope = vload(f->slope + channel);
     UNROLLED
-    for (int i = 0; i < count; i++) v[i] = vchoose((vindex)(v[i] > 0), v[i], v[i] * slope);
+    for (int i = 0; i < count; i++)
+      v[i] = vchoose((vindex)(v[i] > 0), v[i], v[i] * vload(f->slope + channel + i * step));
   }
   int64_t stride = f->output.stride;
   real *to = pixel_at(&f->output, pixel) + channel;
   UNROLLED
-  for (int i = 0; i < count; i++, to = opaque(to + stride))
+  for (int i = 0; i < count; i++, to = step ? to + step : opaque(to + stride))
     if (lanes == LANES)
       vstore(to, v[i]);
     else
@@ -127,8 +133,9 @@ static __attribute__((noinline)) void finish_edge(const Finisher *f, const vreal
                                                   int64_t channel, int64_t lanes) {
   Finisher finisher = *f;
   int64_t i = 0;
-  for (; i + 2 <= count; i += 2) finish_vectors(&finisher, (vreal[]){v[i], v[i + 1]}, 2, pixel + i, channel, lanes);
-  if (i < count) finish_vectors(&finisher, (vreal[]){v[i]}, 1, pixel + i, channel, lanes);
+  for (; i + 2 <= count; i += 2)
+    finish_vectors(&finisher, (vreal[]){v[i], v[i + 1]}, 2, ALONG_PIXELS, pixel + i, channel, lanes);
+  if (i < count) finish_vectors(&finisher, (vreal[]){v[i]}, 1, ALONG_PIXELS, pixel + i, channel, lanes);
 }
 
 enum { MAX_FINISHED_PIXELS = 8 };
@@ -137,7 +144,7 @@ enum { MAX_FINISHED_PIXELS = 8 };
 ALWAYS_INLINE void finish_some(const Finisher *f, vreal *v, int count, int64_t wanted, int64_t pixel, int64_t channel,
                                int64_t lanes) {
   if (LIKELY(wanted >= count && lanes >= LANES)) {
-    finish_vectors(f, v, count, pixel, channel, LANES);
+    finish_vectors(f, v, count, ALONG_PIXELS, pixel, channel, LANES);
     return;
   }
   vreal spilled[MAX_FINISHED_PIXELS]; /* passing `v` itself would keep it out of registers */
