@@ -779,7 +779,7 @@ int MXAGExecutorSimpleBind(SymbolHandle symbol, int dev_type, int dev_id, int nu
                            ExecutorHandle *out);
 
 /** Infers shapes and dtypes from those given by name, makes arrays of zeros and binds them. Names that the Symbol lacks
- * are ignored, and so is the map of context groups.
+ * are ignored. An array whose variable is in a context group is labelled with that group's context.
  *
  * Requests are "null", "write" or "add": one for all if the length is 0, one for each argument if there are no names,
  * otherwise by name with null for the rest. With `shared_exec_handle`, the auxiliary states and the arguments in
@@ -1300,6 +1300,8 @@ int MXAGCustomFunctionRecordEx(int num_inputs, NDArrayHandle *inputs, int num_re
                                MXAGBackwardCallback jvp, MXAGReleaseCallback release, void *context,
                                NDArrayHandle **outputs);
 
+/* ---- Recomputing and compiling a client's function ---- */
+
 /** The callback owns the handles in `inputs`. It points `*outputs` at a list of `*num_outputs` new handles, which the
  * library frees; the list stays the client's, and is read at once. It returns 0 for success. */
 typedef int (*MXAGForwardCallback)(int num_inputs, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs,
@@ -1377,7 +1379,9 @@ int MXAGForLoop(MXAGForwardCallback body, void *context, int num_inputs, NDArray
 int MXAGCond(NDArrayHandle condition, MXAGForwardCallback if_true, void *true_context, MXAGForwardCallback if_false,
              void *false_context, int num_inputs, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs);
 
-/** Custom operators. All these callbacks return nonzero for success, and get their context last. */
+/* ---- Custom operators. All these callbacks return nonzero for success, and get their context last ---- */
+
+/** Releases a context. */
 typedef int (*CustomOpDelFunc)(void *state);
 /** Gives a list of names that ends with NULL. */
 typedef int (*CustomOpListFunc)(char ***args, void *state);

@@ -185,6 +185,12 @@ NDArrayHandle *ret_arrays(Scope *s, const Val *values, int count) {
   return list;
 }
 
+void ret_array_list(Scope *s, const Val *values, int count, int *out_count, NDArrayHandle **out_list) {
+  NDArrayHandle *list = ret_arrays(s, values, count);
+  RET(s, out_list, list);
+  RET(s, out_count, count);
+}
+
 void **ret_handles(Scope *s, const ObjectType *type, void *const *objects, int count) {
   void **list = new_handle_list(s, type, count);
   for (int i = 0; list && i < count; i++) ret_handle(s, &list[i], objects[i]);

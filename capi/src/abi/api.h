@@ -41,6 +41,8 @@ bool arg_pointer(Scope *s, const void *pointer, const char *name);
 int arg_count(Scope *s, int64_t count, const void *list, const char *name);
 /* Also checks that no entry is NULL. */
 int arg_strings(Scope *s, int64_t count, const char *const *list, const char *name);
+/* Two such lists of one length, which messages call "keys" and "vals". */
+int arg_pairs(Scope *s, int64_t count, const char *const *keys, const char *const *vals);
 const Op *arg_op(Scope *s, const void *handle, const char *name);
 /* FLOAT32 on failure. */
 DType arg_dtype(Scope *s, int code);
@@ -72,6 +74,8 @@ const char *ret_text(Scope *s, const char *text);
 const char **ret_texts(Scope *s, const char *const *texts, size_t count);
 /* A list of new handles, NULL for absent values. They are freed again if the call fails later. */
 NDArrayHandle *ret_arrays(Scope *s, const Val *values, int count);
+/* Stores such a list and its length, through pointers that the caller has checked. */
+void ret_array_list(Scope *s, const Val *values, int count, int *out_count, NDArrayHandle **out_list);
 void **ret_handles(Scope *s, const ObjectType *type, void *const *objects, int count);
 static inline int storage_type_code(Val x) { return is_unset(x) ? MXAG_STORAGE_UNDEFINED : (int)storage_type_of(x); }
 const int *ret_storage_types(Scope *s, const Val *values, int count);

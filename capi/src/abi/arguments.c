@@ -25,6 +25,10 @@ int arg_strings(Scope *s, int64_t count, const char *const *list, const char *na
   return length;
 }
 
+int arg_pairs(Scope *s, int64_t count, const char *const *keys, const char *const *vals) {
+  return arg_strings(s, arg_strings(s, count, keys, "keys"), vals, "vals");
+}
+
 const Op *arg_op(Scope *s, const void *handle, const char *name) {
   const Op *op = op_of_handle(handle);
   const char *missing = op ? NULL : missing_operator_name(handle);

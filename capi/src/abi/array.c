@@ -3,7 +3,6 @@
 #include "dispatch/attr_text.h"
 #include "dispatch/intrinsics.h"
 #include "formats/array_text.h"
-#include "tensor/packed.h"
 #include "tensor/shared_memory.h"
 
 static int create(const char *call, const void *dims, size_t dim_bytes, int64_t ndim, Device device, int dtype,
@@ -20,21 +19,18 @@ static int create(const char *call, const void *dims, size_t dim_bytes, int64_t 
   return api_leave(&s);
 }
 
-int MXNDArrayCreate(const uint32_t *shape, uint32_t ndim, int dev_type, int dev_id, int delay_alloc,
+int MXNDArrayCreate(const uint32_t *shape, uint32_t ndim, int dev_type, int dev_id, int delay_alloc UNUSED,
                     NDArrayHandle *out) {
-  (void)delay_alloc;
   return create(__func__, shape, sizeof *shape, ndim, (Device){dev_type, dev_id}, FLOAT32, out);
 }
 
-int MXNDArrayCreateEx(const uint32_t *shape, uint32_t ndim, int dev_type, int dev_id, int delay_alloc, int dtype,
+int MXNDArrayCreateEx(const uint32_t *shape, uint32_t ndim, int dev_type, int dev_id, int delay_alloc UNUSED, int dtype,
                       NDArrayHandle *out) {
-  (void)delay_alloc;
   return create(__func__, shape, sizeof *shape, ndim, (Device){dev_type, dev_id}, dtype, out);
 }
 
-int MXNDArrayCreateEx64(const int64_t *shape, int ndim, int dev_type, int dev_id, int delay_alloc, int dtype,
+int MXNDArrayCreateEx64(const int64_t *shape, int ndim, int dev_type, int dev_id, int delay_alloc UNUSED, int dtype,
                         NDArrayHandle *out) {
-  (void)delay_alloc;
   return create(__func__, shape, sizeof *shape, ndim, (Device){dev_type, dev_id}, dtype, out);
 }
 
@@ -60,7 +56,8 @@ int MXNDArrayDetach(NDArrayHandle handle, NDArrayHandle *out) {
   api_enter(&s, __func__);
   Val x = arg_array(&s, handle, "handle");
   Val constant = is_unset(x) ? x : Detach(x);
-  /* It is meant to have no history, so it misses none: see services/cut_gradients.h. */
+  /* Detaching shows that no gradient is wanted, so earlier recorded writes need no warning (services/cut_gradients.h).
+   */
   if (constant.t->storage) constant.t->writes_seen = recorded_writes_of(constant.t->storage);
   ret_array(&s, out, constant);
   return api_leave(&s);

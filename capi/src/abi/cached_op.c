@@ -23,8 +23,7 @@ static int create(const char *call, SymbolHandle symbol, int num_flags, const ch
                   CachedOpHandle *out) {
   Scope s;
   api_enter(&s, call);
-  int count = arg_strings(&s, arg_strings(&s, num_flags, keys, "keys"), vals, "vals");
-  parse_attrs(&s, &flag_attrs, count, keys, vals);
+  parse_attrs(&s, &flag_attrs, arg_pairs(&s, num_flags, keys, vals), keys, vals);
   ret_handle(&s, out, new_cached_op(&s, arg_symbol(&s, symbol, "handle")));
   return api_leave(&s);
 }
@@ -36,8 +35,7 @@ int MXCreateCachedOpEx(SymbolHandle handle, int num_flags, const char **keys, co
 }
 
 int MXCreateCachedOpEX(SymbolHandle handle, int num_flags, const char **keys, const char **vals, CachedOpHandle *out,
-                       bool thread_safe) {
-  (void)thread_safe;
+                       bool thread_safe UNUSED) {
   return create(__func__, handle, num_flags, keys, vals, out);
 }
 
@@ -71,12 +69,7 @@ static void invoke(Scope *s, CachedOpHandle handle, int num_inputs, NDArrayHandl
   call_cached_op(s, op, in, num_in, targets, results);
   separate_results(s, in, num_in, results, count);
   if (targets && !s->failed) write_results(s, *outputs, targets, results, count);
-  if (s->failed) return;
-  NDArrayHandle *handles = targets ? *outputs : ret_arrays(s, results, count);
-  const int *types = out_stypes ? ret_storage_types(s, results, count) : NULL;
-  RET(s, outputs, handles);
-  RET(s, num_outputs, count);
-  if (out_stypes) RET(s, out_stypes, types);
+  ret_outputs(s, results, count, num_outputs, outputs, out_stypes);
 }
 
 int MXInvokeCachedOp(CachedOpHandle handle, int num_inputs, NDArrayHandle *inputs, int *num_outputs,

@@ -24,8 +24,7 @@ int MXAGCaptureBegin(int num_inputs, NDArrayHandle *inputs, NDArrayHandle **stan
   api_enter(&s, __func__);
   int count = arg_count(&s, num_inputs, inputs, "inputs");
   const Val *arguments = arg_arrays(&s, count, inputs, "inputs");
-  for (int i = 0; i < count && !s.failed; i++)
-    if (!s.mode.trace || is_unset(arguments[i])) require_array(arguments[i], "inputs");
+  for (int i = 0; i < count && !s.failed; i++) require_array_or_stand_in(arguments[i], "inputs");
   Val *traced = SCRATCH(&s, Val, count);
   Trace *trace = ARG_POINTER(&s, stand_ins) ? begin_capture(&s, arguments, count, traced) : NULL;
   NDArrayHandle *handles = ret_arrays(&s, traced, count);

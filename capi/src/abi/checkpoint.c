@@ -2,8 +2,8 @@
 #include "autograd/checkpoint.h"
 
 #include "abi/api.h"
-#include "abi/invoke.h"
 #include "abi/segment.h"
+#include "services/results.h"
 
 int MXAGCheckpoint(int num_inputs, NDArrayHandle *inputs, MXAGForwardCallback forward, MXAGReleaseCallback release,
                    void *context, int *num_outputs, NDArrayHandle **outputs) {
@@ -17,9 +17,7 @@ int MXAGCheckpoint(int num_inputs, NDArrayHandle *inputs, MXAGForwardCallback fo
   if (!client) return api_leave(&s);
   Val *out = checkpoint(&s, &client->segment, in, num_in, &num_out);
   separate_results(&s, in, num_in, out, num_out);
-  NDArrayHandle *handles = ret_arrays(&s, out, num_out);
-  RET(&s, outputs, handles);
-  RET(&s, num_outputs, num_out);
+  ret_array_list(&s, out, num_out, num_outputs, outputs);
   if (!s.failed) client->release = release;
   return api_leave(&s);
 }

@@ -1,13 +1,13 @@
 /* The two protocols by which a client supplies a gradient: MXNet's, and ours. */
 #include "abi/custom_function.h"
 
-#include "abi/invoke.h"
 #include "autograd/custom.h"
 #include "autograd/variable.h"
 #include "base/handle.h"
 #include "base/memory.h"
 #include "dispatch/intrinsics.h"
 #include "services/cut_gradients.h"
+#include "services/results.h"
 
 enum { SLOT_BACKWARD, SLOT_DELETE, SLOT_COUNT };
 
@@ -39,8 +39,7 @@ static void fail_callback(Scope *s, const char *name) {
 }
 
 /* Always asking for `write` into scratch, and accumulating here, avoids two faults of MXNet's Python frontend. */
-static void mxnet_backward(CustomFunction *self, const Backward *b, const Val *saved, int num_saved) {
-  (void)saved, (void)num_saved;
+static void mxnet_backward(CustomFunction *self, const Backward *b, const Val *saved UNUSED, int num_saved UNUSED) {
   Scope *s = b->scope;
   const ClientFunction *client = (const ClientFunction *)self;
   Val *values = SCRATCH(s, Val, b->num_out + b->num_in);

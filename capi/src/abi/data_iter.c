@@ -69,8 +69,7 @@ int MXDataIterCreateIter(DataIterCreator creator, uint32_t num_param, const char
   Scope s;
   api_enter(&s, __func__);
   const IteratorKind *kind = arg_kind(&s, creator);
-  int count = arg_strings(&s, num_param, keys, "keys");
-  arg_strings(&s, num_param, vals, "vals");
+  int count = arg_pairs(&s, num_param, keys, vals);
   if (ARG_POINTER(&s, out)) ret_handle(&s, out, new_iterator(&s, kind, count, keys, vals));
   return api_leave(&s);
 }
@@ -79,8 +78,7 @@ int MXAGDataIterCreateFromArrays(int num_arrays, NDArrayHandle *arrays, int num_
                                  const char **vals, DataIterHandle *out) {
   Scope s;
   api_enter(&s, __func__);
-  int num_sources = arg_count(&s, num_arrays, arrays, "arrays"), count = arg_strings(&s, num_params, keys, "keys");
-  arg_strings(&s, num_params, vals, "vals");
+  int num_sources = arg_count(&s, num_arrays, arrays, "arrays"), count = arg_pairs(&s, num_params, keys, vals);
   const Val *sources = arg_arrays(&s, num_sources, arrays, "arrays");
   if (ARG_POINTER(&s, out)) ret_handle(&s, out, new_array_iterator(&s, sources, num_sources, count, keys, vals));
   return api_leave(&s);
@@ -128,10 +126,7 @@ int MXAGDataIterGetArrays(DataIterHandle handle, int *out_size, NDArrayHandle **
   int count = iterator ? iterator->num_arrays : 0;
   Val *arrays = SCRATCH(&s, Val, count);
   for (int i = 0; arrays && i < count; i++) arrays[i] = batch_array(&s, iterator, i);
-  ARG_POINTER(&s, out_size);
-  NDArrayHandle *handles = ret_arrays(&s, arrays, count);
-  RET(&s, out_arrays, handles);
-  RET(&s, out_size, count);
+  if (ARG_POINTER(&s, out_size) && ARG_POINTER(&s, out_arrays)) ret_array_list(&s, arrays, count, out_size, out_arrays);
   return api_leave(&s);
 }
 

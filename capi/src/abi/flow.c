@@ -1,9 +1,10 @@
 /* Loops and branches over a client's functions. */
-#include "abi/invoke.h"
 #include "abi/segment.h"
+#include "compile/capture.h"
 #include "compile/flow/functions.h"
 #include "dispatch/intrinsics.h"
 #include "ops/primitive/copy.h"
+#include "services/results.h"
 
 static Segment *arg_function(Scope *s, MXAGForwardCallback function, void *context, const char *name) {
   ClientSegment *client = arg_segment(s, function, context, name);
@@ -22,16 +23,13 @@ static Inputs enter(Scope *s, const char *call, int count, NDArrayHandle *inputs
   ARG_POINTER(s, outputs);
   count = arg_count(s, count, inputs, "inputs");
   const Val *in = arg_arrays(s, count, inputs, "inputs");
-  for (int i = 0; i < count && !s->failed; i++)
-    if (!s->mode.trace || is_unset(in[i])) require_array(in[i], "inputs");
+  for (int i = 0; i < count && !s->failed; i++) require_array_or_stand_in(in[i], "inputs");
   return (Inputs){in, s->failed ? 0 : count};
 }
 
 static int leave(Scope *s, Inputs given, Val *out, int count, int *num_outputs, NDArrayHandle **outputs) {
   separate_results(s, given.in, given.count, out, count);
-  NDArrayHandle *handles = ret_arrays(s, out, count);
-  RET(s, outputs, handles);
-  RET(s, num_outputs, count);
+  ret_array_list(s, out, count, num_outputs, outputs);
   return api_leave(s);
 }
 

@@ -20,6 +20,15 @@ void rebind_destination(NDArrayHandle handle, Val out, Val result) {
   if (present(successor)) handle_rebind(handle, successor.t);
 }
 
+void ret_outputs(Scope *s, const Val *results, int count, int *num_outputs, NDArrayHandle **outputs,
+                 const int **out_stypes) {
+  NDArrayHandle *handles = *outputs ? *outputs : ret_arrays(s, results, count);
+  const int *types = out_stypes ? ret_storage_types(s, results, count) : NULL;
+  RET(s, outputs, handles);
+  RET(s, num_outputs, count);
+  if (out_stypes) RET(s, out_stypes, types);
+}
+
 /* Sets the first `count` of `out`, which has room for every output. `given` is NULL or has `count` handles. */
 static void invoke(Scope *s, const Invocation *call, const Val *in, int num_in, const NDArrayHandle *given, int count,
                    Val *out) {
@@ -39,11 +48,7 @@ static void invoke_lists(Scope *s, const Invocation *call, int num_inputs, NDArr
   Val *out = SCRATCH(s, Val, total);
   if (!REQUIRE(s, count == visible || count == total, "outputs: expected %d, got %d", visible, count)) return;
   invoke(s, call, in, num_in, *outputs, count, out);
-  NDArrayHandle *handles = *outputs ? *outputs : ret_arrays(s, out, count);
-  const int *types = out_stypes ? ret_storage_types(s, out, count) : NULL;
-  RET(s, outputs, handles);
-  RET(s, num_outputs, count);
-  if (out_stypes) RET(s, out_stypes, types);
+  ret_outputs(s, out, count, num_outputs, outputs, out_stypes);
 }
 
 static ParsedAttrs *parse_invocation(Scope *s, Invocation *call, OpHandle handle, int count, const char **keys,

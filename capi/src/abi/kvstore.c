@@ -109,15 +109,12 @@ static void call_updater(const Updater *self, const char *name, int number, Val 
   const ClientUpdater *client = (const ClientUpdater *)self;
   bool by_name = name && client->by_name;
   ClientMode outer;
-  if (!REQUIRE(s, by_name || client->by_number, "expected an updater for integer keys, got only one for strings") ||
-      !enter_callback(s, (Mode){.training = s->mode.training}, &outer))
+  if (!REQUIRE(s, by_name || client->by_number, "expected an updater for integer keys, got only one for strings"))
     return;
-  NDArrayHandle handles[2] = {0};
-  ret_array(s, &handles[0], pushed);
-  ret_array(s, &handles[1], stored);
-  if (s->failed)
-    handle_free(s, handles[0], &tensor_type);
-  else if (by_name)
+  NDArrayHandle *handles =
+      enter_with_handles(s, (Mode){.training = s->mode.training}, (Val[]){pushed, stored}, 2, &outer);
+  if (!handles) return;
+  if (by_name)
     client->by_name(name, handles[0], handles[1], client->context);
   else
     client->by_number(number, handles[0], handles[1], client->context);

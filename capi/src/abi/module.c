@@ -205,9 +205,7 @@ int MXAGModuleCall(MXAGModuleHandle module, int num_inputs, const char **keys, N
   if (!ARG_POINTER(&s, out_size) || !ARG_POINTER(&s, out_arr)) return api_leave(&s);
   int count;
   const Val *results = call_module(&s, self, &call, &count);
-  NDArrayHandle *handles = ret_arrays(&s, results, count);
-  RET(&s, out_size, count);
-  RET(&s, out_arr, handles);
+  ret_array_list(&s, results, count, out_size, out_arr);
   return api_leave(&s);
 }
 

@@ -33,11 +33,11 @@ static void show_client(const Monitor *self, const char *name, const Op *op, Val
   Scope *s = value.scope;
   const ClientMonitor *client = (const ClientMonitor *)self;
   ClientMode outer;
-  if (!enter_callback(s, (Mode){.training = s->mode.training}, &outer)) return;
-  NDArrayHandle handle = NULL;
-  ret_array(s, &handle, alias_of(value));
-  if (handle && client->of_cached_op) client->of_cached_op(name, op->name, handle);
-  if (handle && client->of_executor) client->of_executor(name, handle, client->context);
+  NDArrayHandle *handle =
+      enter_with_handles(s, (Mode){.training = s->mode.training}, (Val[]){alias_of(value)}, 1, &outer);
+  if (!handle) return;
+  if (client->of_cached_op) client->of_cached_op(name, op->name, *handle);
+  if (client->of_executor) client->of_executor(name, *handle, client->context);
   leave_callback(outer);
 }
 

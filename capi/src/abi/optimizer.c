@@ -1,76 +1,11 @@
-#include "services/optimizer.h"
-
 #include "abi/api.h"
-#include "autograd/variable.h"
 #include "base/handle.h"
-#include "compile/deferred.h"
 #include "services/gradient_status.h"
+#include "services/optimizer_calls.h"
 
 static Optimizer *arg_optimizer(Scope *s, MXAGOptimizerHandle handle) {
   return handle_pin(s, handle, &optimizer_type, "optimizer", -1);
 }
-
-/* Looks up the handles of the listed parameters. Returns whether the scope is still sound. */
-static bool arg_parameters(Scope *s, MXAGOptimizerHandle handle, Parameters *parameters) {
-  Optimizer *optimizer = arg_optimizer(s, handle);
-  notice_new_parameters(s, optimizer);
-  const Roster *roster = optimizer ? shared_get(s, &optimizer->roster) : NULL;
-  Val *weights = roster ? SCRATCH(s, Val, roster->num_listed) : NULL;
-  for (int i = 0; weights && i < roster->num_listed; i++)
-    weights[i] = (Val){s, handle_pin(s, roster->members[i].handle, &tensor_type, "parameters", i)};
-  *parameters = (Parameters){optimizer, roster, weights};
-  return weights && !s->failed;
-}
-
-/* ---- Under jit, a step and the clearing of gradients are deferred: see compile/deferred.h ---- */
-
-static Val *list_weights(Scope *s, const Action *action, const Val *arrays UNUSED, int *count) {
-  Parameters parameters;
-  if (!arg_parameters(s, action->handle, &parameters)) return NULL;
-  Val *written = SCRATCH(s, Val, parameters.roster->num_listed);
-  for (int i = 0; written && i < parameters.roster->num_listed; i++) written[(*count)++] = parameters.weights[i];
-  return written;
-}
-
-static Val *list_buffers(Scope *s, const Action *action, const Val *arrays, int *count) {
-  Val *written = list_weights(s, action, arrays, count);
-  for (int i = 0; i < *count; i++) {
-    const Variable *variable = variable_of(written[i].t->node);
-    written[i] = variable ? (Val){s, variable->gradient} : NO_VAL;
-  }
-  return written;
-}
-
-static bool check_gradient_count(Scope *s, const Parameters *parameters, size_t count) {
-  if (count != (size_t)parameters->roster->num_listed)
-    fail_as(s, "ValueError", "gradients: expected one for each of the %d parameters, got %zu",
-            parameters->roster->num_listed, count);
-  return !s->failed;
-}
-
-static void take_step(Scope *s, const Action *action, const Val *arrays UNUSED, const Val *gradients) {
-  Parameters parameters;
-  size_t count = action->inputs.count;
-  if (arg_parameters(s, action->handle, &parameters) && (count == 0 || check_gradient_count(s, &parameters, count)))
-    optimizer_step(s, &parameters, count > 0 ? gradients : NULL);
-}
-
-static void clear_buffers(Scope *s, const Action *action, const Val *arrays UNUSED, const Val *values UNUSED) {
-  Parameters parameters;
-  if (arg_parameters(s, action->handle, &parameters)) zero_gradients(s, &parameters);
-}
-
-static const ActionKind stepping = {.list_writes = list_weights, .take = take_step};
-static const ActionKind clearing = {.list_writes = list_buffers, .take = clear_buffers, .clears_buffers = true};
-
-/* In a trace, has jit run the plain function on every call, and returns true. */
-static bool leave_to_plain_calls(Scope *s, const char *what, const char *obstacle) {
-  Deferred *deferred = s->mode.trace ? require_deferred(s, what) : NULL;
-  if (deferred) deferred->obstacle = obstacle;
-  return s->mode.trace != NULL;
-}
-
-/* ---- Entry points ---- */
 
 int MXAGOptimizerCreate(const char *rule, int num_slots, const char **slots, MXAGOptimizerHandle *out) {
   Scope s;
@@ -87,13 +22,7 @@ int MXAGOptimizerSet(MXAGOptimizerHandle optimizer, const char *name, double val
   Scope s;
   api_enter(&s, __func__);
   Optimizer *self = arg_optimizer(&s, optimizer);
-  Setting setting = ARG_POINTER(&s, name) ? find_setting(&s, name) : LEARNING_RATE;
-  const Deferred *deferred = current_deferred(&s);
-  if (!s.mode.trace)
-    change_setting(&s, self, setting, value);
-  else if (!s.failed && self->settings[setting] != value && !(deferred && deferred->obstacle))
-    fail(&s, "%s: a captured function cannot change a setting, because later calls would not; change it between calls",
-         name);
+  if (ARG_POINTER(&s, name)) set_unless_captured(&s, self, name, value);
   return api_leave(&s);
 }
 
@@ -125,7 +54,7 @@ int MXAGOptimizerSetSchedule(MXAGOptimizerHandle optimizer, int num_options, con
   Scope s;
   api_enter(&s, __func__);
   Optimizer *self = arg_optimizer(&s, optimizer);
-  int count = arg_strings(&s, arg_strings(&s, num_options, keys, "keys"), vals, "vals");
+  int count = arg_pairs(&s, num_options, keys, vals);
   if (!s.failed) set_schedule(&s, self, count, keys, vals);
   return api_leave(&s);
 }
@@ -158,14 +87,11 @@ int MXAGOptimizerStep(MXAGOptimizerHandle optimizer, int num_gradients, NDArrayH
   api_enter(&s, __func__);
   Parameters parameters;
   int count = arg_count(&s, num_gradients, gradients, "gradients");
-  if (!arg_parameters(&s, optimizer, &parameters)) return api_leave(&s);
+  if (!find_parameters(&s, optimizer, &parameters)) return api_leave(&s);
   const Val *given = gradients && check_gradient_count(&s, &parameters, (size_t)count)
                          ? arg_optional_arrays(&s, count, gradients, "gradients")
                          : NULL;
-  if (s.mode.trace)
-    defer(&s, require_deferred(&s, "an optimizer's step"), &stepping, optimizer, given, count);
-  else
-    optimizer_step(&s, &parameters, given);
+  step_now_or_later(&s, optimizer, &parameters, given, count);
   return api_leave(&s);
 }
 
@@ -173,11 +99,7 @@ int MXAGOptimizerZeroGrad(MXAGOptimizerHandle optimizer) {
   Scope s;
   api_enter(&s, __func__);
   Parameters parameters;
-  if (!arg_parameters(&s, optimizer, &parameters)) return api_leave(&s);
-  if (s.mode.trace)
-    defer(&s, require_deferred(&s, "clearing gradients"), &clearing, optimizer, NULL, 0);
-  else
-    zero_gradients(&s, &parameters);
+  if (find_parameters(&s, optimizer, &parameters)) clear_now_or_later(&s, optimizer, &parameters);
   return api_leave(&s);
 }
 
@@ -190,10 +112,8 @@ int MXAGOptimizerGetState(MXAGOptimizerHandle optimizer, int num_labels, const c
   if (!ARG_POINTER(&s, out_size) || !ARG_POINTER(&s, out_keys) || !ARG_POINTER(&s, out_arr)) return api_leave(&s);
   NamedArrays state = optimizer_state(&s, self, count, labels);
   const char **keys = ret_texts(&s, state.keys, (size_t)state.count);
-  NDArrayHandle *arrays = ret_arrays(&s, state.arrays, state.count);
-  RET(&s, out_size, state.count);
+  ret_array_list(&s, state.arrays, state.count, out_size, out_arr);
   RET(&s, out_keys, keys);
-  RET(&s, out_arr, arrays);
   return api_leave(&s);
 }
 
@@ -214,7 +134,7 @@ int MXAGOptimizerBeginStep(MXAGOptimizerHandle optimizer, double *rescale_grad, 
   Scope s;
   api_enter(&s, __func__);
   Parameters parameters;
-  if (!arg_parameters(&s, optimizer, &parameters) || !ARG_POINTER(&s, rescale_grad) || !ARG_POINTER(&s, out_size) ||
+  if (!find_parameters(&s, optimizer, &parameters) || !ARG_POINTER(&s, rescale_grad) || !ARG_POINTER(&s, out_size) ||
       !ARG_POINTER(&s, out_arr))
     return api_leave(&s);
   double factor = 1;
@@ -234,7 +154,7 @@ int MXAGOptimizerEndStep(MXAGOptimizerHandle optimizer, int complete) {
   Scope s;
   api_enter(&s, __func__);
   Parameters parameters;
-  if (arg_parameters(&s, optimizer, &parameters) && !s.mode.trace) end_client_step(&s, &parameters, complete);
+  if (find_parameters(&s, optimizer, &parameters) && !s.mode.trace) end_client_step(&s, &parameters, complete);
   return api_leave(&s);
 }
 

@@ -35,8 +35,7 @@ static void set_running(bool running) {
 static int set_config(const char *call, int count, const char *const *keys, const char *const *values) {
   Scope s;
   api_enter(&s, call);
-  count = arg_strings(&s, arg_strings(&s, count, keys, "keys"), values, "vals");
-  ParsedAttrs *parsed = parse_attrs(&s, &profiler_attrs, count, keys, values);
+  ParsedAttrs *parsed = parse_attrs(&s, &profiler_attrs, arg_pairs(&s, count, keys, values), keys, values);
   if (!s.failed) shared_set(&settings, parsed);
   return api_leave(&s);
 }
@@ -86,29 +85,25 @@ int MXSetProfilerConfig(int num_params, const char *const *keys, const char *con
   return set_config(__func__, num_params, keys, vals);
 }
 
-int MXSetProcessProfilerConfig(int num_params, const char *const *keys, const char *const *vals, void *kvstore) {
-  (void)kvstore;
+int MXSetProcessProfilerConfig(int num_params, const char *const *keys, const char *const *vals, void *kvstore UNUSED) {
   return set_config(__func__, num_params, keys, vals);
 }
 
 int MXSetProfilerState(int state) { return set_state(__func__, state, 0); }
 
-int MXSetProcessProfilerState(int state, int profile_process, void *kvstore) {
-  (void)kvstore;
+int MXSetProcessProfilerState(int state, int profile_process, void *kvstore UNUSED) {
   return set_state(__func__, state, profile_process);
 }
 
 int MXProfilePause(int paused) { return set_paused(__func__, paused, 0); }
 
-int MXProcessProfilePause(int paused, int profile_process, void *kvstore) {
-  (void)kvstore;
+int MXProcessProfilePause(int paused, int profile_process, void *kvstore UNUSED) {
   return set_paused(__func__, paused, profile_process);
 }
 
 int MXDumpProfile(int finished) { return dump(__func__, finished, 0); }
 
-int MXDumpProcessProfile(int finished, int profile_process, void *kvstore) {
-  (void)kvstore;
+int MXDumpProcessProfile(int finished, int profile_process, void *kvstore UNUSED) {
   return dump(__func__, finished, profile_process);
 }
 

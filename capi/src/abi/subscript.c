@@ -35,7 +35,8 @@ static ItemValue arg_value(Val x, NDArrayHandle value, double number, int flags)
   }
   Val array = arg_array(x.scope, value, "value");
   if (is_unset(array)) require_value(array, "value");
-  /* In a[0] += y, the value is the view through which `a` was just written, and this assignment makes up for that. */
+  /* Python runs a[0] += y as a write through the view a[0], and then assigns that view to a[0]. The assignment gives
+   * `a` the view's history, so no gradient is cut, and `a` needs no warning. */
   bool reads_x = x.scope->mode.recording && !overlaps(array, x);
   warn_of_cut_gradients(x.scope, (Val[]){array, x}, reads_x ? 2 : 1);
   return (ItemValue){.array = array};

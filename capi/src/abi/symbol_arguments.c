@@ -48,8 +48,7 @@ const Indices *arg_input_option(Scope *s, const SymbolGraph *graph, int option) 
 }
 
 const Setting *arg_settings(Scope *s, uint32_t num_param, const char *const *keys, const char *const *vals) {
-  arg_strings(s, num_param, keys, "keys");
-  int count = arg_strings(s, num_param, vals, "vals");
+  int count = arg_pairs(s, num_param, keys, vals);
   Setting *settings = SCRATCH(s, Setting, count);
   for (int i = 0; settings && i < count; i++) settings[i] = (Setting){keys[i], vals[i]};
   return settings;

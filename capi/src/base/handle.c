@@ -18,7 +18,7 @@ typedef struct {
 } HandleSlot;
 
 typedef struct {
-  _Alignas(64) VECTOR(HandleSlot) slots;
+  _Alignas(CACHE_LINE_BYTES) VECTOR(HandleSlot) slots;
   uint32_t first_free;
   int64_t live;
 } Shard;

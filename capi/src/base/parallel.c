@@ -25,7 +25,7 @@ enum {
 
 /* Each worker starts on its own share, so that successive jobs over one array find it in the same core's cache. */
 typedef struct {
-  _Alignas(64) atomic_int next_piece;
+  _Alignas(CACHE_LINE_BYTES) atomic_int next_piece;
 } Share;
 
 typedef struct {
@@ -40,8 +40,8 @@ static struct {
   int started;
   Job job;
   Share shares[MAX_THREADS];
-  _Alignas(64) atomic_uint epoch;   /* odd while a job is open to workers */
-  _Alignas(64) atomic_uint present; /* workers that may be reading `job` */
+  _Alignas(CACHE_LINE_BYTES) atomic_uint epoch;   /* odd while a job is open to workers */
+  _Alignas(CACHE_LINE_BYTES) atomic_uint present; /* workers that may be reading `job` */
   atomic_int caller_processor;
   atomic_bool outnumbers_processors;
   OsWaiting on_epoch, on_present;

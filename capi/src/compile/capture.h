@@ -49,3 +49,8 @@ bool check_gradients_are_whole(Scope *s, const Val *arguments);
 /* Whether `x`, in a trace, is a result that no other array shares elements with; writing to it is then just giving its
  * name to another result. Fails otherwise. */
 bool check_replaceable(Val x);
+
+/* As require_array(), but inside a capture a stand-in, which has no values, will do. */
+static inline void require_array_or_stand_in(Val x, const char *argument) {
+  if (!x.scope->mode.trace || is_unset(x)) require_array(x, argument);
+}

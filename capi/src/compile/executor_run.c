@@ -53,7 +53,7 @@ static Arrays arrays_of(Scope *s, const Executor *executor) {
   return arrays;
 }
 
-/* The outputs were made from inferred shapes, and a plan or a replay writes by its own. */
+/* An output was allocated from its inferred shape. A run that finds another shape would write past its end. */
 static bool check_output(Val output, const Shape *shape, DType dtype) {
   return REQUIRE(output.scope, shape_equal(shape_of(output), shape) && dtype_of(output) == dtype,
                  "an output was bound as %s %s, but is %s %s in this mode", dtype_name(dtype_of(output)),

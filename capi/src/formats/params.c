@@ -73,3 +73,7 @@ void save_params(Scope *s, const char *path, const Params *params) {
   bool wants_safetensors = extension && equal_ignoring_case(extension, ".safetensors");
   save_file(s, path, wants_safetensors ? write_safetensors : write_params, params);
 }
+
+const char *bare_name(const char *key) {
+  return starts_with(key, "arg:") || starts_with(key, "aux:") ? key + strlen("arg:") : key;
+}

@@ -16,3 +16,6 @@ Params read_params(Source *source);
 
 /* Writes safetensors if `path` ends in .safetensors, and otherwise the .params format. */
 void save_params(Scope *s, const char *path, const Params *params);
+
+/* A stored name without the "arg:" or "aux:" that MXNet's checkpoints put before it. */
+const char *bare_name(const char *key);

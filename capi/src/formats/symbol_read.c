@@ -206,9 +206,7 @@ static Symbol *read_graph(Json *json, Provenance provenance, int depth) {
 
 /* NOLINTEND(misc-no-recursion) */
 
-static size_t mark_length(const char *text) {
-  return strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? strlen(BYTE_ORDER_MARK) : 0;
-}
+static size_t mark_length(const char *text) { return starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0; }
 
 /* Looks at the opening alone, so that a large file of another kind is not read. */
 static bool may_be_json(const Source *source) {

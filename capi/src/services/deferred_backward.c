@@ -106,7 +106,8 @@ static const ActionInput *latest_delivery(const Deferred *deferred, const Node *
   return NULL;
 }
 
-/* It is a view, because writes to those are refused: `w.grad *= 2` would not reach the buffer. */
+/* The traced gradient is handed out as a view, which a capture refuses to write to. Otherwise `w.grad *= 2` would be
+ * accepted and never reach the real buffer. */
 Val variable_gradient_in_trace(Val x) {
   Scope *s = x.scope;
   Deferred *deferred = current_deferred(s);

@@ -7,7 +7,8 @@ enum { WRITTEN, ATTACHED, GONE, FIRST_STEP };
 /* Both count steps of all optimizers, because backward may run on one thread and the step on another. */
 static _Atomic uint64_t next_step = FIRST_STEP, first_step_after_backward = FIRST_STEP;
 
-/* What the tag lies on, or NULL. A sparse array's values get new storage, with no tag, when its rows change. */
+/* The storage that carries the tag of the variable's buffer, or NULL. A sparse array's values get new storage, with no
+ * tag, when its rows change. */
 static Storage *tagged_storage(Scope *s, const Variable *variable) {
   Val buffer = {s, variable->gradient}, values = is_sparse(buffer) ? unchecked_parts(buffer).values : buffer;
   if (s->failed) return NULL;

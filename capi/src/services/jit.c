@@ -115,7 +115,8 @@ typedef struct {
   bool is_new;
 } Choice;
 
-/* Stale captures are dropped only by the call that replaces them, which must know of them. */
+/* `obsolete` lists the captures of this signature that no longer hold, which the new one replaces. They are kept until
+ * now, because a provisional one among them tells that this is the second try. */
 static Choice capture_anew(Scope *s, Jit *jit, const JitCall *call, const Captures *obsolete) {
   Captures all;
   list_captures(s, jit, NULL, &all);

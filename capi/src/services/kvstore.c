@@ -13,7 +13,7 @@
 static const char *const TYPES[] = {"local", "device", "local_update_cpu", "local_allreduce_cpu",
                                     "local_allreduce_device"};
 
-/* It stays in its store for good, and its array keeps its shape and storage type. */
+/* A key and its array. It is never removed from its store, and the array keeps its shape and storage type. */
 typedef struct KeyEntry {
   Object object;
   Shared array;

@@ -1,7 +1,8 @@
 /* An optimizer: a rule, its settings, a count of steps, and the arrays that it keeps for each named parameter.
  *
  * optimizer.c has the object, optimizer_gradients.c chooses what a step moves, optimizer_rates.c how fast,
- * optimizer_step.c moves it, and optimizer_state.c has the layout of the saved state. */
+ * optimizer_step.c moves it, and optimizer_state.c has the layout of the saved state. optimizer_calls.h is the way in
+ * for a client's calls. */
 #pragma once
 
 #include "base/shared.h"

@@ -10,7 +10,6 @@
 #include "ops/primitive/reduction.h"
 #include "services/gradient_status.h"
 #include "services/optimizer.h"
-#include "tensor/sparse.h"
 
 static const Variable *variable_at(const Parameters *p, int i) { return variable_of(p->weights[i].t->node); }
 
@@ -34,8 +33,8 @@ static bool check_update(const Parameters *p, int i, Val gradient) {
   return !s->failed;
 }
 
-/* A step with nothing new repeats the last one. But once the user has written some gradients by hand, the others that
- * this optimizer has used are as much out of date as after a backward pass. */
+/* If no buffer has been written since the last step, this step uses the same gradients again. If the user has written
+ * some by hand, only those count: the ones that this optimizer has used already are out of date. */
 static void read_buffers(Scope *s, const Parameters *p, Val *gradients) {
   bool any_new = false;
   for (int i = 0; i < p->roster->num_listed; i++) {

@@ -1,6 +1,5 @@
 #include "services/predictor.h"
 
-#include "base/text.h"
 #include "base/warning.h"
 #include "compile/bind.h"
 #include "compile/replay.h"
@@ -69,15 +68,11 @@ static Predictor *bind_predictor(Scope *s, SymbolGraph *graph, Inputs inputs, De
 }
 
 /* Per input, the position of its array in the file, or NOT_FOUND. */
-static const int *find_parameters(Scope *s, const SymbolGraph *graph, const Params *params) {
-  const size_t prefix = strlen("arg:");
+static const int *stored_positions(Scope *s, const SymbolGraph *graph, const Params *params) {
   int count = params->names ? params->count : 0;
   const char **names = SCRATCH(s, const char *, count);
   if (!names) return NULL;
-  for (int i = 0; i < count; i++) {
-    const char *key = params->names[i];
-    names[i] = strncmp(key, "arg:", prefix) == 0 || strncmp(key, "aux:", prefix) == 0 ? key + prefix : key;
-  }
+  for (int i = 0; i < count; i++) names[i] = bare_name(params->names[i]);
   return match_known_inputs(s, graph, names, count);
 }
 
@@ -92,7 +87,7 @@ Predictor *new_predictor(Scope *s, SymbolGraph *graph, const Params *params, con
   int count = input_count(graph);
   Inputs inputs = new_inputs(s, count);
   Val *values = SCRATCH(s, Val, count);
-  const int *stored_at = find_parameters(s, graph, params);
+  const int *stored_at = stored_positions(s, graph, params);
   for (int i = 0; i < count && !s->failed; i++) {
     const char *name = input_name(graph, i);
     bool is_given = shapes[i].ndim != UNKNOWN;

@@ -2,7 +2,7 @@
 
 #include "symbol/subgraphs.h"
 
-/* Of nodes' inputs, and of their outputs. */
+/* The most inputs that a graph's nodes may have between them, and the most outputs. */
 enum { MAX_GRAPH_VALUES = 1 << 24 };
 
 /* A few bytes of JSON can ask for many outputs, and each costs memory. An edge or a head takes bytes of its own, so

@@ -2,6 +2,7 @@
 
 #include "autograd/custom.h"
 #include "autograd/forward.h"
+#include "compile/capture.h"
 #include "dispatch/intrinsics.h"
 #include "dispatch/trace.h"
 #include "symbol/subgraphs.h"
@@ -9,7 +10,7 @@
 /* Inside a recording, the variable keeps the history that the argument has. */
 static Val own_variable(Val x, int position) {
   Scope *s = x.scope;
-  if (!s->mode.trace || is_unset(x)) require_array(x, "inputs");
+  require_array_or_stand_in(x, "inputs");
   if (!REQUIRE(s, dtype_is_float(dtype_of(x)), "inputs[%d]: expected floats to differentiate by, got %s", position,
                dtype_name(dtype_of(x))))
     return poison(s);
@@ -27,7 +28,7 @@ GraphPart linearize(Scope *s, Segment *function, const Val *in, int num_in) {
   Val *out = s->failed ? NULL : function->run(function, s, variables, num_in, &num_out);
   s->mode.recording = recording;
   for (int k = 0; k < num_out; k++) {
-    if (!s->mode.trace || is_unset(out[k])) require_array(out[k], "outputs");
+    require_array_or_stand_in(out[k], "outputs");
     out[k] = trace_adopt(out[k]);
   }
   if (!REQUIRE(s, num_out > 0, "outputs: expected at least one array, got none")) return (GraphPart){0};
@@ -48,7 +49,7 @@ void pull_back(Scope *s, const GraphPart *part, const Val *cotangents, Val *grad
 
 static void check_tangent(Val tangent, Val x, int position) {
   Scope *s = x.scope;
-  if (!s->mode.trace || is_unset(tangent)) require_array(tangent, "tangents");
+  require_array_or_stand_in(tangent, "tangents");
   if (!shape_equal(shape_of(tangent), shape_of(x)))
     fail(s, "tangents[%d]: expected its input's shape %s, got %s", position, shape_text(shape_of(x)).text,
          shape_text(shape_of(tangent)).text);

@@ -46,7 +46,7 @@ static void find_items(Scope *s, Mapping *m, int num_in, MappedAxes axes, Val *i
   int first = NOT_FOUND;
   for (int i = 0; i < num_in && !s->failed; i++) {
     Val x = m->in[i];
-    if (!s->mode.trace || is_unset(x)) require_array(x, "inputs");
+    require_array_or_stand_in(x, "inputs");
     int axis = m->axes[i] = axis_of(s, axes, "in_axes", "inputs", i, ndim_of(x));
     items[i] = x;
     if (axis == NO_AXIS || s->failed) continue;

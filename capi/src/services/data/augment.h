@@ -36,7 +36,6 @@ static inline double random_within(Augmenting *a, double most) { return random_b
 /* Truncates. What is no size, such as NaN, gives one that new_picture() refuses. */
 static inline int64_t to_size(double size) { return size > 0 ? (int64_t)MIN(size, 2.0 * MAX_PIXELS) : 0; }
 
-Filter choose_method(Augmenting *a, int64_t height, int64_t width);
 void resize_to(Augmenting *a, int64_t height, int64_t width);
 
 /* Each level becomes level * gain + offsets[channel]. */

@@ -69,7 +69,7 @@ void check_class_augmentations(Scope *s, const void *parameters) {
   check_range(s, "random_area", MAX(p->min_random_area, 1e-9), p->max_random_area);
 }
 
-Filter choose_method(Augmenting *a, int64_t height, int64_t width) {
+static Filter choose_method(Augmenting *a, int64_t height, int64_t width) {
   if (a->method == METHOD_RANDOM) return (Filter)random_below(&a->random, FILTER_LANCZOS + 1);
   if (a->method != METHOD_AUTOMATIC) return (Filter)a->method;
   if (height > a->picture.height && width > a->picture.width) return FILTER_CUBIC;

@@ -173,6 +173,7 @@ bool next_batch(Scope *s, DataIterator *iterator) {
   drop_batch(iterator);
   if (iterator->state == PASS_ENDED || iterator->state == PASS_ROLLED_OVER) return false;
   int64_t rows = iterator->batch_size;
+  /* A batch_size far beyond the data must cost no memory. The one spare row lets the batch meet the end of the pass. */
   if (iterator->last_batch == LAST_SHORTER) rows = MIN(rows, iterator->length + 1);
   iterator->indices.count = 0;
   Val *arrays = ZEROED_SCRATCH(s, Val, iterator->num_arrays);

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
   StreamedFile *file;
   uint64_t position;      /* of the next record, if the whole file is read from start to end */
-  bool has_order;         /* otherwise */
+  bool has_order;         /* the records are visited in `order` instead */
   Order order;            /* of the records' positions */
   VECTOR(ListEntry) list; /* sorted by id; empty without path_imglist */
   VECTOR(float) listed_labels;

@@ -5,7 +5,6 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/hyperbolic.h"
 #include "ops/elementwise/power.h"
-#include "ops/elementwise/where.h"
 #include "services/module/layer.h"
 
 typedef struct {

@@ -70,6 +70,10 @@ ModuleInputs layer_inputs(Scope *s, const LayerType *type);
 #define DTYPE_OPTION(Struct) ATTR(Struct, dtype, DTYPE, "float32", "The type of the parameters.")
 DType layer_dtype(const Module *layer);
 
+/* Runs the row's `describe`. It lists no arrays on failure. */
+Layout layout_of(Scope *s, const LayerType *type, const ParsedAttrs *options, int64_t seen_size);
+/* The first values of the declared array at `position`, as a variable unless it is a state. */
+Val initial_array(Scope *s, const Module *layer, int position, const ArraySpec *spec);
 /* The shape that a layer wants for a declared array that does not exist yet. */
 Shape open_shape(Scope *s, const Module *layer, const char *name);
 

@@ -4,9 +4,9 @@
  * at a new tensor, and so does the first call of a layer whose input size was left open: until then its handles hold no
  * array. Whoever has such a handle, such as an optimizer, sees the array as soon as it exists.
  *
- * module.c has the tree, layer.c makes and calls layers, state.c saves and loads, problems.c lists what does not fit,
- * summary.c prints, and checkpoint.c goes to and from Symbols. The other files hold the table of layers, a family each.
- */
+ * module.c has the tree, layer.c makes layers, call.c calls modules, state.c saves and loads, problems.c lists what
+ * does not fit, and summary.c prints. checkpoint.c makes a module of a Symbol, and export.c a Symbol of a module. The
+ * other files hold the table of layers, a family each, and spelling.c has what their rows are written with. */
 #pragma once
 
 #include "autograd/segment.h"
@@ -46,7 +46,7 @@ struct Module {
   Members *declared; /* the arrays that a call needs, in the order in which it takes them */
   Shared members;    /* at first, those same ones */
   Switch *mode;
-  Switch *freezes;   /* counts them, for a capture that has listed which parameters are frozen */
+  Switch *freezes;   /* rises with each freeze, so that jit captures anew when the frozen parameters change */
   RandomStream keys; /* one for each declared array, so its first values do not depend on when it is made */
   Object *network;   /* of a checkpoint */
 };
@@ -122,8 +122,6 @@ Val *call_module(Scope *s, Module *module, const ModuleCall *call, int *num_out)
 void save_module(Scope *s, Module *root, const char *path);
 /* Changes all or nothing. Returns a sentence about what is missing or left over, which is an error if `strict`. */
 const char *load_module(Scope *s, Module *root, const Params *stored, bool strict);
-/* Without a leading "arg:" or "aux:". */
-const char *bare_name(const char *key);
 
 typedef struct {
   const char *prefix;

@@ -17,10 +17,6 @@ void save_module(Scope *s, Module *root, const char *path) {
   save_params(s, path, &(Params){entries.count, arrays, names});
 }
 
-const char *bare_name(const char *key) {
-  return starts_with(key, "arg:") || starts_with(key, "aux:") ? key + strlen("arg:") : key;
-}
-
 /* ---- What does not fit ---- */
 
 static DType dtype_to_load(const Entry *entry) {

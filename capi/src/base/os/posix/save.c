@@ -50,7 +50,8 @@ static void follow_links(Scope *s, Target *target) {
   }
 }
 
-/* As a temporary file is. A program that has the file open only to read goes on reading the old content. */
+/* Whether this process has the file open for writing, as it has a temporary file that it will read back. A program that
+ * has the file open only to read goes on reading the old content. */
 static bool is_open_for_writing(Scope *s, const struct stat *file) {
   DIR *descriptors = opendir("/dev/fd");
   if (!descriptors) {
