@@ -28,6 +28,25 @@ def test_compiled_code_notices_a_replaced_part_without_arrays(nest, kind):
     assert [model(nd.ones(1)).item() for model in models] == [3, 3]
 
 
+def test_compiled_code_notices_a_part_that_comes_or_goes():
+    class Optional(nn.Module):
+        head, steps, bias = None, (), None
+
+        def forward(self, x):
+            self.latest_input = x
+            for step in [*self.steps, *([self.head] if self.head else [])]:
+                x = step(x)
+            return x if self.bias is None else x + self.bias
+
+    model, one = Optional().compile(), nd.ones(1)
+    for name, part in ("head", lambda x: 3 * x), ("steps", [lambda x: 3 * x]), ("bias", 2 * one):
+        assert model(one).item() == 1
+        setattr(model, name, part)
+        assert model(one).item() == 3
+        delattr(model, name)
+    assert model(one).item() == 1
+
+
 def test_an_unchanged_module_is_captured_once():
     calls = []
     model = nn.Sequential(Holder(lambda x: calls.append(1) or x * 2), nn.ReLU()).compile()

@@ -36,7 +36,7 @@ class _LibraryModule(Module):
         if name not in vars(self).get("_arrays", ()):
             super().__setattr__(name, value)
             return
-        handles_of(value, name)
+        handles_of([value], name)
         self._arrays[name] = value
 
     @property

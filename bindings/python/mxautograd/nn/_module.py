@@ -101,8 +101,13 @@ def _replaced(value: Any, arrays: dict[int, Any], copies: dict[int, Module]) -> 
     return container
 
 
+def _holds_layers(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else (value,)
+    return any(map(callable, items))
+
+
 class _Version:
-    """A module gets a new one when a layer in it is replaced, so that jit, which watches it, captures again.
+    """A module gets a new one when it gains or loses a layer, so that jit, which watches it, captures again.
 
     Watching the arrays would not do: a layer such as ReLU has none.
     """
@@ -133,10 +138,20 @@ class Module:
     def _version(self) -> _Version:
         return _Version()
 
+    def _renew_version(self) -> None:
+        vars(self)["_version"] = _Version()
+        before_each_call(self._version.be_watched)  # `forward` itself may assign, while it is being captured
+
     def __setattr__(self, name: str, value: Any) -> None:
-        if callable(value) and vars(self).get(name, value) is not value:
-            vars(self).pop("_version", None)
+        old = vars(self).get(name)
+        is_first_array = old is None and isinstance(value, NDArray)  # jit itself notices when one replaces another
+        if value is not old and (is_first_array or _holds_layers(old) or _holds_layers(value)):
+            self._renew_version()
         super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        self._renew_version()
 
     def compile(self) -> Self:
         """Has calls run as one compiled graph from now on, as `mx.jit` does."""

@@ -40,4 +40,4 @@ class Sequential(Module):
         if not callable(layer) or isinstance(layer, type):
             raise MXNetTypeError(f"layer {key}: expected a Module or a function, got {layer!r}")
         self._layers = self._layers | {key if isinstance(key, str) else list(self._layers)[key]: layer}
-        vars(self).pop("_version", None)
+        self._renew_version()
