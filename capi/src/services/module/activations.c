@@ -18,14 +18,15 @@ typedef struct {
 static ATTRS(leaky_options, ActivationOptions,
              NUMBER_OPTION("negative_slope", "0.01", "The factor for negative inputs."));
 static ATTRS(elu_options, ActivationOptions, NUMBER_OPTION("alpha", "1", "The limit for negative inputs is -alpha."));
-static ATTRS(softplus_options, ActivationOptions, NUMBER_OPTION("beta", "1", "The sharpness of the bend."));
+static ATTRS(softplus_options, ActivationOptions, NUMBER_OPTION("beta", "1", "The sharpness of the bend at 0."));
 static ATTRS(gelu_options, ActivationOptions,
              CHOICE_ATTR(ActivationOptions, approximate, "none,tanh", "none",
-                         "Use the exact function, or one with tanh."));
+                         "The formula: none is exact, and tanh approximates it."));
 static ATTRS(softmax_options, ActivationOptions,
              NAMED_ATTR("dim", ActivationOptions, whole, INT, "-1", "The axis along which the results sum to 1."));
 static ATTRS(prelu_options, ActivationOptions,
-             NAMED_ATTR("num_parameters", ActivationOptions, whole, INT, "1", "1, or the size of the input's axis 1."),
+             NAMED_ATTR("num_parameters", ActivationOptions, whole, INT, "1",
+                        "The number of slopes: 1, or one for each channel."),
              NUMBER_OPTION("init", "0.25", "The slope to start with."), DTYPE_OPTION(ActivationOptions));
 
 static const ActivationOptions *options_of(const LayerCall *c) { return c->options; }
@@ -77,25 +78,28 @@ static void prelu_forward(const LayerCall *c) {
 #define OPERATOR(name, text) .forward = operator_forward, .op = (name), .settings = (text)
 
 const LayerType activation_layers[] = {
-    {"ReLU", "max(x, 0).", OPERATOR("relu", NULL)},
-    {"ReLU6", "x, clipped to the range from 0 to 6.", OPERATOR("clip", "a_min=0;a_max=6")},
-    {"LeakyReLU", "x if it is positive, else negative_slope * x.", &leaky_options, sloped_forward,
+    {"ReLU", "Computes max(x, 0).", OPERATOR("relu", NULL)},
+    {"ReLU6", "Clips x to the range from 0 to 6.", OPERATOR("clip", "a_min=0;a_max=6")},
+    {"LeakyReLU", "Gives x if it is positive, and otherwise negative_slope * x.", &leaky_options, sloped_forward,
      .settings = "act_type=leaky"},
-    {"PReLU", "LeakyReLU with slopes that are learnt.", &prelu_options, prelu_forward, .describe = prelu_describe},
-    {"ELU", "x if it is positive, else alpha * (exp(x) - 1).", &elu_options, sloped_forward,
+    {"PReLU", "Works as LeakyReLU does, but learns its slopes.", &prelu_options, prelu_forward,
+     .describe = prelu_describe},
+    {"ELU", "Gives x if it is positive, and otherwise alpha * (exp(x) - 1).", &elu_options, sloped_forward,
      .settings = "act_type=elu"},
-    {"SELU", "The ELU that is scaled to keep a mean of 0 and a variance of 1.", OPERATOR("LeakyReLU", "act_type=selu")},
-    {"GELU", "x times the standard normal distribution's share below x.", &gelu_options, gelu_forward,
+    {"SELU", "Computes an ELU that is scaled to keep a mean of 0 and a variance of 1.",
+     OPERATOR("LeakyReLU", "act_type=selu")},
+    {"GELU", "Multiplies x by the probability that a standard normal number is below x.", &gelu_options, gelu_forward,
      .op = "LeakyReLU", .settings = "act_type=gelu"},
-    {"SiLU", "x * sigmoid(x).", .forward = silu_forward},
-    {"Mish", "x * tanh(softplus(x)).", .forward = mish_forward},
-    {"Sigmoid", "1 / (1 + exp(-x)).", OPERATOR("sigmoid", NULL)},
-    {"Tanh", "The hyperbolic tangent.", OPERATOR("tanh", NULL)},
-    {"Softplus", "log(1 + exp(beta * x)) / beta.", &softplus_options, .forward = softplus_forward},
-    {"Hardsigmoid", "x / 6 + 1 / 2, clipped to the range from 0 to 1.", .forward = hardsigmoid_forward},
-    {"Hardswish", "x * Hardsigmoid(x).", .forward = hardswish_forward},
-    {"Softmax", "exp(x), scaled to sum to 1 along an axis.", &softmax_options, softmax_forward, .op = "softmax"},
-    {"LogSoftmax", "The logarithm of Softmax, without underflow.", &softmax_options, softmax_forward,
+    {"SiLU", "Computes x * sigmoid(x).", .forward = silu_forward},
+    {"Mish", "Computes x * tanh(softplus(x)).", .forward = mish_forward},
+    {"Sigmoid", "Computes 1 / (1 + exp(-x)).", OPERATOR("sigmoid", NULL)},
+    {"Tanh", "Computes the hyperbolic tangent.", OPERATOR("tanh", NULL)},
+    {"Softplus", "Computes log(1 + exp(beta * x)) / beta.", &softplus_options, .forward = softplus_forward},
+    {"Hardsigmoid", "Computes x / 6 + 1 / 2, clipped to the range from 0 to 1.", .forward = hardsigmoid_forward},
+    {"Hardswish", "Computes x * Hardsigmoid(x).", .forward = hardswish_forward},
+    {"Softmax", "Computes exp(x), scaled to sum to 1 along an axis.", &softmax_options, softmax_forward,
+     .op = "softmax"},
+    {"LogSoftmax", "Computes the logarithm of Softmax, without underflow.", &softmax_options, softmax_forward,
      .op = "log_softmax"},
     {0},
 };

@@ -24,24 +24,27 @@ typedef struct {
 
 #define SIZE_OPTIONS(width_name, heads_name)                                                            \
   NAMED_ATTR(width_name, AttentionOptions, width, INT, REQUIRED, "The size of the inputs' last axis."), \
-      NAMED_ATTR(heads_name, AttentionOptions, heads, INT, REQUIRED, "How many heads share that size.")
+      NAMED_ATTR(heads_name, AttentionOptions, heads, INT, REQUIRED, "The number of heads, which share the features.")
 #define DROPOUT_OPTION(fallback) ATTR(AttentionOptions, dropout, FLOAT, fallback, "The probability of dropout.")
-#define BIAS_OPTION ATTR(AttentionOptions, bias, BOOL, "True", "Add biases.")
+#define BIAS_OPTION ATTR(AttentionOptions, bias, BOOL, "True", "Whether to add biases.")
 #define BATCH_FIRST_OPTION                           \
   ATTR(AttentionOptions, batch_first, BOOL, "False", \
-       "Sequences are (batch, length, features), not (length, batch, features).")
-#define CAUSAL_OPTION ATTR(AttentionOptions, is_causal, BOOL, "False", "No position attends to a later one.")
+       "Whether sequences are (batch, length, features), not (length, batch, features).")
+#define CAUSAL_OPTION \
+  ATTR(AttentionOptions, is_causal, BOOL, "False", "Whether to keep each position from attending to later ones.")
 
 static ATTRS(attention_options, AttentionOptions, SIZE_OPTIONS("embed_dim", "num_heads"), DROPOUT_OPTION("0"),
              BIAS_OPTION, BATCH_FIRST_OPTION, CAUSAL_OPTION, DTYPE_OPTION(AttentionOptions));
 static ATTRS(block_options, AttentionOptions, SIZE_OPTIONS("d_model", "nhead"),
              ATTR(AttentionOptions, dim_feedforward, INT, "2048", "The width between the two dense layers."),
              DROPOUT_OPTION("0.1"),
-             CHOICE_ATTR(AttentionOptions, activation, "relu,gelu", "relu", "The activation between them."),
-             ATTR(AttentionOptions, layer_norm_eps, FLOAT, "1e-5", "Added to the variance in the normalisations."),
+             CHOICE_ATTR(AttentionOptions, activation, "relu,gelu", "relu",
+                         "The activation between the two dense layers."),
+             ATTR(AttentionOptions, layer_norm_eps, FLOAT, "1e-5",
+                  "The number that each LayerNorm adds to the variance."),
              BATCH_FIRST_OPTION,
              ATTR(AttentionOptions, norm_first, BOOL, "False",
-                  "Normalise before each part, not after its residual sum."),
+                  "Whether to normalise before each part, and not after its residual sum."),
              BIAS_OPTION, CAUSAL_OPTION, DTYPE_OPTION(AttentionOptions));
 
 /* Each weight is followed by its bias. */
@@ -177,20 +180,21 @@ static void block_forward(const LayerCall *c) {
     c->out[0] = with_residual(c, with_residual(c, c->in[0], self_attention, NORM1), feed_forward, NORM2);
 }
 
-#define MASKS_DOC(padding, pairs)                                                 \
-  " Keys are ignored where " padding ", of shape (batch, keys), is not 0. " pairs \
-  " has shape (queries, keys) or "                                                \
-  "(batch * heads, queries, keys): floats are added to the scores, and other types block where they are not 0."
+#define MASKS_DOC(padding, pairs)                                                                          \
+  " Keys are ignored where " padding ", of shape (batch, keys), is not 0. " pairs                          \
+  " has shape (queries, keys) or "                                                                         \
+  "(batch * heads, queries, keys). If it holds floats, they are added to the scores. Otherwise it blocks " \
+  "attention where it is not 0."
 
 const LayerType attention_layers[] = {
     {"MultiheadAttention",
-     "Gives the attended values, and the weights averaged over the heads. Without key and value, it is "
+     "Gives the attended values, and the weights averaged over the heads. Without key and value, it computes "
      "self-attention." MASKS_DOC("key_padding_mask", "attn_mask"),
      &attention_options, attention_forward, attention_describe, .sized_axis = -1,
      .inputs = "query,key,value,key_padding_mask,attn_mask", .num_optional = 4, .more_outputs = 1, .num_positional = 4},
     {"TransformerEncoderLayer",
-     "Self-attention and two dense layers, each with a residual sum and a LayerNorm." MASKS_DOC("src_key_padding_mask",
-                                                                                                "src_mask"),
+     "Applies self-attention and two dense layers, each with a residual sum and a LayerNorm." MASKS_DOC(
+         "src_key_padding_mask", "src_mask"),
      &block_options, block_forward, block_describe, .sized_axis = -1, .inputs = "src,src_mask,src_key_padding_mask",
      .num_optional = 2},
     {0},

@@ -15,7 +15,7 @@ typedef struct {
 static ATTRS(dense_options, DenseOptions,
              ATTR(DenseOptions, in_features, OPTIONAL_INT, "None", "The size of the input's last axis."),
              ATTR(DenseOptions, out_features, INT, REQUIRED, "The size of the output's last axis."),
-             ATTR(DenseOptions, bias, BOOL, "True", "Add a bias."), DTYPE_OPTION(DenseOptions));
+             ATTR(DenseOptions, bias, BOOL, "True", "Whether to add a bias."), DTYPE_OPTION(DenseOptions));
 
 static void dense_describe(Layout *l) {
   const DenseOptions *o = l->options;
@@ -31,7 +31,7 @@ typedef struct {
   DType dtype;
 } EmbeddingOptions;
 static ATTRS(embedding_options, EmbeddingOptions,
-             ATTR(EmbeddingOptions, num_embeddings, INT, REQUIRED, "How many vectors there are."),
+             ATTR(EmbeddingOptions, num_embeddings, INT, REQUIRED, "The number of vectors."),
              ATTR(EmbeddingOptions, embedding_dim, INT, REQUIRED, "The length of a vector."),
              ATTR(EmbeddingOptions, padding_idx, OPTIONAL_INT, "None",
                   "The index of a vector that starts as zeros and gets no gradient."),
@@ -60,7 +60,8 @@ static void embedding_forward(const LayerCall *c) {
 typedef struct {
   double p;
 } DropoutOptions;
-static ATTRS(dropout_options, DropoutOptions, ATTR(DropoutOptions, p, FLOAT, "0.5", "The probability of dropping."));
+static ATTRS(dropout_options, DropoutOptions,
+             ATTR(DropoutOptions, p, FLOAT, "0.5", "The probability of zeroing an element."));
 
 static void dropout_describe(Layout *l) { require_share(l->scope, "p", ((const DropoutOptions *)l->options)->p); }
 static void dropout_forward(const LayerCall *c) {
@@ -93,14 +94,15 @@ static void flatten_forward(const LayerCall *c) {
 static void identity_forward(const LayerCall *c) { c->out[0] = c->in[0]; }
 
 const LayerType basic_layers[] = {
-    {"Dense", "input @ weight.T + bias, over the last axis.", &dense_options, dense_forward, dense_describe,
+    {"Dense", "Computes input @ weight.T + bias, over the last axis.", &dense_options, dense_forward, dense_describe,
      .sized_axis = -1},
-    {"Linear", "Dense, under PyTorch's name.", &dense_options, dense_forward, dense_describe, .sized_axis = -1},
-    {"Embedding", "The row of weight for each index. An index outside the table is an error.", &embedding_options,
+    {"Linear", "Is Dense, under PyTorch's name.", &dense_options, dense_forward, dense_describe, .sized_axis = -1},
+    {"Embedding", "Gives the row of weight for each index. An index outside the table is an error.", &embedding_options,
      embedding_forward, .describe = embedding_describe},
-    {"Dropout", "While training, zeroes each element with probability p and divides the others by 1 - p.",
+    {"Dropout", "Zeroes each element with probability p while training, and divides the others by 1 - p.",
      &dropout_options, dropout_forward, .describe = dropout_describe},
-    {"Flatten", "Merges a run of axes; by default, all but the first.", &flatten_options, .forward = flatten_forward},
+    {"Flatten", "Merges a run of axes into one. By default it merges all but the first.", &flatten_options,
+     .forward = flatten_forward},
     {"Identity", "Gives its input.", .forward = identity_forward},
     {0},
 };

@@ -16,16 +16,16 @@ typedef struct {
       ATTR(ConvOptions, out_channels, INT, REQUIRED, "The size of the output's axis 1."),  \
       ATTR(ConvOptions, kernel_size, TUPLE, REQUIRED, "The size of a filter."),            \
       ATTR(ConvOptions, stride, TUPLE, "1", "The step between windows."),                  \
-      ATTR(ConvOptions, padding, TUPLE, "0", "The zeros at both ends of each spatial axis.")
+      ATTR(ConvOptions, padding, TUPLE, "0", "The number of zeros at both ends of each spatial axis.")
 #define DILATION_OPTION ATTR(ConvOptions, dilation, TUPLE, "1", "The step between a filter's taps.")
-#define GROUPS_AND_BIAS                                                                  \
-  ATTR(ConvOptions, groups, INT, "1", "Cuts the channels into groups that do not mix."), \
-      ATTR(ConvOptions, bias, BOOL, "True", "Add a bias.")
+#define GROUPS_AND_BIAS                                                                       \
+  ATTR(ConvOptions, groups, INT, "1", "The number of groups of channels, which do not mix."), \
+      ATTR(ConvOptions, bias, BOOL, "True", "Whether to add a bias.")
 
 static ATTRS(conv_options, ConvOptions, WINDOW_OPTIONS, DILATION_OPTION, GROUPS_AND_BIAS, DTYPE_OPTION(ConvOptions));
 static ATTRS(transpose_options, ConvOptions, WINDOW_OPTIONS,
              ATTR(ConvOptions, output_padding, TUPLE, "0",
-                  "Extra outputs at the end of each axis, fewer than the stride."),
+                  "The number of extra outputs at the end of each axis. It must be less than the stride."),
              GROUPS_AND_BIAS, DILATION_OPTION, DTYPE_OPTION(ConvOptions));
 
 static bool is_transposed(const LayerType *type) { return type->options == &transpose_options; }
@@ -65,11 +65,11 @@ static void conv_forward(const LayerCall *c) {
   { name, doc, &(options), conv_forward, conv_describe, .sized_axis = 1, .variant = (axes), .input_rank = (axes) + 2 }
 
 const LayerType convolution_layers[] = {
-    CONV("Conv1d", conv_options, 1, "Convolution of an input of shape (batch, channels, length)."),
-    CONV("Conv2d", conv_options, 2, "Convolution of an input of shape (batch, channels, height, width)."),
-    CONV("Conv3d", conv_options, 3, "Convolution of an input of shape (batch, channels, depth, height, width)."),
-    CONV("ConvTranspose1d", transpose_options, 1, "The transpose of Conv1d, which enlarges by the stride."),
-    CONV("ConvTranspose2d", transpose_options, 2, "The transpose of Conv2d, which enlarges by the stride."),
-    CONV("ConvTranspose3d", transpose_options, 3, "The transpose of Conv3d, which enlarges by the stride."),
+    CONV("Conv1d", conv_options, 1, "Convolves an input of shape (batch, channels, length)."),
+    CONV("Conv2d", conv_options, 2, "Convolves an input of shape (batch, channels, height, width)."),
+    CONV("Conv3d", conv_options, 3, "Convolves an input of shape (batch, channels, depth, height, width)."),
+    CONV("ConvTranspose1d", transpose_options, 1, "Is the transpose of Conv1d, and enlarges its input by the stride."),
+    CONV("ConvTranspose2d", transpose_options, 2, "Is the transpose of Conv2d, and enlarges its input by the stride."),
+    CONV("ConvTranspose3d", transpose_options, 3, "Is the transpose of Conv3d, and enlarges its input by the stride."),
     {0},
 };

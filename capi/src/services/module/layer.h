@@ -43,7 +43,8 @@ typedef struct {
 } LayerCall;
 
 struct LayerType {
-  const char *name, *doc;
+  const char *name;
+  const char *doc; /* starts with a verb, as in "Computes x * x.", so that the reference can put the name before it */
   const AttrTable *options; /* in PyTorch's order. If the first is an OPTIONAL_INT, positional options may skip it. */
   void (*forward)(const LayerCall *c);
   void (*describe)(Layout *l); /* checks the options and lists the arrays; NULL if there is nothing to do */

@@ -25,7 +25,8 @@ typedef struct {
   bool zero_infinity;
 } LossOptions;
 
-#define REDUCTION_OPTION CHOICE_ATTR(LossOptions, reduction, "none,mean,sum", "mean", "How the losses are combined.")
+#define REDUCTION_OPTION \
+  CHOICE_ATTR(LossOptions, reduction, "none,mean,sum", "mean", "How the losses are combined: mean, sum or none.")
 #define IGNORE_OPTION \
   ATTR(LossOptions, ignore_index, INT, "-100", "A label that adds nothing, and does not count in a mean.")
 #define BEND_OPTION(name) NAMED_ATTR(name, LossOptions, delta, FLOAT, "1", "The error at which the loss turns linear.")
@@ -36,9 +37,11 @@ static ATTRS(entropy_options, LossOptions, IGNORE_OPTION, REDUCTION_OPTION,
                   "The share of each target that is spread over all classes."));
 static ATTRS(huber_options, LossOptions, REDUCTION_OPTION, BEND_OPTION("delta"));
 static ATTRS(smooth_options, LossOptions, REDUCTION_OPTION, BEND_OPTION("beta"));
-static ATTRS(ctc_options, LossOptions, ATTR(LossOptions, blank, INT, "0", "The blank class: the first or the last."),
+static ATTRS(ctc_options, LossOptions,
+             ATTR(LossOptions, blank, INT, "0", "The blank class, which must be the first or the last."),
              REDUCTION_OPTION,
-             ATTR(LossOptions, zero_infinity, BOOL, "False", "A target that cannot fit its frames has a loss of 0."));
+             ATTR(LossOptions, zero_infinity, BOOL, "False",
+                  "Whether a target that is too long for its frames has a loss of 0."));
 
 static const LossOptions *options_of(const LayerCall *c) { return c->options; }
 
@@ -175,26 +178,29 @@ static void ctc_forward(const LayerCall *c) {
 
 const LayerType loss_layers[] = {
     {"CrossEntropyLoss",
-     "Cross entropy of scores of shape (batch, classes, ...). target holds labels, or is shaped like input and holds "
+     "Computes the cross entropy of scores of shape (batch, classes, ...). target holds labels, or is shaped like "
+     "input and holds "
      "probabilities. A label outside the classes is an error. weight has a factor for each class.",
      &entropy_options, class_forward, entropy_describe, WITH_WEIGHT, .variant = 1},
-    {"NLLLoss", "CrossEntropyLoss of log-probabilities, with labels as the target.", &likelihood_options, class_forward,
-     WITH_WEIGHT},
+    {"NLLLoss", "Works as CrossEntropyLoss does, but on log-probabilities, and only with labels.", &likelihood_options,
+     class_forward, WITH_WEIGHT},
     {"BCEWithLogitsLoss",
-     "Binary cross entropy of scores before a sigmoid. weight multiplies the losses, and pos_weight their positive "
-     "part.",
+     "Computes the binary cross entropy of scores before a sigmoid. weight multiplies the losses, and pos_weight "
+     "multiplies the part that comes from positive targets.",
      &plain_options, binary_forward, .inputs = "input,target,weight,pos_weight", .num_optional = 2, .variant = 1},
-    {"BCELoss", "Binary cross entropy of probabilities. weight multiplies the losses.", &plain_options, binary_forward,
-     WITH_WEIGHT},
-    {"MSELoss", "The squared error.", &plain_options, squared_forward, WITH_TARGET},
-    {"L1Loss", "The absolute error.", &plain_options, absolute_forward, WITH_TARGET},
-    {"HuberLoss", "Half the squared error up to delta, and linear beyond.", &huber_options, huber_forward,
-     huber_describe, WITH_TARGET},
-    {"SmoothL1Loss", "HuberLoss, divided by its delta, beta.", &smooth_options, huber_forward, huber_describe,
-     WITH_TARGET, .variant = 1},
+    {"BCELoss", "Computes the binary cross entropy of probabilities. weight multiplies the losses.", &plain_options,
+     binary_forward, WITH_WEIGHT},
+    {"MSELoss", "Computes the squared error.", &plain_options, squared_forward, WITH_TARGET},
+    {"L1Loss", "Computes the absolute error.", &plain_options, absolute_forward, WITH_TARGET},
+    {"HuberLoss", "Gives half the squared error up to an error of delta, and grows linearly beyond that.",
+     &huber_options, huber_forward, huber_describe, WITH_TARGET},
+    {"SmoothL1Loss", "Computes HuberLoss with beta as its delta, and divides that by beta.", &smooth_options,
+     huber_forward, huber_describe, WITH_TARGET, .variant = 1},
     {"CTCLoss",
-     "Connectionist temporal classification of log_probs (frames, batch, classes), or of scores before a softmax, with "
-     "padded targets (batch, longest). A mean divides each loss by its target's length first.",
+     "Computes the loss of connectionist temporal classification. log_probs has shape (frames, batch, classes), and "
+     "may "
+     "also hold scores before a softmax. targets is padded to shape (batch, longest). A mean divides each loss by its "
+     "target's length first.",
      &ctc_options, ctc_forward, .inputs = "log_probs,targets,input_lengths,target_lengths"},
     {0},
 };

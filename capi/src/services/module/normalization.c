@@ -18,13 +18,14 @@ typedef struct {
   DType dtype;
 } NormOptions;
 
-#define EPS_OPTION ATTR(NormOptions, eps, FLOAT, "1e-5", "Added to the variance.")
-#define AFFINE_OPTION(name) NAMED_ATTR(name, NormOptions, affine, BOOL, "True", "Learn to scale and shift the result.")
+#define EPS_OPTION ATTR(NormOptions, eps, FLOAT, "1e-5", "The number that is added to the variance.")
+#define AFFINE_OPTION(name) \
+  NAMED_ATTR(name, NormOptions, affine, BOOL, "True", "Whether to learn to scale and shift the result.")
 #define CHANNELS_OPTION(name) \
   NAMED_ATTR(name, NormOptions, channels, OPTIONAL_INT, "None", "The size of the input's axis 1.")
 #define SHAPE_OPTION                                 \
   ATTR(NormOptions, normalized_shape, TUPLE, "None", \
-       "The sizes of the last axes, to normalise over; one axis by default.")
+       "The sizes of the last axes, to normalise over. By default it is the last axis alone.")
 
 enum { WEIGHT, BIAS, RUNNING_MEAN, RUNNING_VAR };
 
@@ -47,7 +48,8 @@ static Val widened(Val x) { return Cast(x, accumulator_dtype(dtype_of(x))); }
 static ATTRS(batch_options, NormOptions, CHANNELS_OPTION("num_features"), EPS_OPTION,
              ATTR(NormOptions, momentum, FLOAT, "0.1", "The share of a batch in the running statistics."),
              AFFINE_OPTION("affine"),
-             ATTR(NormOptions, track_running_stats, BOOL, "True", "Keep running statistics, and predict with them."),
+             ATTR(NormOptions, track_running_stats, BOOL, "True",
+                  "Whether to keep running statistics, and predict with them."),
              DTYPE_OPTION(NormOptions));
 
 static void batch_describe(Layout *l) {
@@ -88,10 +90,10 @@ static void batch_forward(const LayerCall *c) {
 /* ---- LayerNorm and RMSNorm ---- */
 
 static ATTRS(layer_options, NormOptions, SHAPE_OPTION, EPS_OPTION, AFFINE_OPTION("elementwise_affine"),
-             ATTR(NormOptions, bias, BOOL, "True", "Shift as well as scale."), DTYPE_OPTION(NormOptions));
+             ATTR(NormOptions, bias, BOOL, "True", "Whether to shift as well as scale."), DTYPE_OPTION(NormOptions));
 static ATTRS(rms_options, NormOptions, SHAPE_OPTION,
              ATTR(NormOptions, eps, OPTIONAL_FLOAT, "None",
-                  "Added to the mean square; by default, the dtype's epsilon."),
+                  "The number that is added to the mean square. By default it is the dtype's epsilon."),
              AFFINE_OPTION("elementwise_affine"), DTYPE_OPTION(NormOptions));
 
 static void layer_describe(Layout *l) {
@@ -143,7 +145,7 @@ static void rms_forward(const LayerCall *c) {
 /* ---- GroupNorm ---- */
 
 static ATTRS(group_options, NormOptions,
-             ATTR(NormOptions, num_groups, INT, REQUIRED, "How many groups the channels fall into."),
+             ATTR(NormOptions, num_groups, INT, REQUIRED, "The number of groups of channels."),
              CHANNELS_OPTION("num_channels"), EPS_OPTION, AFFINE_OPTION("affine"), DTYPE_OPTION(NormOptions));
 
 static void group_describe(Layout *l) {
@@ -174,10 +176,11 @@ static void group_forward(const LayerCall *c) {
 
 const LayerType normalization_layers[] = {
     BATCH_NORM("BatchNorm", 0,
-               "Normalises each channel, on axis 1: by the batch while training, and otherwise by running statistics."),
-    BATCH_NORM("BatchNorm1d", 0, "BatchNorm, under PyTorch's name for vectors and sequences."),
-    BATCH_NORM("BatchNorm2d", 4, "BatchNorm of an input of shape (batch, channels, height, width)."),
-    BATCH_NORM("BatchNorm3d", 5, "BatchNorm of an input of shape (batch, channels, depth, height, width)."),
+               "Normalises each channel on axis 1. It uses the batch's statistics while training, and otherwise its "
+               "running ones."),
+    BATCH_NORM("BatchNorm1d", 0, "Is BatchNorm, under PyTorch's name for vectors and sequences."),
+    BATCH_NORM("BatchNorm2d", 4, "Is BatchNorm for an input of shape (batch, channels, height, width)."),
+    BATCH_NORM("BatchNorm3d", 5, "Is BatchNorm for an input of shape (batch, channels, depth, height, width)."),
     {"LayerNorm", "Normalises over the last axes.", &layer_options, layer_forward, layer_describe, .sized_axis = -1},
     {"RMSNorm", "Divides by the root mean square over the last axes.", &rms_options, rms_forward, layer_describe,
      .sized_axis = -1},

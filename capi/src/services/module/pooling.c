@@ -11,14 +11,14 @@ typedef struct {
   bool ceil_mode, count_include_pad;
 } PoolOptions;
 
-#define WINDOW_OPTIONS                                                                                      \
-  ATTR(PoolOptions, kernel_size, TUPLE, REQUIRED, "The size of a window."),                                 \
-      ATTR(PoolOptions, stride, TUPLE, "None", "The step between windows; kernel_size by default."),        \
-      ATTR(PoolOptions, padding, TUPLE, "0", "Added at both ends of each axis; at most half of a window."), \
-      ATTR(PoolOptions, ceil_mode, BOOL, "False", "Add a window that overhangs if input is left.")
+#define WINDOW_OPTIONS                                                                                         \
+  ATTR(PoolOptions, kernel_size, TUPLE, REQUIRED, "The size of a window."),                                    \
+      ATTR(PoolOptions, stride, TUPLE, "None", "The step between windows. By default it is kernel_size."),     \
+      ATTR(PoolOptions, padding, TUPLE, "0", "The padding at both ends of each axis, at most half a window."), \
+      ATTR(PoolOptions, ceil_mode, BOOL, "False", "Whether a last window may overhang, to cover the input's end.")
 static ATTRS(max_options, PoolOptions, WINDOW_OPTIONS);
 static ATTRS(average_options, PoolOptions, WINDOW_OPTIONS,
-             ATTR(PoolOptions, count_include_pad, BOOL, "True", "Padding counts in an average."));
+             ATTR(PoolOptions, count_include_pad, BOOL, "True", "Whether padding counts in an average."));
 static ATTRS(adaptive_options, PoolOptions,
              ATTR(PoolOptions, output_size, TUPLE, REQUIRED, "The size of the output along each spatial axis."));
 
@@ -96,11 +96,11 @@ static void adaptive_forward(const LayerCall *c) {
 #define POOLS(...) POOL(__VA_ARGS__, 1), POOL(__VA_ARGS__, 2), POOL(__VA_ARGS__, 3)
 
 const LayerType pooling_layers[] = {
-    POOLS("MaxPool", "The maximum of each window of each channel.", max_options, pool, POOL_MAX, 3),
-    POOLS("AvgPool", "The mean of each window of each channel.", average_options, pool, POOL_AVG, 0),
-    POOLS("AdaptiveMaxPool", "Maxima over windows that are chosen to give output_size.", adaptive_options, adaptive,
-          POOL_MAX, 0),
-    POOLS("AdaptiveAvgPool", "Means over windows that are chosen to give output_size.", adaptive_options, adaptive,
-          POOL_AVG, 0),
+    POOLS("MaxPool", "Gives the maximum of each window of each channel.", max_options, pool, POOL_MAX, 3),
+    POOLS("AvgPool", "Gives the mean of each window of each channel.", average_options, pool, POOL_AVG, 0),
+    POOLS("AdaptiveMaxPool", "Gives each window's maximum, and sizes the windows to make output_size.",
+          adaptive_options, adaptive, POOL_MAX, 0),
+    POOLS("AdaptiveAvgPool", "Gives each window's mean, and sizes the windows to make output_size.", adaptive_options,
+          adaptive, POOL_AVG, 0),
     {0},
 };

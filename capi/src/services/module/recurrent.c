@@ -23,19 +23,20 @@ typedef struct {
 #define SIZE_OPTIONS                                                                              \
   ATTR(RecurrentOptions, input_size, OPTIONAL_INT, "None", "The size of the input's last axis."), \
       ATTR(RecurrentOptions, hidden_size, INT, REQUIRED, "The size of each layer's state."),      \
-      ATTR(RecurrentOptions, num_layers, INT, "1", "How many layers are stacked.")
-#define FORM_OPTIONS                                                                                               \
-  ATTR(RecurrentOptions, bias, BOOL, "True", "Add biases."),                                                       \
-      ATTR(RecurrentOptions, batch_first, BOOL, "False",                                                           \
-           "Input and output are (batch, steps, features), not (steps, batch, features). States are unaffected."), \
-      ATTR(RecurrentOptions, dropout, FLOAT, "0", "The probability of dropout between layers."),                   \
-      ATTR(RecurrentOptions, bidirectional, BOOL, "False", "Also run each layer from the last step to the first.")
+      ATTR(RecurrentOptions, num_layers, INT, "1", "The number of stacked layers.")
+#define FORM_OPTIONS                                                                                       \
+  ATTR(RecurrentOptions, bias, BOOL, "True", "Whether to add biases."),                                    \
+      ATTR(RecurrentOptions, batch_first, BOOL, "False",                                                   \
+           "Whether the input and the output, but not the states, have the batch axis before the steps."), \
+      ATTR(RecurrentOptions, dropout, FLOAT, "0", "The probability of dropout between layers."),           \
+      ATTR(RecurrentOptions, bidirectional, BOOL, "False",                                                 \
+           "Whether each layer also runs from the last step to the first.")
 
 static ATTRS(rnn_options, RecurrentOptions, SIZE_OPTIONS,
              CHOICE_ATTR(RecurrentOptions, nonlinearity, "relu,tanh", "tanh", "The activation."), FORM_OPTIONS,
              DTYPE_OPTION(RecurrentOptions));
 static ATTRS(lstm_options, RecurrentOptions, SIZE_OPTIONS, FORM_OPTIONS,
-             ATTR(RecurrentOptions, proj_size, INT, "0", "The size that the output is projected to, unless it is 0."),
+             ATTR(RecurrentOptions, proj_size, INT, "0", "The size to project the output to, or 0 for no projection."),
              DTYPE_OPTION(RecurrentOptions));
 static ATTRS(gru_options, RecurrentOptions, SIZE_OPTIONS, FORM_OPTIONS, DTYPE_OPTION(RecurrentOptions));
 
@@ -130,11 +131,13 @@ static void recurrent_forward(const LayerCall *c) {
   "length, its outputs are zero and its states stay as they are."
 
 const LayerType recurrent_layers[] = {
-    {"RNN", "Plain recurrent layers. Gives the output of each step, and the last state." RECURRENT_DOC, &rnn_options,
-     RECURRENT(RNN_TANH, "input,h_0,lengths", 1)},
-    {"LSTM", "Long short-term memory. Gives the output of each step, the last state and the last cell." RECURRENT_DOC,
+    {"RNN", "Runs plain recurrent layers. It gives the output of each step, and the last state." RECURRENT_DOC,
+     &rnn_options, RECURRENT(RNN_TANH, "input,h_0,lengths", 1)},
+    {"LSTM",
+     "Runs layers of long short-term memory. It gives the output of each step, the last state and the last "
+     "cell." RECURRENT_DOC,
      &lstm_options, RECURRENT(RNN_LSTM, "input,h_0,c_0,lengths", 2)},
-    {"GRU", "Gated recurrent units. Gives the output of each step, and the last state." RECURRENT_DOC, &gru_options,
-     RECURRENT(RNN_GRU, "input,h_0,lengths", 1)},
+    {"GRU", "Runs layers of gated recurrent units. It gives the output of each step, and the last state." RECURRENT_DOC,
+     &gru_options, RECURRENT(RNN_GRU, "input,h_0,lengths", 1)},
     {0},
 };
