@@ -81,8 +81,8 @@ AI::MXAutograd - arrays and automatic differentiation, to any order
 
 =head1 DESCRIPTION
 
-This is the Perl binding of mxautograd, a small C library behind MXNet's C ABI. The library is built and installed with
-the module. The environment variable C<MXAUTOGRAD_LIBRARY> names another copy to load instead.
+This is the Perl binding of mxautograd, a small C library for arrays, derivatives and neural networks. The library is
+built and installed with the module. The environment variable C<MXAUTOGRAD_LIBRARY> names another copy to load instead.
 
 On request, the module exports constants that stand for class names:
 
@@ -90,55 +90,65 @@ On request, the module exports constants that stand for class names:
 
 =item nd
 
-L<AI::MXAutograd::NDArray>: arrays, and every operator.
+L<AI::MXAutograd::NDArray> makes arrays, and has every operator.
 
 =item np
 
-L<AI::MXAutograd::NumPy>: the operators that follow NumPy's rules.
+L<AI::MXAutograd::NumPy> has the operators that follow NumPy's rules.
 
 =item autograd
 
-L<AI::MXAutograd::AutoGrad>: recording and gradients.
+L<AI::MXAutograd::AutoGrad> records computations, and gives their gradients.
 
 =item nn
 
-L<AI::MXAutograd::NN>: layers, losses and saved models. Each is an L<AI::MXAutograd::Module>.
+L<AI::MXAutograd::NN> makes layers and losses, and loads saved models. Each is an L<AI::MXAutograd::Module>.
 
 =item io
 
-L<AI::MXAutograd::Batches>: batches of examples, from arrays or files.
+L<AI::MXAutograd::Batches> makes batches of examples from arrays or files.
 
 =item sym
 
-L<AI::MXAutograd::Symbol>: named graphs.
+L<AI::MXAutograd::Symbol> describes a graph without computing it.
 
 =back
 
 It also exports, on request, the functions of L<AI::MXAutograd::Transforms>, L<AI::MXAutograd::Loops> and
 L<AI::MXAutograd::Debugging>.
 
-It loads L<AI::MXAutograd::Function>, L<AI::MXAutograd::CachedOp>, L<AI::MXAutograd::Executor> and the three kinds
-of L<AI::MXAutograd::Optimizer>.
+It loads L<AI::MXAutograd::Function>, L<AI::MXAutograd::CachedOp>, L<AI::MXAutograd::Executor> and the three kinds of
+L<AI::MXAutograd::Optimizer>.
 
 =head2 Class methods
 
 =over
 
-=item operators, help($operator)
+=item operators
 
-The operators' names, and one's description, inputs and parameters.
+Returns the names of all the operators.
 
-=item seed($integer), set_num_threads($count)
+=item help($operator)
 
-Restart the process's random numbers, and limit the threads that an operator uses.
+Describes an operator, with its inputs and parameters.
+
+=item seed($integer)
+
+Restarts the process's random numbers.
+
+=item set_num_threads($count)
+
+Limits the number of threads that an operator uses.
 
 =item status
 
-A hash of what the library is using, with C<live_handles>, C<bytes_in_use>, C<threads> and C<instruction_set>.
+Returns a hash that says what the library is using. It has C<live_handles>, C<bytes_in_use>, C<threads> and
+C<instruction_set>.
 
 =item library_path, include_dir
 
-The library's file, and the folder of F<mxautograd.h>, for XS code. An array is a blessed reference to its handle.
+Return the library's file and the folder of F<mxautograd.h>, which XS code needs. To such code, an array is a blessed
+reference to its C handle.
 
 =back
 
@@ -149,10 +159,13 @@ An error is a C<die> with the library's message and your line. The library's war
 =head2 Processes and threads
 
 After C<fork>, both processes have working copies of everything. The child draws random numbers of its own, and computes
-on one thread until it calls C<set_num_threads>. With L<threads>, load this module before starting any.
-An object belongs to the thread that made it, and is an unblessed reference in any other. To pass an array, use
-L<Storable>'s C<freeze> and C<thaw>. A thread that ends while a global variable still holds the graph of a custom
-function or a checkpoint does not free the arrays in its globals.
+on one thread until it calls C<set_num_threads>.
+
+If you use L<threads>, load this module before you start any thread. An object belongs to the thread that made it, and
+is an unblessed reference in any other. To pass an array, use L<Storable>'s C<freeze> and C<thaw>.
+
+A thread does not free the arrays in its global variables if it ends while one of them still holds the recorded graph of
+a custom function, or of a sub that C<checkpoint> recomputes.
 
 =head1 LICENSE
 

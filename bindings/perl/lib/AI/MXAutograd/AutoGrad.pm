@@ -179,7 +179,8 @@ All of these are class methods. Where one takes a reference to a list of arrays,
 
 =head2 Modes
 
-Recording builds the graph; training steers Dropout and BatchNorm. Each thread has its own two flags, off at first.
+Each thread has two flags, which are both off at first. While I<recording> is on, the library remembers operators for a
+backward pass. While I<training> is on, Dropout and BatchNorm behave as they do in training.
 
 =over
 
@@ -190,11 +191,11 @@ included.
 
 =item train_section($sub), test_section($sub)
 
-The same, with both flags on or both off.
+Run C<$sub> in the same way, with both flags on or both off.
 
 =item train_mode($sub), predict_mode($sub)
 
-The same for the training flag alone.
+Run C<$sub> in the same way, with only the training flag switched on or off.
 
 =item set_is_training($flag), set_is_recording($flag)
 
@@ -202,15 +203,20 @@ Set a flag, and return its previous state. C<set_is_training> switches recording
 
 =item is_training, is_recording
 
+Return the state of a flag.
+
 =back
 
 =head2 Gradients
+
+A I<variable> is an array that has a buffer for its gradient. A I<head> is an array from which a backward pass starts.
 
 =over
 
 =item mark_variables(\@variables, \@gradients, $grad_reqs = 'write')
 
-Gives each variable a gradient buffer. The request is C<write>, C<add> or C<null>: one for all, or a list with one each.
+Gives each variable a gradient buffer. The request says what a backward pass does to it: C<write> overwrites it, C<add>
+adds to it, and C<null> leaves it alone. Give one request for all the variables, or a list with one for each.
 
 =item backward(\@outputs, \@out_grads = undef, $retain_graph = 0, create_graph => 0, train_mode => 1)
 
@@ -219,23 +225,24 @@ freed unless it is retained.
 
 =item compute_gradient(\@outputs)
 
-C<backward> with its defaults.
+Calls C<backward> with its defaults.
 
 =item gradients(\@heads, \@variables, %options)
 
 Returns one gradient for each variable, which may be any recorded array, and touches no buffer. In scalar context it
-returns a reference to that list. The options are C<head_grads>, C<retain_graph>, C<train_mode>, C<create_graph>, which
-makes the results differentiable, and C<zeros_if_unreached>, without which a variable that does not matter is an error.
+returns a reference to that list. The options C<head_grads>, C<retain_graph> and C<train_mode> work as in C<backward>.
+C<create_graph> makes the results differentiable. A variable that the heads do not depend on is an error, unless you set
+C<zeros_if_unreached>.
 
 =item grad_and_loss($sub, $argnum), grad($sub, $argnum)
 
-Return a sub that calls C<$sub> and differentiates its outputs by the arguments at C<$argnum>: an index, a reference to
-a list of them, or undef for all. That of C<grad_and_loss> returns C<(\@grads, $outputs)>, and that of C<grad> returns
-C<\@grads>. They nest, and leave the caller's arrays and gradient buffers as they were.
+Return a sub that calls C<$sub> and differentiates its outputs by the arguments at C<$argnum>. That is an index, a
+reference to a list of indices, or undef for all. The sub from C<grad_and_loss> returns C<(\@grads, $outputs)>, and the
+sub from C<grad> returns C<\@grads>. They nest, and leave the caller's arrays and gradient buffers as they were.
 
 =item get_symbol($array)
 
-The graph that recorded an array, as an L<AI::MXAutograd::Symbol>.
+Returns the recorded graph behind an array, as an L<AI::MXAutograd::Symbol>.
 
 =back
 

@@ -106,38 +106,62 @@ AI::MXAutograd::Batches - batches of examples, from arrays or files
 
 =head1 DESCRIPTION
 
+The constant C<io> names this class. Its objects give the examples of a data set a batch at a time. One trip through all
+the examples is a I<pass>.
+
+=head2 Making batches
+
 =over
 
 =item batches(\@arrays, batch_size => $rows, %options)
 
-Goes over the rows of arrays that all have as many. Nested lists and PDL ndarrays are converted.
+Cuts arrays into batches of rows. All the arrays must have the same number of rows. Nested lists and PDL ndarrays are
+converted.
 
-    shuffle                 0       each pass has a new order
-    seed                            of those orders; by default it follows AI::MXAutograd->seed
-    last_batch              keep    if it is not full: keep, discard, pad (with zeros) or roll_over (into the next pass)
-    num_parts, part_index   1, 0    cut the rows into runs, and read one of them
+With C<shuffle>, each pass has a new order. The orders follow from the option C<seed>, or without it from
+C<< AI::MXAutograd->seed >>.
+
+C<last_batch> says what happens to a last batch that is not full. C<keep>, the default, leaves it shorter, and
+C<discard> drops it. C<pad> fills it with zeros, and C<roll_over> fills it from the next pass.
+
+C<num_parts> cuts the rows into that many runs, and C<part_index> says which run to read, counting from 0.
 
 =item CSVIter(%options), LibSVMIter(%options), MNISTIter(%options), ImageRecordIter(%options)
 
-The library's readers of files, and their kin, whose batches are data and labels. C<< io->help('CSVIter') >> lists the
-options of one. Pictures need a library that was built with C<make IMAGES=system>.
+Read batches of data and labels from files, as do the library's other iterators. C<< io->help('CSVIter') >> lists the
+options of one. To read pictures, you need a library that was built with C<make IMAGES=system>.
+
+=back
+
+=head2 Reading batches
+
+=over
 
 =item next
 
-The arrays of the next batch, or in scalar context a reference to them. They are yours to keep or change. At the end of
-a pass it gives nothing, and the call after that starts another pass. C<< <$batches> >> reads as from a file handle.
+Returns the arrays of the next batch, or in scalar context a reference to them. They are yours to keep or change. At the
+end of a pass it returns nothing, and the call after that starts another pass. C<< <$batches> >> reads batches as it
+would read lines from a file handle.
 
-=item reset, all
+=item reset
 
-Start another pass, as after leaving a loop early; and list references to all the batches that are left in this one.
+Starts another pass. Call it after you leave a loop early.
+
+=item all
+
+Returns a reference to each batch that is left in this pass.
 
 =item count
 
-How many batches a pass has, or undef if that is not known beforehand.
+Returns the number of batches in a pass, or undef if that is not known beforehand.
 
-=item pad, indices
+=item pad
 
-Of the latest batch: how many examples at its end are only there to fill it, and a reference to its examples' rows.
+Returns how many examples at the end of the latest batch are there only to fill it.
+
+=item indices
+
+Returns a reference to a list with the row of each example in the latest batch.
 
 =back
 

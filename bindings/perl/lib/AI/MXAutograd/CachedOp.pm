@@ -55,14 +55,14 @@ AI::MXAutograd::CachedOp - a Symbol, compiled and called like an operator
 
 =head1 DESCRIPTION
 
-The library compiles the graph once for each set of shapes, so a call costs one step of Perl however many operators it
-holds. It is differentiable to any order.
+The library compiles the graph once for each set of shapes, so Perl makes one call into the library, however many
+operators the graph has. That call is differentiable to any order.
 
 =over
 
 =item new($symbol, %flags)
 
-MXNet's flags, such as C<static_alloc>, are checked and have no effect.
+Compiles the Symbol. MXNet's flags, such as C<static_alloc>, are checked and have no effect.
 
 =item call(@inputs)
 

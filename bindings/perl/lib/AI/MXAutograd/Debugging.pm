@@ -73,7 +73,7 @@ returns, C<file> gets a trace that Perfetto opens. The process has one profiler,
 
 =item profile_table()
 
-The calls and milliseconds of each operator since C<profile> last began, as text.
+Returns a table of each operator's calls and milliseconds since C<profile> last began, as text.
 
 =back
 

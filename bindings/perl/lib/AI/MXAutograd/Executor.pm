@@ -135,16 +135,19 @@ AI::MXAutograd::Executor - a Symbol bound to its arrays
 
 =head1 DESCRIPTION
 
+An Executor holds a Symbol together with the arrays for its inputs, gradients and outputs, as MXNet's older programs
+expect.
+
 =over
 
 =item new($symbol, args => $arrays, args_grad => $arrays, grad_req => 'write', aux_states => $arrays)
 
-Binds your arrays. Each option is a hash by name, or a list in the Symbol's order; C<grad_req> may also be one request
+Binds your arrays. Each option is a hash by name, or a list in the Symbol's order. C<grad_req> may also be one request
 for all. An argument without a buffer in C<args_grad> gets no gradient.
 
 =item for_shapes($symbol, shapes => \%shapes, dtypes => \%dtypes, grad_req => 'write')
 
-Infers the other shapes and dtypes, C<float32> unless something says otherwise, and binds new arrays of zeros.
+Infers the other shapes and dtypes, and binds new arrays of zeros. A dtype that nothing determines is C<float32>.
 
 =item forward(%values, is_train => 0)
 
@@ -152,15 +155,16 @@ Copies the values into the arguments of those names, runs the graph and returns 
 
 =item backward(@head_grads)
 
-Fills the gradient buffers. Only a loss head, such as SoftmaxOutput, can do without a head gradient.
+Fills the gradient buffers. Give a gradient for each output, unless its operator supplies its own, as SoftmaxOutput
+does.
 
 =item outputs, arg_dict, grad_dict, aux_dict
 
-The bound arrays themselves. Every forward pass writes to the same outputs.
+Return the bound arrays themselves, not copies. Every forward pass writes to the same outputs.
 
 =item plan
 
-The compiled plan, as text.
+Describes the compiled graph, as text.
 
 =back
 

@@ -124,9 +124,9 @@ Returns the outputs. It runs with recording off.
 
 =item backward(@output_grads)
 
-Gets undef for an output that was not used. Returns a gradient for each input, or undef to stop one. If it is made of
-operators, the function is differentiable to any order. If it dies, the caller of the backward pass gets that same
-exception.
+Takes a gradient for each output, which is undef if that output was not used. Returns a gradient for each input, or
+undef to stop one. If it is made of operators, the function is differentiable to any order. If it dies, the caller of
+the backward pass gets that same exception.
 
 =back
 
@@ -136,7 +136,7 @@ It inherits these:
 
 =item new(%fields)
 
-A hash with those fields. One object may be called any number of times.
+Makes a hash with those fields. One object may be called any number of times.
 
 =item call(@inputs)
 

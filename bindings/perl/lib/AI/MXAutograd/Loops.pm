@@ -101,12 +101,12 @@ AI::MXAutograd::Loops - loops and branches that are compiled once
 
 =head1 DESCRIPTION
 
-L<AI::MXAutograd> exports these functions on request. Each sub that you pass runs once, on arrays without values, as
-under C<jit> in L<AI::MXAutograd::Transforms>. Gradients of any order reach the carries, the rows, the operands and the
-arrays that the subs close over.
+L<AI::MXAutograd> exports these functions on request. Each sub that you pass runs only once, on arrays without values,
+so that the library can compile it. L<AI::MXAutograd::Transforms> describes that under C<jit>. Gradients of any order
+reach the carries, the rows, the operands and the arrays that the subs close over.
 
-A carry is an array, or nested references to lists and hashes of them. It must keep its structure, shapes and dtypes. A
-plain number becomes a float32 array of shape (1).
+A I<carry> is the value that one step of a loop hands to the next. It is an array, or nested references to lists and
+hashes of arrays. It must keep its structure, shapes and dtypes. A plain number becomes a float32 array of shape (1).
 
 =over
 
@@ -117,8 +117,8 @@ then each result stacked. If C<$rows> is undef, C<length> is the number of steps
 
 =item fori_loop($lower, $upper, $body, $init)
 
-Runs C<< $carry = $body->($i, $carry) >> for each int64 array C<$i> from C<$lower> up to, but without, C<$upper>, and
-returns the carry. A bound is an integer, or an array that holds one.
+Runs C<< $carry = $body->($i, $carry) >> for each int64 array C<$i> from C<$lower> up to but not including C<$upper>,
+and returns the carry. A bound is an integer, or an array that holds one.
 
 =item while_loop($condition, $body, $init)
 

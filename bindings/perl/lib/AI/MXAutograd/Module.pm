@@ -256,9 +256,12 @@ AI::MXAutograd::Module - a function of arrays with named parameters
 
 =head1 DESCRIPTION
 
-This is the class of the layers in L<AI::MXAutograd::NN>, and the parent of your own. A module is a hash. Each field
-that holds a module or an array is a member, and so is each one in a list or a hash there, as C<blocks.0>. A field whose
-name starts with C<_> is left out. An array is a parameter if it has had C<attach_grad>, and otherwise a state.
+This is the class of the layers in L<AI::MXAutograd::NN>, and the parent of your own.
+
+A module is a hash, and it finds its parts in its own fields. It finds modules and arrays there, also inside lists and
+hashes, where they get names such as C<blocks.0>. It skips a field whose name starts with C<_>. An array is a
+I<parameter>, which is trained, if you have called its C<attach_grad>. Any other array is a I<state>, which is only
+saved.
 
 =head2 Calling
 
@@ -274,17 +277,20 @@ Run C<forward>. A module serves wherever a code reference does, as in C<vmap($mo
 
 =item compile
 
-Makes later calls run as one graph, by the rules of C<jit>. Giving a field another module or array makes a new capture.
+Makes later calls run as one graph, by the rules of C<jit>. If you give a field another module or array, the graph is
+compiled again.
 
-=item train(1), train(0), train(undef), is_training
+=item train($mode), is_training
 
-Make the module and those in it train, predict, or follow C<< autograd->is_training >>, which they do at first.
+C<train(1)> makes the module and those in it always train, and C<train(0)> makes them always predict. After
+C<train(undef)> they follow C<< autograd->is_training >>, as a new module does. C<is_training> gives the mode that now
+applies.
 
 =item value_and_grad($loss, train_mode => 1)
 
-Gives a sub that runs C<$loss> on its arguments while recording. That returns the loss's one number, a hash of its
-gradients by the parameters that are not frozen, which an optimizer's C<step> takes, and anything else that C<$loss>
-returned. No gradient buffer is touched. While recording, the gradients can be differentiated again.
+Returns a sub that runs C<$loss> on its arguments while recording. That sub returns the loss, then a hash of gradients,
+and then anything else that C<$loss> returned. The hash has a gradient for each parameter that is not frozen, and an
+optimizer's C<step> takes it. No gradient buffer is touched. While recording, the gradients can be differentiated again.
 
 =back
 
@@ -294,13 +300,13 @@ returned. No gradient buffer is touched. While recording, the gradients can be d
 
 =item parameters, state_dict
 
-Hashes of the module's own arrays, with names such as C<encoder.0.weight>. The first has each parameter once, frozen or
-not. The second has the states too, and a shared array under each of its names.
+Return hashes of the module's own arrays, with names such as C<encoder.0.weight>. C<parameters> has each parameter once,
+frozen or not. C<state_dict> has the states too, and has a shared array under each of its names.
 
 =item with_arrays(\%arrays)
 
-A twin that computes with these arrays in place of those that have their names. It makes a module a function of its
-parameters, for C<hessian>, C<vmap> and the other transforms.
+Returns a copy of the module that computes with these arrays in place of its own arrays of the same names. Use it to
+make a function of the parameters, for C<hessian>, C<vmap> and the other transforms.
 
 =item freeze($pattern = '*'), unfreeze($pattern = '*')
 
@@ -308,7 +314,7 @@ Stop and restart the gradients of the parameters whose names match. In the patte
 
 =item summary
 
-Text with a line for each module and array, and the count of parameters.
+Returns text with a line for each module and array, and the count of parameters.
 
 =back
 
@@ -322,13 +328,14 @@ Writes the C<state_dict>: as safetensors if the path ends in F<.safetensors>, an
 
 =item load($path, strict => 1), load_state_dict(\%arrays, strict => 1)
 
-Copy arrays in. A misshapen one is an error, and so is a missing or extra one if C<strict>; the message lists them, and
-nothing has changed. They return a sentence about what was missing or extra, or the empty string.
+Copy values into the module's arrays. An array of the wrong shape is an error. So is a missing or an extra one, unless
+C<strict> is false. The error lists those arrays, and the module stays as it was. Both methods return a description of
+what was missing or extra, or the empty string.
 
 =item export($prefix, \@examples, names => ['data'], epoch => 0)
 
-Writes the forward pass and the arrays as F<PREFIX-symbol.json> and F<PREFIX-0000.params>, which C<load_checkpoint> and
-the predict API read in any language. Only the examples' shapes and dtypes matter.
+Writes a I<checkpoint>, which is the graph of the forward pass in F<PREFIX-symbol.json> and the arrays in
+F<PREFIX-0000.params>. Any language can load it. Only the examples' shapes and dtypes matter.
 
 =back
 
@@ -336,7 +343,7 @@ C<compile>, C<train>, C<freeze>, C<unfreeze>, C<save> and C<export> return the m
 
 =head2 Threads
 
-Threads that start after a layer or a checkpoint was made can all call it, and share one copy of its arrays, for as long
-as the first thread keeps it. They can call your own modules too, unless C<forward> uses an array in a field.
+Threads that start after you made a layer or loaded a checkpoint can all call it, and share one copy of its arrays, for
+as long as the first thread keeps it. They can call your own modules too, unless C<forward> uses an array in a field.
 
 =cut

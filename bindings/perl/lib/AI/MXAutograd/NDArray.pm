@@ -292,10 +292,9 @@ AI::MXAutograd::NDArray - arrays of numbers that can be differentiated
 
 =head1 DESCRIPTION
 
-An array is row-major, and dense unless C<tostype> or a file made it sparse.
-Its dtype is C<float32> (the default), C<float64>, C<float16>, C<uint8>, C<int8>,
-C<int32>, C<int64> or C<bool>, and arrays of different dtypes do not mix. Assigning an array to a second variable
-shares it, as with any object.
+An array is row-major, and dense unless C<tostype> or a file made it sparse. Its dtype is C<float32> (the default),
+C<float64>, C<float16>, C<uint8>, C<int8>, C<int32>, C<int64> or C<bool>, and arrays of different dtypes do not mix.
+Assigning an array to a second variable shares it, as with any object.
 
 =head2 Making arrays
 
@@ -308,15 +307,17 @@ reversed, so that both print alike.
 
 =item from_bytes($bytes, $shape, dtype => $dtype)
 
-From elements that C<pack> or a file gave, in the machine's byte order.
+Makes an array from packed elements, such as C<pack> or a file gives. They must be in the machine's byte order.
 
 =item zeros($shape), ones($shape), full($shape, $value), arange($start, $stop, $step)
 
-Each also takes a C<dtype>. C<random_normal>, C<random_uniform> and their kin are among the operators.
+Make an array of zeros, of ones, of one value or of evenly spaced numbers. Each also takes a C<dtype>. For random
+arrays, use operators such as C<random_normal> and C<random_uniform>.
 
 =item save($path, $arrays), load($path)
 
-Write and read a hash or a list of arrays, as a reference, in MXNet's F<.params> format. L<Storable> works too.
+Write and read a reference to a hash or a list of arrays. The format is MXNet's F<.params>, or safetensors if the path
+ends in F<.safetensors>. L<Storable> works on arrays too.
 
 =back
 
@@ -328,10 +329,14 @@ Write and read a hash or a list of arrays, as a reference, in MXNet's F<.params>
 
 C<shape> is a reference to a list. C<stype> is C<default>, C<row_sparse> or C<csr>. C<nbytes> counts every element.
 
-=item tolist, list, asscalar, to_bytes, aspdl, to_string
+=item tolist, list, asscalar
 
-Copies of the elements: as nested lists, a flat list, the only one, packed bytes, a PDL ndarray with reversed
-dimensions, or text. Only C<aspdl> needs PDL.
+Copy the elements into Perl. C<tolist> gives nested lists, C<list> gives one flat list, and C<asscalar> gives the only
+element.
+
+=item to_bytes, to_string, aspdl
+
+Copy the elements as packed bytes, as text, or as a PDL ndarray with reversed dimensions. Only C<aspdl> needs PDL.
 
 =back
 
@@ -341,12 +346,13 @@ dimensions, or text. Only C<aspdl> needs PDL.
 
 =item rows($begin, $end), reshape(@shape), detach
 
-Views, which share the elements. A negative index counts from the end, and C<$end> is excluded. C<detach> has no
-history.
+Return I<views>, which share their elements with the array. In C<rows>, a negative index counts from the end, and
+C<$end> is excluded. No gradient flows back through C<detach>.
 
 =item copy, astype($dtype), tostype($stype)
 
-New arrays. A sparse one has no views, and prints without its elements; C<tolist> and its kin fill in its zeros.
+Return new arrays. A sparse one has no views, and prints without its elements. Methods such as C<tolist> fill in its
+zeros.
 
 =item assign($values)
 
@@ -371,19 +377,20 @@ Selects as NumPy's C<x[key]> does. Each item of the key is one of these:
 
 Whole rows, and what integers alone select, are views. Any other selection is a copy. One element has the shape C<[1]>.
 
-C<at> and C<rows> can be assigned to with C<=>, C<.=>, C<+=> and their kin. That changes the array itself, whether the
-selection is a view or not. While recording, the array must be outside the graph, and then gets the value's history.
+C<at> and C<rows> can be assigned to with C<=>, C<.=>, C<+=> and the like. That changes the array itself, whether the
+selection is a view or not. While recording, the array must not yet be part of the recorded graph. Gradients then flow
+from it to the value that you assigned.
 
 =item with_at(\@key, $values)
 
-A new array, with what this one would hold after that assignment. Gradients flow to both, so this is the way to change
-part of a recorded array.
+Returns a new array, with what this one would hold after that assignment. Gradients flow to both, so this is the way to
+change part of a recorded array.
 
 =item slice(begin => \@starts, end => \@stops, step => \@steps)
 
-The library's operator, whose stops are excluded. AI::MXNet's C<slice> instead takes one inclusive range for each axis.
-A call that could be read both ways, such as C<< $matrix->slice([0, 1], [1, 2]) >>, runs the operator and warns. One
-that only AI::MXNet takes dies. Both messages give the call of C<at> that selects what AI::MXNet would.
+Runs the library's operator, which excludes the stops. AI::MXNet's C<slice> instead takes one inclusive range for each
+axis. A call that could be read both ways, such as C<< $matrix->slice([0, 1], [1, 2]) >>, runs the operator and warns.
+One that only AI::MXNet takes dies. Both messages give the call of C<at> that selects what AI::MXNet would.
 
 =back
 
@@ -393,7 +400,8 @@ that only AI::MXNet takes dies. Both messages give the call of C<at> that select
 
 =item attach_grad($request = 'write'), grad
 
-Make the array a variable, which is returned, and give its gradient buffer, or undef if it has none.
+C<attach_grad> gives the array a buffer for its gradient, and returns the array. C<grad> returns that buffer, or undef
+if there is none.
 
 =item backward(out_grad => $array, retain_graph => 0, create_graph => 0, train_mode => 1)
 
@@ -411,11 +419,11 @@ C<< AI::MXAutograd->help($name) >> describes an operator.
 =head2 Perl's operators
 
 C<+ - * / % **> and the numeric comparisons work element by element and broadcast, with an array, a number or nested
-lists. So do C<abs>, C<sqrt>, C<exp>, C<log>, C<sin>, C<cos> and C<atan2>. C<x> is the matrix product. An array of
-one element can be used as a number or a condition. No gradient flows through a plain number or through Storable's
+lists. So do C<abs>, C<sqrt>, C<exp>, C<log>, C<sin>, C<cos> and C<atan2>. C<x> is the matrix product. An array of one
+element can be used as a number or a condition. No gradient flows through a plain number or through Storable's
 C<dclone>, so while recording either one warns if the array is in the graph; C<asscalar> and C<detach> do not.
 
-C<+=> and its kin change the elements in place. While recording they give the variable a new array instead, so that
-C<$loss += $term> is differentiable.
+C<+=> and the other assignment operators change the elements in place. While recording they give the variable a new
+array instead, so that C<$loss += $term> is differentiable.
 
 =cut

@@ -77,25 +77,29 @@ AI::MXAutograd::NN - layers, losses and saved models
 
 =head1 DESCRIPTION
 
-The constant C<nn> names this class. All that it makes are L<AI::MXAutograd::Module>s.
+The constant C<nn> names this class. Everything that it makes is an L<AI::MXAutograd::Module>.
 
 =over
 
 =item Dense(...), Conv2d(...), BatchNorm(...), LSTM(...), CrossEntropyLoss(...) and the rest
 
-Names, options, layouts and initialisers are PyTorch's. Numbers and lists go by position, and then come
-C<< name => value >> pairs. A leading input size may be left to the first call or load: C<Dense(10)> or
-C<Dense(784, 10)>.
+Make a layer or a loss. Their names, options, layouts and initial values follow PyTorch's. Give numbers and lists by
+position, and then any C<< name => value >> pairs. You may give the input's size first, as in C<Dense(784, 10)>. If you
+leave it out, as in C<Dense(10)>, the layer takes it from its first call or load.
 
-A call takes its inputs by position and then by name: C<< $lstm->($x, lengths => $lengths) >>. Several results come as
-a list, or as a reference to it in scalar context.
+A call takes its inputs by position and then by name: C<< $lstm->($x, lengths => $lengths) >>. Several results come as a
+list, or as a reference to it in scalar context.
 
 A layer's arrays are its fields, such as C<< $layer->{weight} >>. Assign another layer's to share it. To derive from a
 layer, name a class such as C<AI::MXAutograd::NN::Dense> as the parent.
 
-=item layers, help($layer)
+=item layers
 
-The names of the layers and losses, and one's description, options and inputs.
+Returns the names of all the layers and losses.
+
+=item help($layer)
+
+Describes one, with its options and inputs.
 
 =item Sequential(@modules)
 
@@ -104,9 +108,12 @@ before it: C<< Sequential(body => $body, head => nn->Dense(10)) >>.
 
 =item load_checkpoint($prefix, epoch => 0, inputs => \@names, outputs => \@names)
 
-Reads F<PREFIX-symbol.json> and F<PREFIX-0000.params> as a module that runs compiled, and can be trained on. A loss head
-such as C<SoftmaxOutput> becomes the function that it predicts with, so it needs no label. By default the inputs are the
-variables that the file lacks, which the module's C<input_names> lists. C<outputs> picks inner nodes.
+Loads a saved model from F<PREFIX-symbol.json> and F<PREFIX-0000.params>. The result is a compiled module, which you can
+call and train. An operator such as C<SoftmaxOutput> becomes the plain function that it predicts with, so it needs no
+label.
+
+By default, the inputs are the graph's variables that have no array in the file. The module's C<input_names> lists them.
+C<outputs> names nodes whose results you want in place of the graph's own outputs.
 
 =back
 

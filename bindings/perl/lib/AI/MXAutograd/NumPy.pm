@@ -88,18 +88,22 @@ AI::MXAutograd::NumPy - the operators that follow NumPy's rules
 =head1 DESCRIPTION
 
 Each of the library's NumPy operators is a class method under NumPy's name, without C<linalg.> or C<random.>. They take
-and give ordinary arrays, or Symbols, and have gradients.
-Unlike the methods of L<AI::MXAutograd::NDArray>, they promote mixed dtypes, give C<bool>
-for a comparison and C<int64> for a position, make C<float64> by default, and leave no axis after a full reduction.
+and give ordinary arrays, or Symbols, and have gradients. Unlike the methods of L<AI::MXAutograd::NDArray>, they promote
+mixed dtypes, give C<bool> for a comparison and C<int64> for a position, make C<float64> by default, and leave no axis
+after a full reduction.
 
-Arguments are as for any operator: arrays, then parameters in order, then C<< name => value >> pairs. A function of two
-operands also takes a number on either side, and a whole number counts as an integer.
+As for any operator, give the arrays first, then parameters in order, and then C<< name => value >> pairs. A function of
+two operands also takes a number on either side, and a whole number counts as an integer.
 
 =over
 
-=item functions, help($name)
+=item functions
 
-The names of the methods, and one's description, inputs and parameters.
+Returns the names of all these methods.
+
+=item help($name)
+
+Describes one, with its inputs and parameters.
 
 =back
 

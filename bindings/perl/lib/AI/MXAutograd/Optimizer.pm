@@ -233,66 +233,100 @@ AI::MXAutograd::Optimizer - SGD, Adam and AdamW
 
 =head1 DESCRIPTION
 
-The classes are C<SGD>, C<Adam> and C<AdamW> under C<AI::MXAutograd::Optimizer::>.
+An optimizer moves arrays against their gradients, one step at a time. The classes are C<SGD>, C<Adam> and C<AdamW>
+under C<AI::MXAutograd::Optimizer::>. These are their options and defaults:
 
-    Option          SGD     Adam    AdamW
-    learning_rate   0.01    0.001   0.001
-    weight_decay    0       0       0.01     added to the gradient; AdamW shrinks the weight instead
+    Option          SGD     Adam          AdamW
+    learning_rate   0.01    0.001         0.001
+    weight_decay    0       0             0.01
     momentum        0
-    beta1, beta2            0.9, 0.999
-    epsilon                 1e-8
-    clip_norm       none    none    none     scales the gradients down to this joint Euclidean norm
-    clip_value      none    none    none     then bounds each element; in Adam, with the decay added
+    beta1, beta2            0.9, 0.999    0.9, 0.999
+    epsilon                 1e-8          1e-8
+    clip_norm       none    none          none
+    clip_value      none    none          none
+
+C<SGD> and C<Adam> add C<weight_decay> times the weight to its gradient, whereas C<AdamW> shrinks the weight itself. If
+the Euclidean norm of all the gradients together is above C<clip_norm>, they are scaled down to it. C<clip_value> then
+limits the size of each element. In C<Adam>, it does so after the decay has been added.
 
 =over
 
 =item new($parameters, %options)
 
-Takes a reference to a list or a hash of arrays, such as a module's C<parameters>. One that has no gradient buffer gets
-one. The options C<schedule> and C<groups> are passed to C<set_schedule> and C<set_groups>.
+Takes a reference to a list or a hash of arrays, such as a module's C<parameters>. An array that has no gradient buffer
+gets one. The options C<schedule> and C<groups> are passed to C<set_schedule> and C<set_groups>.
 
 =item step, step($gradients)
 
-Updates the parameters in place from their gradient buffers, which it leaves as they are. It is never recorded. A
-frozen parameter is left alone, and so is one that has got no gradient since the last step. C<$gradients>, as
-C<value_and_grad> returns them, take the place of the buffers; a hash of them may leave parameters out.
+Updates the parameters in place from their gradient buffers, which it leaves as they are. It is never recorded. It skips
+a frozen parameter, and one that the backward passes since the last step have not reached.
 
-=item set_schedule(\%options), scheduled_rate
+If you pass C<$gradients>, as C<value_and_grad> returns them, it uses those in place of the buffers. A hash of gradients
+may leave some parameters out.
 
-Have each step multiply the learning rate by a factor that follows from the count of steps, and give the next step's
-rate. The factor first rises to 1 over C<warmup_steps>, and then follows C<decay>:
+=item set_schedule(\%options)
 
-    constant          the default
-    linear, cosine    down to final_factor (0) after total_steps, which include the warm-up
-    step              times gamma (0.1) every step_size steps, and at each of the list milestones
-    exponential       times gamma at each step
-    inverse_sqrt      in proportion to 1 / sqrt(the step's number)
+Makes each step multiply the learning rate by a factor that depends on the number of steps taken. The factor first rises
+to 1 over C<warmup_steps>. The option C<decay> says what it does next:
+
+    constant          It stays at 1. This is the default.
+    linear, cosine    It falls to final_factor after total_steps, which include the warm-up.
+    step              It is multiplied by gamma every step_size steps, and at each step in the list milestones.
+    exponential       It is multiplied by gamma at every step.
+    inverse_sqrt      It falls in proportion to 1 / sqrt(the step's number).
+
+By default C<final_factor> is 0 and C<gamma> is 0.1.
+
+=item scheduled_rate
+
+Returns the rate that the next step will use.
 
 =item set_groups([{pattern => '*.bias', rate_factor => 2, weight_decay => 0}, ...])
 
-Gives settings of their own to the parameters whose names match, where C<*> stands for any text. Of several groups that
-set one, the last counts. Neither groups nor a schedule are part of the saved state.
+Gives settings of their own to the parameters whose names match a pattern, in which C<*> stands for any text. If several
+groups give one parameter the same setting, the last one counts.
 
 =item zero_grad
 
-Clears the buffers. Only those with the request C<add> need it.
+Clears the gradient buffers. Only buffers with the request C<add> need that.
 
-=item learning_rate, learning_rate($rate), steps
+=item learning_rate, learning_rate($rate)
 
-Get or set the rate, and count the steps taken.
+Gets or sets the learning rate.
+
+=item steps
+
+Returns the number of steps taken.
 
 =item state_dict, load_state_dict($state), save($path), load($path)
 
-The step count, the learning rate and the running averages, as a hash of arrays or a F<.params> file. An optimizer with
-the same options and weights then goes on bit for bit. State that does not fit is refused, and changes nothing.
+Get and restore the optimizer's state, as a hash of arrays or as a F<.params> file. The state is the number of steps,
+the learning rate and the running averages. It has neither the schedule nor the groups. Given the same options and
+weights, training resumes bit for bit. A state that does not fit is refused, and changes nothing.
 
 =back
 
 =head1 A RULE OF YOUR OWN
 
-A subclass defines C<defaults>, which lists its options and their values, C<slots>, which names the arrays to keep for
-each parameter, and C<update([$weight, $gradient, @slots], %settings)>. The settings are C<out>, C<wd>, C<rescale_grad>
-and C<clip_gradient>, as the update operators take them. Under C<SGD>, C<Adam> or C<AdamW>, C<SUPER::update> applies the
-library's rule. Such a subclass takes no schedule, groups or C<$gradients>.
+A subclass defines three methods:
+
+=over
+
+=item defaults
+
+Lists the subclass's options and their default values.
+
+=item slots
+
+Names the arrays to keep for each parameter.
+
+=item update([$weight, $gradient, @slots], %settings)
+
+Updates one weight. The settings are C<out>, C<wd>, C<rescale_grad> and C<clip_gradient>, which operators such as
+C<sgd_update> take. In a subclass of C<SGD>, C<Adam> or C<AdamW>, C<SUPER::update> applies the library's rule.
+
+=back
+
+Such a subclass takes no schedule, groups or C<$gradients>.
 
 =cut

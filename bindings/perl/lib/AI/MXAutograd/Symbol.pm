@@ -190,40 +190,40 @@ AI::MXAutograd::Symbol - a named graph of operators
 
 =head1 DESCRIPTION
 
-The library's operators are methods, and Perl's are overloaded, as for L<AI::MXAutograd::NDArray>. An operator also
-takes a C<name>, and each input that is left out becomes a variable. L<AI::MXAutograd::CachedOp> and
-L<AI::MXAutograd::Executor> run a Symbol.
+A Symbol describes a computation without running it. The library's operators are methods, and Perl's are overloaded, as
+for L<AI::MXAutograd::NDArray>. An operator also takes a C<name>, and each input that is left out becomes a variable.
+L<AI::MXAutograd::CachedOp> and L<AI::MXAutograd::Executor> run a Symbol.
 
 =over
 
 =item var($name, shape => $shape, dtype => $dtype), group(@symbols)
 
-Class methods: an input, and a Symbol with the outputs of several.
+These are class methods. C<var> makes an input, and C<group> makes one Symbol with the outputs of several.
 
 =item output($index_or_name), internals
 
-One output, and a group of every value in the graph.
+C<output> returns one output. C<internals> returns a group of every value in the graph.
 
 =item list_inputs, list_arguments, list_auxiliary_states, list_outputs
 
-Lists of names. The inputs are the arguments and the auxiliary states together.
+Return lists of names. The inputs are the arguments and the auxiliary states together.
 
 =item name, attr($key), set_attr($key, $value)
 
-Of the node that gives the outputs.
+Get the name, and get or set an attribute, of the node that gives the outputs.
 
 =item infer_shape(%shapes), infer_type(%dtypes)
 
-From what is known by name, give three references to lists: for the arguments, the outputs and the auxiliary states.
-They give an empty list if too little is known.
+Take the shapes or dtypes that you know, by name, and work out the rest. They return three references to lists, for the
+arguments, the outputs and the auxiliary states. If too little is known, they return an empty list.
 
 =item bind(%options), simple_bind(%options)
 
-C<new> and C<for_shapes> of L<AI::MXAutograd::Executor>.
+Make an L<AI::MXAutograd::Executor>, as its C<new> and C<for_shapes> do.
 
 =item save($path), load($path), to_json, from_json($json)
 
-In MXNet's format. C<load> and C<from_json> are class methods.
+Write and read the graph in MXNet's JSON format. C<load> and C<from_json> are class methods.
 
 =back
 

@@ -228,8 +228,8 @@ AI::MXAutograd::Transforms - compile, map and differentiate Perl subs
 
 =head1 DESCRIPTION
 
-L<AI::MXAutograd> exports these functions on request. They nest in any order, with each other and with
-L<AI::MXAutograd::Loops>.
+A I<transform> takes a sub, and compiles it, maps it over a batch or differentiates it. L<AI::MXAutograd> exports these
+functions on request. They nest in any order, with each other and with L<AI::MXAutograd::Loops>.
 
 Your sub is called in list context and in the caller's training mode. Its arguments and results may be arrays, or nested
 references to lists and hashes of them. If it dies, the caller gets that same exception. In scalar context, several
@@ -241,15 +241,17 @@ results come as a reference to their list.
 
 =item jit($sub)
 
-Returns a sub that runs C<$sub> as one compiled graph. C<$sub> itself runs once for each mode and each set of shapes,
-dtypes and other argument values, on arrays without values, so it cannot read one or write to an outside array. An
-object among the arguments counts by its address. It may be a whole training step, with C<backward> and an optimizer's
-C<step>.
+Returns a sub that runs C<$sub> as one compiled graph. C<$sub> may be a whole training step, with C<backward> and an
+optimizer's C<step>.
 
-Arrays that it closes over stay live inputs, while other values are fixed at the capture. It is captured again if such
-an array is freed, or if a C<my> scalar that it closes over is given another array, module or optimizer. The fields of
-the modules that it calls are watched too. Replacing any other element, or a package variable, whose old array lives on
-is not noticed.
+To find the graph, C<jit> I<captures> C<$sub>: it runs it on arrays that have shapes but no values. So C<$sub> cannot
+read an array's values, or write to an outside array. There is one capture for each mode and each set of shapes, dtypes
+and other argument values. An object among the arguments is compared by its address.
+
+Each call sees the current values of the arrays that C<$sub> closes over, while other values are fixed at the capture.
+C<$sub> is captured again if such an array is freed, or if a C<my> scalar that it closes over is given another array,
+module or optimizer. The fields of the modules that it calls are watched too. If you replace an array in a package
+variable, or in any other list or hash, C<jit> does not notice until the old array is freed.
 
 =item vmap($sub, in_axes => 0, out_axes => 0)
 
@@ -259,8 +261,9 @@ marks what all items share.
 
 =item checkpoint($sub)
 
-Returns a sub whose recorded calls keep only their arguments. Backward runs C<$sub> again, and fails if that run
-differs. The graph keeps C<$sub> until then, so C<$sub> should not close over the variable that receives its result.
+Returns a sub that saves memory by recomputation. It has nothing to do with the saved models that C<load_checkpoint>
+reads. A recorded call keeps only its arguments. Backward runs C<$sub> again, and fails if that run differs from the
+first. The graph keeps C<$sub> until then, so C<$sub> should not close over the variable that receives its result.
 
 =back
 
