@@ -20,3 +20,15 @@ test-images: test-environment ## Run the tests of pictures on a build with IMAGE
 	@$(MAKE) library BUILD=$(BUILD)/images IMAGES=system
 	MXAUTOGRAD_LIBRARY=$(abspath $(BUILD)/images/$(SONAME)) \
 		$(VENV_PYTHON) -m pytest -q tests/data -m "not lent_codec" $(PYTEST_FLAGS)
+
+TIME_PICTURES := bench/pictures.py read $(BUILD)/pictures
+WITH_FRONTEND = PYTHONPATH=bindings/python:$(FRONTEND) $(VENV_PYTHON) -m mxautograd.compat
+
+.PHONY: bench-pictures
+bench-pictures: frontend $(MXNET_PYTHON) ## Time ImageRecordIter with each decoder, and in MXNet (needs libjpeg-turbo and libpng)
+	@$(MAKE) library BUILD=$(BUILD)/images IMAGES=system
+	@$(VENV_PYTHON) bench/pictures.py write $(BUILD)/pictures
+	@echo "== Pillow" && $(WITH_FRONTEND) $(TIME_PICTURES)
+	@echo "== IMAGES=system" && MXAUTOGRAD_LIBRARY=$(abspath $(BUILD)/images/$(SONAME)) $(WITH_FRONTEND) $(TIME_PICTURES)
+	@echo "== MXNet" && $(MXNET_PYTHON) $(TIME_PICTURES)
+	@echo "== MXNet with ctx=cpu" && $(MXNET_PYTHON) $(TIME_PICTURES) ctx=cpu
