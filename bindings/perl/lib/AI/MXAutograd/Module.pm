@@ -328,9 +328,9 @@ Writes the C<state_dict>: as safetensors if the path ends in F<.safetensors>, an
 
 =item load($path, strict => 1), load_state_dict(\%arrays, strict => 1)
 
-Copy values into the module's arrays. An array of the wrong shape is an error. So is a missing or an extra one, unless
-C<strict> is false. The error lists those arrays, and the module stays as it was. Both methods return a description of
-what was missing or extra, or the empty string.
+Copy values into the module's arrays. An array of the wrong shape is an error, and so are different values for an array
+that layers share. A missing or an extra array is an error too, unless C<strict> is false. The error lists those arrays,
+and the module stays as it was. Both methods return a description of what was missing or extra, or the empty string.
 
 =item export($prefix, \@examples, names => ['data'], epoch => 0)
 
