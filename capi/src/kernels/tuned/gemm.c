@@ -2,16 +2,20 @@
 #include "kernels/gemm.h"
 
 #include "kernels/tuned/fold.h"
-#include "kernels/tuned/gemm_tile.h"
-#include "kernels/tuned/transpose.h"
+#include "kernels/tuned/gemm_pack.h"
+#include "kernels/tuned/upcoming.h"
 
 enum {
   /* A block of b shares the second-level cache, which is 1 MB or more wherever vectors are 64 bytes wide. */
-  BLOCK_ELEMENTS = (VECTOR_BYTES == 64 ? 384 << 10 : 128 << 10) / sizeof(real),
+  BLOCK_ELEMENTS = (VECTOR_BYTES == 64 ? 384 << 10 : 256 << 10) / sizeof(real),
   MAX_DEPTH = VECTOR_BYTES == 64 ? 384 : 256,
   BAND_ROWS = 8 * TILE_ROWS,
+  SHORT_TILE_ROWS = TILE_ROWS - 2,
   PACKED_A_ELEMENTS = BAND_ROWS * MAX_DEPTH,
   MIN_COLUMNS_TO_PACK_A = 4 * TILE_COLUMNS,
+
+  LEAST_COLD_ELEMENTS = (256 << 10) / sizeof(real), /* smaller operands are likely to be in a near cache already */
+  FETCHING_ROWS = 3 * BAND_ROWS,                    /* the last rows of a block, during which the next b is fetched */
 
   /* With this few rows, each block of b is used too briefly to leave the first-level cache, or to repay a copy. */
   FEW_ROWS = 32,
@@ -42,40 +46,6 @@ _Static_assert((PACKED_A_ELEMENTS + BLOCK_ELEMENTS + SWAPPED_ROWS * SWAPPED_COLU
 EACH_TILE(DEFINE_TILE)
 static void (*const tile_kernels[TILE_VECTORS][NARROW_TILE_ROWS])(const Tile *) = {EACH_TILE(LIST_TILE)};
 
-/* Packed panels are TILE_COLUMNS wide, the last one only as many vectors as it needs, and are padded with zeros. */
-static int64_t panel_stride(int64_t columns) { return MIN(TILE_COLUMNS, ROUND_UP(columns, LANES)); }
-
-static void copy_rows(real *to, int64_t to_stride, const real *from, int64_t from_stride, int64_t rows,
-                      int64_t columns) {
-  for (int64_t row = 0; row < rows; row++, to += to_stride, from += from_stride) {
-    int64_t j = 0;
-    for (; j + LANES <= columns; j += LANES) vstore(to + j, vload(from + j));
-    if (j < columns) vstore(to + j, vload_first(from + j, columns - j));
-  }
-}
-
-/* Reads along the rows of b, which is the order that the processor prefetches. */
-static void pack_rows(real *to, const real *from, int64_t stride, int64_t depth, int64_t columns) {
-  int64_t whole = columns / TILE_COLUMNS * TILE_COLUMNS;
-  for (int64_t p = 0; whole && p < depth; p++)
-    for (int64_t j = 0; j < whole; j += TILE_COLUMNS) {
-      UNROLLED
-      for (int v = 0; v < TILE_COLUMNS; v += LANES) {
-        vstore(to + j * depth + p * TILE_COLUMNS + v, vload(from + p * stride + j + v));
-      }
-    }
-  if (whole < columns)
-    copy_rows(to + whole * depth, panel_stride(columns - whole), from + whole, stride, depth, columns - whole);
-}
-
-static void pack_columns(real *to, const real *from, int64_t stride, int64_t depth, int64_t columns) {
-  for (int64_t j = 0; j < columns; j += LANES) {
-    int64_t panel = j / TILE_COLUMNS * TILE_COLUMNS, to_stride = panel_stride(columns - panel);
-    interleave_rows(to + panel * depth + (j - panel), to_stride, from + j * stride, stride, MIN(LANES, columns - j),
-                    depth);
-  }
-}
-
 /* One product of the batch, with its pointers typed. */
 typedef struct {
   const Gemm *product;
@@ -83,6 +53,7 @@ typedef struct {
   real *c;
   real *packed_a, *packed_b;
   bool packs_b;
+  Upcoming next_a, next_b;
   int worker;
 } Operands;
 
@@ -93,7 +64,7 @@ static void finish(const Operands *x, const GemmBlock *block) {
 /* A tile of one or two rows has too few sums to hide their latency, so the last two tiles share their rows. */
 static int64_t next_tile_rows(int64_t left, int64_t columns) {
   if (columns <= LANES) return MIN(left, NARROW_TILE_ROWS);
-  return left <= TILE_ROWS ? left : left <= TILE_ROWS + 2 ? TILE_ROWS - 2 : TILE_ROWS;
+  return left <= TILE_ROWS ? left : left <= TILE_ROWS + 2 ? SHORT_TILE_ROWS : TILE_ROWS;
 }
 
 /* One row has too few sums in a tile to hide their latency, so it takes several tiles at once. It adds the same terms
@@ -115,9 +86,52 @@ static void multiply_long_row(const Tile *tile) {
     vstore(tile->c + v * LANES, tile->accumulate ? sums[v] + vload(tile->c + v * LANES) : sums[v]);
 }
 
+/* `count` whole tiles side by side, whose panels of b start `panel_step` apart. Strides may be constants. */
+ALWAYS_INLINE void multiply_across(Operands *x, const Tile *first, int64_t count, int64_t panel_step, int rows,
+                                   int64_t a_row_stride, int64_t a_depth_stride, int64_t b_stride) {
+  Tile tile = *first;
+  tile.a_row_stride = a_row_stride;
+  tile.a_depth_stride = a_depth_stride;
+  tile.b_stride = b_stride;
+  tile.last_lanes = LANES;
+  for (; count > 0; count--, tile.b += panel_step, tile.c += TILE_COLUMNS) {
+    fetch_share(&x->next_a);
+    fetch_share(&x->next_b);
+    UNROLLED
+    for (int r = 0; r < rows; r++)
+      for (int j = 0; j < TILE_COLUMNS; j += CACHE_LINE_BYTES / sizeof(real))
+        __builtin_prefetch(tile.c + r * tile.c_stride + j);
+    multiply_tile(&tile, rows, TILE_VECTORS);
+    if (tile.column_bias) tile.column_bias += TILE_COLUMNS;
+  }
+}
+
+/* Does the first of `columns` columns with a loop of their own, if there is one for this layout. Returns how many. */
+static int64_t multiply_whole_tiles(Operands *x, const Tile *tile, int64_t rows, int64_t columns, bool is_packed) {
+  int64_t count = columns / TILE_COLUMNS, step = is_packed ? TILE_COLUMNS * tile->depth : TILE_COLUMNS;
+  bool runs_along = tile->a_depth_stride == 1;
+  if (rows == 1 && !is_packed && columns >= ROW_VECTORS * LANES) {
+    multiply_long_row(tile);
+    return ROW_VECTORS * LANES;
+  }
+  if (count == 0) return 0;
+  if (UNROLLS_TERMS && rows == TILE_ROWS && runs_along && is_packed)
+    multiply_across(x, tile, count, step, TILE_ROWS, tile->a_row_stride, 1, TILE_COLUMNS);
+  else if (UNROLLS_TERMS && rows == TILE_ROWS && runs_along)
+    multiply_across(x, tile, count, step, TILE_ROWS, tile->a_row_stride, 1, tile->b_stride);
+  else if (UNROLLS_TERMS && rows == SHORT_TILE_ROWS && runs_along)
+    multiply_across(x, tile, count, step, SHORT_TILE_ROWS, tile->a_row_stride, 1, tile->b_stride);
+  else if (UNROLLS_TERMS && rows == TILE_ROWS && tile->a_depth_stride == TILE_ROWS && is_packed)
+    multiply_across(x, tile, count, step, TILE_ROWS, 1, TILE_ROWS, TILE_COLUMNS);
+  else if (rows == TILE_ROWS)
+    multiply_across(x, tile, count, step, TILE_ROWS, tile->a_row_stride, tile->a_depth_stride, tile->b_stride);
+  else
+    return 0;
+  return count * TILE_COLUMNS;
+}
+
 /* Adds terms [start, start + depth) of the sums to a band of rows. Columns of b from `first_packed` on are packed. */
-static void multiply_band(const Operands *x, const GemmBlock *band, int64_t start, int64_t depth,
-                          int64_t first_packed) {
+static void multiply_band(Operands *x, const GemmBlock *band, int64_t start, int64_t depth, int64_t first_packed) {
   const Gemm *p = x->product;
   const real *a = x->a + band->row * p->a.row_stride + start * p->a.column_stride;
   const real *row_bias = start == 0 ? p->row_bias : NULL, *column_bias = start == 0 ? p->column_bias : NULL;
@@ -126,28 +140,33 @@ static void multiply_band(const Operands *x, const GemmBlock *band, int64_t star
                .c_stride = p->c_row_stride,
                .depth = depth,
                .accumulate = p->accumulate || start > 0};
+  int64_t row_step = p->a.row_stride; /* from one tile's a to the next, for each row between them */
   if (p->a.row_stride == 1 && p->a.column_stride > 2 * BAND_ROWS && band->columns >= MIN_COLUMNS_TO_PACK_A) {
-    copy_rows(x->packed_a, BAND_ROWS, a, p->a.column_stride, depth, band->rows);
+    bool is_full = band->rows == BAND_ROWS;
+    if (is_full)
+      pack_strips(x->packed_a, a, p->a.column_stride, depth, BAND_ROWS);
+    else
+      copy_rows(x->packed_a, BAND_ROWS, a, p->a.column_stride, depth, band->rows);
     a = x->packed_a;
-    tile.a_depth_stride = BAND_ROWS;
+    tile.a_depth_stride = is_full ? TILE_ROWS : BAND_ROWS;
+    row_step = is_full ? depth : 1;
   }
   for (int64_t i = 0, rows; i < band->rows; i += rows) {
     rows = next_tile_rows(band->rows - i, band->columns);
-    tile.a = a + i * tile.a_row_stride;
+    tile.a = a + i * row_step;
     tile.row_bias = row_bias ? row_bias + band->row + i : NULL;
-    for (int64_t j = 0; j < band->columns; j += TILE_COLUMNS) {
+    for (int64_t j = 0, done; j < band->columns; j += done) {
       int64_t width = panel_stride(band->columns - j), column = band->column + j;
-      tile.b = j < first_packed ? x->b + start * p->b.row_stride + column : x->packed_b + (j - first_packed) * depth;
-      tile.b_stride = j < first_packed ? p->b.row_stride : width;
+      bool is_packed = j >= first_packed;
+      tile.b = is_packed ? x->packed_b + (j - first_packed) * depth : x->b + start * p->b.row_stride + column;
+      tile.b_stride = is_packed ? width : p->b.row_stride;
       tile.c = x->c + (band->row + i) * tile.c_stride + column;
       tile.column_bias = column_bias ? column_bias + column : NULL;
       tile.last_lanes = MIN(LANES, band->columns - j - (width - LANES));
-      if (rows == 1 && j + ROW_VECTORS * LANES <= first_packed) {
-        multiply_long_row(&tile);
-        j += ROW_VECTORS * LANES - TILE_COLUMNS;
-      } else {
-        tile_kernels[width / LANES - 1][rows - 1](&tile);
-      }
+      done = multiply_whole_tiles(x, &tile, rows, (is_packed ? band->columns : first_packed) - j, is_packed);
+      if (done > 0) continue;
+      tile_kernels[width / LANES - 1][rows - 1](&tile);
+      done = TILE_COLUMNS;
     }
   }
 }
@@ -171,6 +190,23 @@ static int64_t even_step(int64_t total, int64_t limit, int64_t multiple) {
   return total <= limit ? total : ROUND_UP(CEIL_DIV(total, CEIL_DIV(total, limit)), multiple);
 }
 
+/* Aims the fetching at what follows the band: the next rows of a, and near the bottom the next block of b. After the
+ * last block comes the next product of the batch. */
+static void look_ahead(Operands *x, const GemmBlock *whole, const GemmBlock *band, int64_t start, int64_t step) {
+  const Gemm *p = x->product;
+  int64_t left = whole->row + whole->rows - band->row, across = CEIL_DIV(band->columns, TILE_COLUMNS);
+  GemmBlock b = {whole->item, start + step, step, band->column, band->columns};
+  if (b.row >= p->k) b.row = 0, b.column += band->columns;
+  if (b.column == whole->column + whole->columns) b.column = whole->column, b.item++;
+  b.rows = MIN(step, p->k - b.row);
+  GemmBlock a = left > BAND_ROWS ? (GemmBlock){whole->item, band->row + BAND_ROWS, MIN(BAND_ROWS, left - BAND_ROWS),
+                                               start, MIN(step, p->k - start)}
+                                 : (GemmBlock){b.item, whole->row, MIN(BAND_ROWS, whole->rows), b.row, b.rows};
+  x->next_a = upcoming(&p->a, &a, across * CEIL_DIV(band->rows, TILE_ROWS));
+  if (left <= FETCHING_ROWS && (left == whole->rows || left + BAND_ROWS > FETCHING_ROWS))
+    x->next_b = upcoming(&p->b, &b, across * CEIL_DIV(left, TILE_ROWS));
+}
+
 static void multiply_tiled(Operands *x, const GemmBlock *whole, bool few_rows) {
   const Gemm *p = x->product;
   bool is_compact =
@@ -180,6 +216,7 @@ static void multiply_tiled(Operands *x, const GemmBlock *whole, bool few_rows) {
   int64_t step = even_step(p->k, !few_rows ? MAX_DEPTH : is_far ? MAX_STREAMS : NEAR_DEPTH, LANES);
   int64_t panels = MAX(1, (few_rows ? NEAR_ELEMENTS : BLOCK_ELEMENTS) / TILE_COLUMNS / MAX(step, 1));
   int64_t width = even_step(whole->columns, panels * TILE_COLUMNS, TILE_COLUMNS);
+  bool is_cold = p->k * (p->m + p->n) >= LEAST_COLD_ELEMENTS || p->b.batch_stride != 0;
   GemmBlock band = *whole;
   for (int64_t j = 0; j < whole->columns; j += width) {
     band.column = whole->column + j;
@@ -190,6 +227,7 @@ static void multiply_tiled(Operands *x, const GemmBlock *whole, bool few_rows) {
       for (int64_t i = 0; i < whole->rows; i += BAND_ROWS) {
         band.row = whole->row + i;
         band.rows = MIN(BAND_ROWS, whole->rows - i);
+        if (is_cold) look_ahead(x, whole, &band, start, step);
         multiply_band(x, &band, start, depth, first_packed);
         if (start + depth == p->k) finish(x, &band);
       }

@@ -7,6 +7,9 @@
 enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_REGISTERS / 8, TILE_COLUMNS = TILE_VECTORS * LANES };
 /* A tile that is one vector wide needs more rows to keep the multipliers busy. */
 enum { NARROW_TILE_ROWS = 8 };
+/* With AVX2 a term is only twelve multiply-adds, so the loop's own instructions slow a core that another thread shares.
+ */
+enum { UNROLLS_TERMS = VECTOR_BYTES == 32 };
 
 /* Elements of a are read one at a time, so any layout serves. Rows of b are read as whole vectors, even past the last
  * column. */
@@ -46,6 +49,43 @@ ALWAYS_INLINE void store_tile(const Tile *tile, vreal sums[NARROW_TILE_ROWS][TIL
   }
 }
 
+ALWAYS_INLINE void add_tile_term(vreal sums[NARROW_TILE_ROWS][TILE_VECTORS], int rows, int vectors, const real *a,
+                                 const int64_t *row_offsets, const real *b) {
+  vreal row[TILE_VECTORS];
+  UNROLLED
+  for (int v = 0; v < vectors; v++) row[v] = vload(b + v * LANES);
+  UNROLLED
+  for (int r = 0; r < rows; r++) {
+    vreal factor = vsplat(a[row_offsets[r]]);
+    UNROLLED
+    for (int v = 0; v < vectors; v++) sums[r][v] += factor * row[v];
+#ifdef __aarch64__
+    /* Or GCC loads every factor first, and spills sums to make room. */
+    if (r % 2) __asm__ volatile("");
+#endif
+  }
+}
+
+ALWAYS_INLINE void add_tile_terms(vreal sums[NARROW_TILE_ROWS][TILE_VECTORS], const Tile *tile, int rows, int vectors) {
+  int64_t row_offsets[NARROW_TILE_ROWS];
+  UNROLLED
+  for (int r = 0; r < rows; r++) {
+    row_offsets[r] = r * tile->a_row_stride;
+#if defined(__clang__) && defined(__x86_64__)
+    /* Hidden, or Clang reaches each row by adding the stride to the last, and that chain outlasts the multiply-adds. */
+    if (r) __asm__("" : "+r"(row_offsets[r]));
+#endif
+  }
+  const real *a = tile->a, *b = tile->b;
+  int64_t left = tile->depth, a_stride = tile->a_depth_stride, b_stride = tile->b_stride;
+  /* A constant stride marks the callers that do most of the work, and so repay the longer code. */
+  if (UNROLLS_TERMS && rows > 3 && vectors == TILE_VECTORS && __builtin_constant_p(a_stride)) {
+#pragma GCC unroll 4
+    for (; left > 0; left--, a += a_stride, b += b_stride) add_tile_term(sums, rows, vectors, a, row_offsets, b);
+  }
+  for (; left > 0; left--, a += a_stride, b += b_stride) add_tile_term(sums, rows, vectors, a, row_offsets, b);
+}
+
 ALWAYS_INLINE void multiply_tile(const Tile *tile, int rows, int vectors) {
   vreal sums[NARROW_TILE_ROWS][TILE_VECTORS];
   UNROLLED
@@ -61,35 +101,7 @@ ALWAYS_INLINE void multiply_tile(const Tile *tile, int rows, int vectors) {
       for (int v = 0; v < vectors; v++) sums[r][v] += tile->row_bias[r];
     }
   }
-  const real *a = tile->a, *b = tile->b;
-  int64_t a_row_stride = tile->a_row_stride, a_depth_stride = tile->a_depth_stride, b_stride = tile->b_stride;
-#if defined(__clang__) && defined(__x86_64__)
-  /* Hidden, or Clang reaches each row by adding the stride to the last, and that chain outlasts the multiply-adds. */
-  int64_t row_offsets[NARROW_TILE_ROWS];
-  UNROLLED
-  for (int r = 0; r < rows; r++) {
-    row_offsets[r] = r * a_row_stride;
-    if (r) __asm__("" : "+r"(row_offsets[r]));
-  }
-#define ROW_OFFSET(r) row_offsets[r]
-#else
-#define ROW_OFFSET(r) ((r)*a_row_stride)
-#endif
-  for (int64_t left = tile->depth; left > 0; left--, a += a_depth_stride, b += b_stride) {
-    vreal row[TILE_VECTORS];
-    UNROLLED
-    for (int v = 0; v < vectors; v++) row[v] = vload(b + v * LANES);
-    UNROLLED
-    for (int r = 0; r < rows; r++) {
-      vreal factor = vsplat(a[ROW_OFFSET(r)]);
-      UNROLLED
-      for (int v = 0; v < vectors; v++) sums[r][v] += factor * row[v];
-#ifdef __aarch64__
-      /* Or GCC loads every factor first, and spills sums to make room. */
-      if (r % 2) __asm__ volatile("");
-#endif
-    }
-  }
+  add_tile_terms(sums, tile, rows, vectors);
   if (tile->last_lanes == LANES)
     store_tile(tile, sums, rows, vectors, LANES);
   else
