@@ -15,9 +15,10 @@ typedef struct {
 
 typedef struct {
   void (*forward)(const GruStep *step, void *hidden);
-  /* Sets the gradient of `from_input` and adds to that of `from_state`. Replaces the new state's gradient with the part
-   * of the old one's that bypasses the gates. */
-  void (*backward)(const GruStep *step, void *hidden_grad, void *from_input_grad, void *from_state_grad);
+  /* Sets the gradient of `from_input`, and that of `from_state` to `incoming` plus the step's own. Replaces the new
+   * state's gradient with the part of the old one's that bypasses the gates. */
+  void (*backward)(const GruStep *step, void *hidden_grad, void *from_input_grad, const void *incoming,
+                   void *from_state_grad);
 } GruKernels;
 
 DECLARE_KERNELS(GruKernels, gru);

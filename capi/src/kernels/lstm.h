@@ -9,13 +9,17 @@ enum { INPUT_GATE, FORGET_GATE, CANDIDATE_GATE, OUTPUT_GATE, LSTM_GATES };
 
 typedef struct {
   int64_t rows, size;
-  const void *gates, *old_cell;
+  void *gates;
+  const void *old_cell;
 } LstmStep;
 
 typedef struct {
-  void (*forward)(const LstmStep *step, void *hidden, void *cell);
-  /* Adds to the gates' gradient, and replaces the new cell state's gradient with the old one's. */
-  void (*backward)(const LstmStep *step, const void *hidden_grad, void *cell_grad, void *gates_grad);
+  /* The gates come with the state's share alone, and `from_input` is added to them. */
+  void (*forward)(const LstmStep *step, const void *from_input, void *hidden, void *cell);
+  /* The gates' gradient is `incoming` plus the step's own. Replaces the new cell state's gradient with the old one's.
+   */
+  void (*backward)(const LstmStep *step, const void *hidden_grad, void *cell_grad, const void *incoming,
+                   void *gates_grad);
 } LstmKernels;
 
 DECLARE_KERNELS(LstmKernels, lstm);

@@ -46,7 +46,8 @@ static void forward(const GruStep *step, void *hidden) {
     }
 }
 
-static void backward(const GruStep *step, void *hidden_grad, void *from_input_grad, void *from_state_grad) {
+static void backward(const GruStep *step, void *hidden_grad, void *from_input_grad, const void *incoming,
+                     void *from_state_grad) {
   for (int64_t row = 0; row < step->rows; row++)
     for (int64_t unit = 0; unit < step->size; unit += LANES) {
       Units u = units_at(step, row, unit);
@@ -58,7 +59,7 @@ static void backward(const GruStep *step, void *hidden_grad, void *from_input_gr
       for (int gate = 0; gate < GRU_GATES; gate++) {
         store_gate(from_input_grad, u, gate, dz[gate]);
         store_gate(from_state_grad, u, gate,
-                   load_gate(from_state_grad, u, gate) + (gate == NEW_GATE ? recalled_grad : dz[gate]));
+                   load_gate(incoming, u, gate) + (gate == NEW_GATE ? recalled_grad : dz[gate]));
       }
       vstore_some((real *)hidden_grad + u.state, dh * g.update, u.lanes);
     }

@@ -15,12 +15,14 @@ ALWAYS_INLINE Unit unit_at(const real *gates, int64_t size, real old_cell) {
   return u;
 }
 
-static void forward(const LstmStep *step, void *hidden, void *cell) {
+static void forward(const LstmStep *step, const void *from_input, void *hidden, void *cell) {
   int64_t size = step->size;
   for (int64_t at = 0; at < step->rows * size; at += size) {
-    const real *gates = (const real *)step->gates + LSTM_GATES * at, *old_cell = (const real *)step->old_cell + at;
+    real *gates = (real *)step->gates + LSTM_GATES * at;
+    const real *added = (const real *)from_input + LSTM_GATES * at, *old_cell = (const real *)step->old_cell + at;
     INDEPENDENT_ITERATIONS
     for (int64_t i = 0; i < size; i++) {
+      for (int gate = 0; gate < LSTM_GATES; gate++) gates[gate * size + i] += added[gate * size + i];
       Unit u = unit_at(gates + i, size, old_cell[i]);
       ((real *)cell)[at + i] = u.cell;
       ((real *)hidden)[at + i] = u.output * u.squashed;
@@ -28,20 +30,23 @@ static void forward(const LstmStep *step, void *hidden, void *cell) {
   }
 }
 
-static void backward(const LstmStep *step, const void *hidden_grad, void *cell_grad, void *gates_grad) {
+static void backward(const LstmStep *step, const void *hidden_grad, void *cell_grad, const void *incoming,
+                     void *gates_grad) {
   int64_t size = step->size;
   for (int64_t at = 0; at < step->rows * size; at += size) {
     const real *gates = (const real *)step->gates + LSTM_GATES * at, *old_cell = (const real *)step->old_cell + at;
+    const real *added = (const real *)incoming + LSTM_GATES * at;
     real *to = (real *)gates_grad + LSTM_GATES * at;
     INDEPENDENT_ITERATIONS
     for (int64_t i = 0; i < size; i++) {
       Unit u = unit_at(gates + i, size, old_cell[i]);
       real dh = ((const real *)hidden_grad)[at + i];
       real dc = ((real *)cell_grad)[at + i] + dh * u.output * (1 - u.squashed * u.squashed);
-      to[INPUT_GATE * size + i] += dc * u.candidate * u.input * (1 - u.input);
-      to[FORGET_GATE * size + i] += dc * old_cell[i] * u.forget * (1 - u.forget);
-      to[CANDIDATE_GATE * size + i] += dc * u.input * (1 - u.candidate * u.candidate);
-      to[OUTPUT_GATE * size + i] += dh * u.squashed * u.output * (1 - u.output);
+      real own[LSTM_GATES] = {[INPUT_GATE] = dc * u.candidate * u.input * (1 - u.input),
+                              [FORGET_GATE] = dc * old_cell[i] * u.forget * (1 - u.forget),
+                              [CANDIDATE_GATE] = dc * u.input * (1 - u.candidate * u.candidate),
+                              [OUTPUT_GATE] = dh * u.squashed * u.output * (1 - u.output)};
+      for (int gate = 0; gate < LSTM_GATES; gate++) to[gate * size + i] = added[gate * size + i] + own[gate];
       ((real *)cell_grad)[at + i] = dc * u.forget;
     }
   }

@@ -31,9 +31,7 @@ static void forward_steps(const Sweep *sweep) {
   GruStep step = {sweep->rows, dim_of(c->out[HIDDENS], 2), .old_hidden = sweep_rows(sweep, c->in[FIRST_HIDDEN], 0)};
   for (int64_t t = 0; t < dim_of(c->out[HIDDENS], 0); t++) {
     char *from_state = sweep_rows(sweep, c->out[FROM_STATES], t), *hidden = sweep_rows(sweep, c->out[HIDDENS], t);
-    for (size_t row = 0; row < (size_t)sweep->rows; row++)
-      memcpy(from_state + row * bytes_of(bias), data_of(bias), bytes_of(bias));
-    add_weight_product(sweep, t, step.old_hidden, from_state);
+    multiply_by_weight(sweep, t, (WeightProduct){step.old_hidden, from_state, .bias = data_of(bias)});
     step.from_input = sweep_rows(sweep, c->in[FROM_INPUT], t);
     step.from_state = from_state;
     gru_kernels(dtype_of(bias))->forward(&step, hidden);
@@ -47,8 +45,10 @@ static void sweep_kernel(const Call *c) {
 
 static void gradient_shape(const Call *c, Shape *out) {
   Shape sequence = sequence_shape(c, GRU_GATES);
-  for (int i = OLD_FROM_STATES; i < GRADIENT_INPUTS; i++)
-    require_shape(c, i, i == OLD_HIDDENS || i == INCOMING + HIDDENS ? &sequence : shape_of(c->in[FROM_INPUT]));
+  require_shape(c, OLD_FROM_STATES, shape_of(c->in[FROM_INPUT]));
+  require_shape(c, OLD_HIDDENS, &sequence);
+  require_sequence_gradient(c, INCOMING + HIDDENS, sequence);
+  require_sequence_gradient(c, INCOMING + FROM_STATES, *shape_of(c->in[FROM_INPUT]));
   out[FROM_INPUT_GRAD] = out[FROM_STATES_GRAD] = *shape_of(c->in[FROM_INPUT]);
   out[HIDDEN_GRAD] = SHAPE(sequence.dim[1], sequence.dim[2]);
 }
@@ -60,13 +60,13 @@ static void backward_steps(const Sweep *sweep) {
   for (int64_t t = dim_of(c->in[FROM_INPUT], 0) - 1; t >= 0; t--) {
     GruStep step = {sweep->rows, dim_of(state, 1), sweep_rows(sweep, c->in[FROM_INPUT], t),
                     sweep_rows(sweep, c->in[OLD_FROM_STATES], t), sweep_rows(sweep, c->in[OLD_HIDDENS], t)};
-    void *from_state_grad =
-        memcpy(sweep_rows(sweep, c->out[FROM_STATES_GRAD], t), sweep_rows(sweep, c->in[INCOMING + FROM_STATES], t),
-               sweep_bytes(sweep, c->in[FROM_INPUT]));
+    void *from_state_grad = sweep_rows(sweep, c->out[FROM_STATES_GRAD], t);
     block_kernels(dtype_of(state))
         ->add_into(sweep_size(sweep, state), dh, sweep_rows(sweep, c->in[INCOMING + HIDDENS], t));
-    gru_kernels(dtype_of(state))->backward(&step, dh, sweep_rows(sweep, c->out[FROM_INPUT_GRAD], t), from_state_grad);
-    add_weight_product(sweep, t, from_state_grad, dh);
+    gru_kernels(dtype_of(state))
+        ->backward(&step, dh, sweep_rows(sweep, c->out[FROM_INPUT_GRAD], t),
+                   sweep_rows(sweep, c->in[INCOMING + FROM_STATES], t), from_state_grad);
+    multiply_by_weight(sweep, t, (WeightProduct){from_state_grad, dh, .accumulate = true});
   }
 }
 
@@ -99,7 +99,7 @@ static void gradient_body(const Call *c) {
   int steps = s->failed ? 0 : (int)dim_of(c->in[FROM_INPUT], 0);
   Val *at[GRADIENT_INPUTS] = {0};
   for (int i = 0; i < GRADIENT_INPUTS; i++)
-    if (i != WEIGHT && (at[i] = SCRATCH(s, Val, steps))) Unstack(c->in[i], 0, at[i]);
+    if (i != WEIGHT) at[i] = each_step(c->in[i], steps);
   if (s->failed) return;
   Val dh = Like(c->in[FROM_INPUT], 0), *products_grad = at[INCOMING + FROM_STATES];
   for (int t = steps - 1; t >= 0; t--) {
@@ -124,8 +124,12 @@ static const Op op_sweep_gradient = {
 
 static void sweep_vjp(const Backward *b) {
   Val old_hiddens = states_before(b->in[FIRST_HIDDEN], b->out[HIDDENS]), out[GRADIENT_OUTPUTS];
-  Val in[] = {b->in[FROM_INPUT], b->in[WEIGHT],           b->out[FROM_STATES],
-              old_hiddens,       gradient_of(b, HIDDENS), gradient_of(b, FROM_STATES)};
+  Val in[] = {b->in[FROM_INPUT],
+              b->in[WEIGHT],
+              b->out[FROM_STATES],
+              old_hiddens,
+              sequence_gradient(b, HIDDENS),
+              sequence_gradient(b, FROM_STATES)};
   apply_all(b->scope, &op_sweep_gradient, NULL, in, COUNT_OF(in), out);
   b->in_grad[FROM_INPUT] = out[FROM_INPUT_GRAD];
   b->in_grad[FIRST_HIDDEN] = out[HIDDEN_GRAD];

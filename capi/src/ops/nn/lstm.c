@@ -30,11 +30,10 @@ static void forward_steps(const Sweep *sweep) {
   void *hidden = sweep_rows(sweep, c->in[FIRST_HIDDEN], 0);
   for (int64_t t = 0; t < dim_of(c->out[CELLS], 0); t++) {
     void *gates = sweep_rows(sweep, c->out[ALL_GATES], t), *cell = sweep_rows(sweep, c->out[CELLS], t);
-    memcpy(gates, sweep_rows(sweep, c->in[GATES], t), sweep_bytes(sweep, c->in[GATES]));
-    add_weight_product(sweep, t, hidden, gates);
+    multiply_by_weight(sweep, t, (WeightProduct){hidden, .c = gates});
     step.gates = gates;
     hidden = sweep_rows(sweep, c->out[HIDDENS], t);
-    lstm_kernels(dtype_of(c->in[GATES]))->forward(&step, hidden, cell);
+    lstm_kernels(dtype_of(c->in[GATES]))->forward(&step, sweep_rows(sweep, c->in[GATES], t), hidden, cell);
     step.old_cell = cell;
   }
 }
@@ -48,8 +47,9 @@ static void predicting_kernel(const Call *c) { sweep(c, true); }
 
 static void gradient_shape(const Call *c, Shape *out) {
   Shape sequence = sequence_shape(c, LSTM_GATES);
-  for (int i = OLD_CELLS; i < c->num_in; i++)
-    require_shape(c, i, i == INCOMING + ALL_GATES ? shape_of(c->in[GATES]) : &sequence);
+  require_shape(c, OLD_CELLS, &sequence);
+  for (int i = INCOMING; i < c->num_in; i++)
+    require_sequence_gradient(c, i, i == INCOMING + ALL_GATES ? *shape_of(c->in[GATES]) : sequence);
   out[GATES_GRAD] = *shape_of(c->in[GATES]);
   out[HIDDEN_GRAD] = out[CELL_GRAD] = SHAPE(sequence.dim[1], sequence.dim[2]);
 }
@@ -64,12 +64,11 @@ static void backward_steps(const Sweep *sweep) {
     LstmStep step = {sweep->rows, dim_of(state, 1), sweep_rows(sweep, c->in[GATES], t),
                      sweep_rows(sweep, c->in[OLD_CELLS], t)};
     void *gates_grad = sweep_rows(sweep, c->out[GATES_GRAD], t);
-    memcpy(gates_grad, sweep_rows(sweep, c->in[INCOMING + ALL_GATES], t), LSTM_GATES * bytes);
     block_kernels(dtype_of(state))->add_into(size, dh, sweep_rows(sweep, c->in[INCOMING + HIDDENS], t));
     block_kernels(dtype_of(state))->add_into(size, dc, sweep_rows(sweep, c->in[INCOMING + CELLS], t));
-    lstm_kernels(dtype_of(state))->backward(&step, dh, dc, gates_grad);
-    memset(dh, 0, bytes);
-    add_weight_product(sweep, t, gates_grad, dh);
+    lstm_kernels(dtype_of(state))
+        ->backward(&step, dh, dc, sweep_rows(sweep, c->in[INCOMING + ALL_GATES], t), gates_grad);
+    multiply_by_weight(sweep, t, (WeightProduct){gates_grad, .c = dh});
   }
 }
 
@@ -101,7 +100,7 @@ static void gradient_body(const Call *c) {
   int steps = s->failed ? 0 : (int)dim_of(c->in[GATES], 0);
   Val *at[INCOMING + SWEEP_OUTPUTS] = {0};
   for (int i = 0; i < COUNT_OF(at); i++)
-    if (i != WEIGHT && (at[i] = SCRATCH(s, Val, steps))) Unstack(c->in[i], 0, at[i]);
+    if (i != WEIGHT) at[i] = each_step(c->in[i], steps);
   if (s->failed) return;
   Val dh = Like(c->in[GATES], 0), dc = dh, *dz = at[INCOMING + ALL_GATES];
   for (int t = steps - 1; t >= 0; t--) {
@@ -123,8 +122,12 @@ static const Op op_sweep_gradient = {"_lstm_sweep_grad",
                                      .doc = "Carries the gradients of _lstm_sweep's outputs back through time."};
 
 static void sweep_vjp(const Backward *b) {
-  Val in[] = {b->out[ALL_GATES],       b->in[WEIGHT],         states_before(b->in[FIRST_CELL], b->out[CELLS]),
-              gradient_of(b, HIDDENS), gradient_of(b, CELLS), gradient_of(b, ALL_GATES)},
+  Val in[] = {b->out[ALL_GATES],
+              b->in[WEIGHT],
+              states_before(b->in[FIRST_CELL], b->out[CELLS]),
+              sequence_gradient(b, HIDDENS),
+              sequence_gradient(b, CELLS),
+              sequence_gradient(b, ALL_GATES)},
       out[GRADIENT_OUTPUTS];
   apply_all(b->scope, &op_sweep_gradient, NULL, in, COUNT_OF(in), out);
   b->in_grad[GATES] = out[GATES_GRAD];

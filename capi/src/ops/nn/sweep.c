@@ -68,14 +68,14 @@ void run_sweep(const Call *c, int64_t batch, Val weight, WeightUse use, void (*a
 }
 
 void *sweep_rows(const Sweep *sweep, Val x, int64_t t) {
+  if (dim_of(x, 0) == 1) t = 0;
   return (char *)data_of(x) + (size_t)((t * dim_of(x, -2) + sweep->first) * dim_of(x, -1)) * dtype_bytes(dtype_of(x));
 }
 
 typedef struct {
   const Sweep *sweep;
   int64_t step;
-  const char *a;
-  char *c;
+  WeightProduct operands;
 } StepProduct;
 
 /* On odd steps each worker takes its share of the panels from last to first, and so starts with those that the step
@@ -93,19 +93,21 @@ static void multiply_panels(void *context, int64_t begin, int64_t end, int worke
                     b->batch,
                     MIN(b->width, b->columns - column),
                     b->depth,
-                    matrix_at(job->a, b->depth, false),
+                    matrix_at(job->operands.a, b->depth, false),
                     matrix_at(b->data + column * b->depth * bytes, b->width, false),
-                    job->c + column * bytes,
+                    job->operands.c + column * bytes,
                     b->columns,
-                    .accumulate = true};
+                    .accumulate = job->operands.accumulate,
+                    .column_bias = job->operands.bias ? job->operands.bias + column * bytes : NULL};
+    product.b.batch_stride = (job->step % 2 ? -1 : 1) * b->depth * b->width; /* so the next panel is fetched ahead */
     gemm_kernels(b->dtype)->multiply(&product, &(GemmBlock){.rows = job->sweep->rows, .columns = product.n}, scratch,
                                      0);
   }
 }
 
-void add_weight_product(const Sweep *sweep, int64_t t, const void *a, void *c) {
+void multiply_by_weight(const Sweep *sweep, int64_t t, WeightProduct product) {
   const Panels *b = sweep->weight;
-  parallel_for(b->workers, CEIL_DIV(b->columns, b->width), multiply_panels, &(StepProduct){sweep, t, a, c});
+  parallel_for(b->workers, CEIL_DIV(b->columns, b->width), multiply_panels, &(StepProduct){sweep, t, product});
 }
 
 Shape sequence_shape(const Call *c, int gates) {
@@ -115,6 +117,25 @@ Shape sequence_shape(const Call *c, int gates) {
       require_shape(c, 0, &SHAPE(steps, batch, gates * size)))
     require_shape(c, 1, &SHAPE(gates * size, size));
   return SHAPE(steps, batch, size);
+}
+
+Val sequence_gradient(const Backward *b, int output) {
+  Val y = b->out[output];
+  return present(b->out_grad[output]) ? b->out_grad[output]
+                                      : literal(b->scope, &SHAPE(1, dim_of(y, 1), dim_of(y, 2)), dtype_of(y), 0);
+}
+
+void require_sequence_gradient(const Call *c, int input, Shape sequence) {
+  if (dim_of(c->in[input], 0) == 1) sequence.dim[0] = 1;
+  require_shape(c, input, &sequence);
+}
+
+Val *each_step(Val sequence, int steps) {
+  Val *each = SCRATCH(sequence.scope, Val, steps);
+  if (!each) return NULL;
+  Unstack(sequence, 0, each);
+  for (int64_t t = dim_of(sequence, 0); t < steps; t++) each[t] = each[0];
+  return each;
 }
 
 Val states_before(Val first, Val states) {
