@@ -9,6 +9,7 @@ enum {
   /* A block of b shares the second-level cache, which is 1 MB or more wherever vectors are 64 bytes wide. */
   BLOCK_ELEMENTS = (VECTOR_BYTES == 64 ? 384 << 10 : 256 << 10) / sizeof(real),
   MAX_DEPTH = VECTOR_BYTES == 64 ? 384 : 256,
+  PANEL_DEPTH = 512, /* where neither operand is copied, so no buffer sets a limit */
   BAND_ROWS = 8 * TILE_ROWS,
   SHORT_TILE_ROWS = TILE_ROWS - 2,
   PACKED_A_ELEMENTS = BAND_ROWS * MAX_DEPTH,
@@ -209,12 +210,14 @@ static void look_ahead(Operands *x, const GemmBlock *whole, const GemmBlock *ban
 
 static void multiply_tiled(Operands *x, const GemmBlock *whole, bool few_rows) {
   const Gemm *p = x->product;
-  bool is_compact =
-      p->b.row_stride <= (int64_t)(GEMM_PANEL_BYTES / sizeof(real)) || p->k * p->b.row_stride <= NEAR_ELEMENTS;
+  bool is_panel = p->b.row_stride <= (int64_t)(GEMM_PANEL_BYTES / sizeof(real));
+  bool is_compact = is_panel || p->k * p->b.row_stride <= NEAR_ELEMENTS;
   x->packs_b = p->b.column_stride != 1 || !(few_rows || is_compact);
   bool is_far = p->b.row_stride >= FAR_STRIDE && !is_compact;
-  int64_t step = even_step(p->k, !few_rows ? MAX_DEPTH : is_far ? MAX_STREAMS : NEAR_DEPTH, LANES);
-  int64_t panels = MAX(1, (few_rows ? NEAR_ELEMENTS : BLOCK_ELEMENTS) / TILE_COLUMNS / MAX(step, 1));
+  bool copies_nothing = is_panel && !x->packs_b && p->a.column_stride == 1;
+  int64_t most_depth = copies_nothing ? PANEL_DEPTH : !few_rows ? MAX_DEPTH : is_far ? MAX_STREAMS : NEAR_DEPTH;
+  int64_t step = even_step(p->k, most_depth, LANES);
+  int64_t panels = MAX(1, (few_rows && !copies_nothing ? NEAR_ELEMENTS : BLOCK_ELEMENTS) / TILE_COLUMNS / MAX(step, 1));
   int64_t width = even_step(whole->columns, panels * TILE_COLUMNS, TILE_COLUMNS);
   bool is_cold = p->k * (p->m + p->n) >= LEAST_COLD_ELEMENTS || p->b.batch_stride != 0;
   GemmBlock band = *whole;
