@@ -6,7 +6,7 @@
 
 enum {
   MAX_TILES = 64,    /* in a block */
-  SLICE_TILES = 384, /* interleaved at a time, if an image has fewer */
+  SLICE_TILES = 256, /* interleaved at a time, if an image has fewer */
   MIN_CHANNELS = 16,
   MIN_TILES = 4,
   WANTED_TASKS = 8,   /* fixed, because the cut decides the order of the weight's sums */
@@ -70,8 +70,9 @@ static bool start_job(Scope *s, Job *job) {
   /* An even number of blocks shares out better. */
   int64_t tiles = job->image_step * tiles_in_image(conv);
   job->tile_step = tiles <= MAX_TILES ? tiles : even_step(CEIL_DIV(tiles, 2), MAX_TILES);
-  job->channel_step = WINOGRAD_CHANNEL_BYTES / bytes;
-  job->filter_step = GEMM_PANEL_BYTES / bytes;
+  /* These are also the strides of the matrices. Gaps between rows would leave some of the cache's sets unused. */
+  job->channel_step = ROUND_UP(even_step(conv->channels, WINOGRAD_CHANNEL_BYTES / bytes), job->kernels->lanes);
+  job->filter_step = ROUND_UP(even_step(conv->filters, GEMM_PANEL_BYTES / bytes), job->kernels->lanes);
   job->channel_blocks = CEIL_DIV(conv->channels, job->channel_step);
   job->filter_blocks = CEIL_DIV(conv->filters, job->filter_step);
   job->workers = parallel_workers(gemm_nanoseconds(conv->dtype, convolution_multiply_adds(conv) / 2));
@@ -171,7 +172,8 @@ static void compute_output_blocks(void *context, int64_t begin, int64_t end, int
     for (int64_t channel = 0; channel < job->conv->channels; channel += job->channel_step) {
       Block block =
           block_at(job, worker, task % tile_blocks * job->tile_step, channel, task / tile_blocks * job->filter_step);
-      job->kernels->weight_to_points(&block.weight, &job->weight);
+      bool has_weights = job->channel_blocks == 1 && task > begin && task % tile_blocks > 0; /* from the task before */
+      if (!has_weights) job->kernels->weight_to_points(&block.weight, &job->weight);
       job->kernels->input_to_points(&block.input, &job->tiled_input);
       multiply_points(job, worker, &block.output, &block.input, false, &block.weight, channel > 0);
       if (channel + job->channel_step >= job->conv->channels)

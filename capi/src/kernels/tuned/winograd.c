@@ -14,18 +14,20 @@ typedef struct {
 ALWAYS_INLINE void transform_square(Transform transform, Square to, int to_side, Square from, int from_side) {
   vreal half[SIDE][SIDE], line[SIDE], result[SIDE];
   UNROLLED
-  for (int x = 0; x < from_side; x++) {
+  for (int x = 0; x < from_side; x++, from.data = opaque(from.data + from.column_stride)) {
+    const real *source = from.data;
     UNROLLED
-    for (int y = 0; y < from_side; y++) line[y] = vload(from.data + y * from.row_stride + x * from.column_stride);
+    for (int y = 0; y < from_side; y++, source = opaque(source + from.row_stride)) line[y] = vload(source);
     transform_line(transform, result, line);
     UNROLLED
     for (int y = 0; y < to_side; y++) half[y][x] = result[y];
   }
   UNROLLED
-  for (int y = 0; y < to_side; y++) {
+  for (int y = 0; y < to_side; y++, to.data = opaque(to.data + to.row_stride)) {
     transform_line(transform, result, half[y]);
+    real *target = to.data;
     UNROLLED
-    for (int x = 0; x < to_side; x++) vstore(to.data + y * to.row_stride + x * to.column_stride, result[x]);
+    for (int x = 0; x < to_side; x++, target = opaque(target + to.column_stride)) vstore(target, result[x]);
   }
 }
 
