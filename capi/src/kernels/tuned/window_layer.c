@@ -57,6 +57,10 @@ ALWAYS_INLINE void add_row_of_three(vreal *v, const real *const *inputs, int64_t
 /* One group's results for a pair of whole vectors from `channel` on, or for up to one. */
 ALWAYS_INLINE void compute_vectors(LayerMethod method, Window w, bool is_three_wide, const Stretch *stretch,
                                    int64_t group, int64_t channel, int vectors) {
+  /* Part of a vector is slow to load and store, so pooling moves the last back to repeat some channels. */
+  int64_t last = method == LAYER_DEPTHWISE ? channel + LANES : MAX(stretch->channels - LANES, 0);
+  channel = MIN(channel, last);
+  int64_t gap = MIN(LANES, last - channel);
   int64_t channels = stretch->channels, lanes = vectors == PAIR ? LANES : MIN(channels - channel, LANES);
   int64_t panel = channel & -(int64_t)TILE_COLUMNS;
   int64_t tap_stride =
@@ -75,14 +79,14 @@ ALWAYS_INLINE void compute_vectors(LayerMethod method, Window w, bool is_three_w
       if (is_three_wide)
         add_row_of_three(v[k], inputs, at + k * LANES, w.stride, taps, tap_stride, k == 1);
       else
-        add_row(method, w, v[k], inputs, at + k * LANES, lanes, taps, tap_stride);
+        add_row(method, w, v[k], inputs, at + k * gap, lanes, taps, tap_stride);
     }
   }
   UNROLLED
   for (int k = 0; k < vectors; k++) {
     for (int i = 0; method == LAYER_SUM_POOL && i < WINDOW_PIXELS; i++) v[k][i] *= stretch->shares[i];
     finish_some(&stretch->finisher, v[k], WINDOW_PIXELS, vectors == PAIR ? WINDOW_PIXELS : stretch->pixels,
-                stretch->pixel + group * WINDOW_PIXELS, channel + k * LANES, lanes);
+                stretch->pixel + group * WINDOW_PIXELS, channel + k * gap, lanes);
   }
 }
 
@@ -113,7 +117,8 @@ static void compute_stretch(LayerMethod method, const Stretch *stretch) {
   if (method == LAYER_DEPTHWISE) pairs = weigh_pairs, singles = weigh_singles;
   if (method == LAYER_DEPTHWISE && w->height == 3 && w->width == 3 && w->dilation == 1 && w->stride <= 2)
     pairs = w->stride == 1 ? weigh_pairs_of_three : weigh_pairs_of_three_halving;
-  int64_t paired = stretch->pixels < WINDOW_PIXELS ? 0 : stretch->channels & -(int64_t)(PAIR * LANES);
+  int64_t whole = method == LAYER_DEPTHWISE ? stretch->channels : ROUND_UP(stretch->channels, LANES);
+  int64_t paired = stretch->pixels < WINDOW_PIXELS ? 0 : whole & -(int64_t)(PAIR * LANES);
   if (paired > 0) pairs(stretch, 0, paired);
   if (paired < stretch->channels) singles(stretch, paired, stretch->channels);
 }
