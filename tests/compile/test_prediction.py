@@ -175,6 +175,14 @@ def test_a_residual_block_is_two_layers_between_conversions():
         assert "_layer" not in Plan(net, "null", data=shape).forward
 
 
+@pytest.mark.parametrize(("filters", "no_bias"), [(1, False), (2, True), (4, False), (7, True)])
+def test_a_few_filters_at_the_end_write_planes(filters, no_bias):
+    shape = (2, 19, 41, 37)
+    net = sym.Convolution(same_size(data, shape).relu(), num_filter=filters, kernel=(1, 1), no_bias=no_bias)
+    assert Plan(net, "null", data=shape).forward == ["_channels_last", "_layer", "_mix_to_planes"]
+    assert_same_as_plain(net, random_inputs(np.random.default_rng(0), net, shape))
+
+
 def separable(x, width, stride=1, size=3):
     wide = sym.BatchNorm(sym.Convolution(x, num_filter=width, kernel=(1, 1)), fix_gamma=False).clip(0, 6)
     options = {"kernel": (size, size), "pad": (size // 2, size // 2), "stride": (stride, stride)}

@@ -1,6 +1,7 @@
 #include "compile/layer_op.h"
 
 #include "compile/passes.h"
+#include "kernels/gemm.h"
 #include "tensor/packed.h"
 
 static const void *operand(const Call *c, const LayerAttrs *a, LayerRole role) {
@@ -72,6 +73,26 @@ const Op op_channels_last = {"_channels_last", .inputs = "data", .kernel = chann
                              .dtypes.kernel = ANY_DTYPE, .doc = "Moves the channels of images to the last axis."};
 const Op op_channels_first = {"_channels_first", .inputs = "data", .kernel = channels_first_kernel,
                               .dtypes.kernel = ANY_DTYPE, .doc = "Moves the channels of images back to axis 1."};
+
+static void mix_to_planes_kernel(const Call *c) {
+  const Shape *shape = shape_of(c->out[0]);
+  int64_t filters = shape->dim[1], pixels = shape->dim[2] * shape->dim[3], channels = shape_of(c->in[1])->dim[1];
+  Gemm product = {.dtype = dtype_of(c->out[0]),
+                  .m = filters,
+                  .n = pixels,
+                  .k = channels,
+                  .a = matrix_at(data_of(c->in[1]), channels, false),
+                  .b = matrix_at(data_of(c->in[0]), channels, true),
+                  .c = data_of(c->out[0]),
+                  .c_row_stride = pixels,
+                  .c_batch_stride = filters * pixels,
+                  .row_bias = c->num_in > 2 ? data_of(c->in[2]) : NULL};
+  product.b.batch_stride = pixels * channels;
+  gemm_batch(c->scope, &product, shape->dim[0]);
+}
+
+const Op op_mix_to_planes = {"_mix_to_planes", .inputs = "data", .arity.variadic = true, .kernel = mix_to_planes_kernel,
+                             .doc = "A pointwise convolution that moves the channels back to axis 1."};
 
 bool is_plan_input(const Plan *plan, ValueId id) {
   int base = value_at(plan, root_of(plan, id))->base;

@@ -38,6 +38,10 @@ extern const Op op_layer_chain;
 /* From (batch, channels, height, width) to (batch, height, width, channels), and back. */
 extern const Op op_channels_last, op_channels_first;
 
+/* A convolution with a window of one pixel, from images with the channels last to images with the channels first. Its
+ * inputs are the data, the weight and perhaps a bias. */
+extern const Op op_mix_to_planes;
+
 /* An instruction of op_layer while a pass puts it together. */
 typedef struct {
   LayerAttrs attrs;

@@ -97,6 +97,20 @@ static void replace_with_layer(const Rewriter *r, const Instruction *i, Layer la
   replace(r, i, &op_layer, &draft.attrs, draft.in, draft.num_in);
 }
 
+static bool is_pointwise(const ConvolutionAxis *axis) {
+  return axis->kernel == 1 && axis->stride == 1 && axis->pad == 0;
+}
+
+/* A few filters, such as those that end a detector, fill a vector better with pixels in its lanes than with filters. */
+static bool mix_to_planes(const Rewriter *r, const Instruction *i, const Layer *layer) {
+  if (layer->groups > 1 || layer->filters >= MIN_LAYER_FILTERS || !is_pointwise(&layer->y) ||
+      !is_pointwise(&layer->x) || !is_computed_last(r, input(r, i, 0)))
+    return false;
+  ValueId in[] = {twin_of(r, i, input(r, i, 0)), input(r, i, 1), input(r, i, i->num_in - 1)};
+  emit_like(r->scope, r->plan, i, &op_mix_to_planes, NULL, in, i->num_in, outputs_of(r->plan, i)[0]);
+  return true;
+}
+
 static bool rewrite_convolution(const Rewriter *r, const Instruction *i) {
   const ConvolutionAttrs *a = i->attrs;
   if (has_channels_last(a)) return false;
@@ -111,6 +125,7 @@ static bool rewrite_convolution(const Rewriter *r, const Instruction *i) {
     axis->dilation = value_or(&a->dilate, k, 1);
     axis->pad = value_or(&a->pad, k, 0);
   }
+  if (mix_to_planes(r, i, &layer)) return true;
   if (!choose_convolution_method(&layer, is_computed_last(r, input(r, i, 0)))) return false;
   Shape shape = input_shape(r, i);
   layer.input_is_planar = layer.method == LAYER_DIRECT && shape.dim[1] <= MAX_PLANES && !is_same_either_way(&shape) &&

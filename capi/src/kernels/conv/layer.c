@@ -8,7 +8,6 @@
 #include "kernels/gemm.h"
 
 enum {
-  MIN_FILTERS = 8,         /* fewer would leave most lanes idle */
   MAX_TERMS = 1 << 14,     /* in one running sum, which bounds its rounding error */
   MAX_PADDING_GROWTH = 16, /* of an image, when it is copied with its padding */
   BAND_BYTES = 128 << 10,  /* of weights: those in use and the next share the second-level cache */
@@ -46,7 +45,7 @@ bool windows_suit(const Layer *layer) {
 bool choose_convolution_method(Layer *layer, bool saves_conversion) {
   if (layer->groups > 1 && layer->channels == 1 && layer->filters == 1) {
     layer->method = LAYER_DEPTHWISE;
-    return (layer->groups >= MIN_FILTERS || saves_conversion) && windows_suit(layer);
+    return (layer->groups >= MIN_LAYER_FILTERS || saves_conversion) && windows_suit(layer);
   }
   /* For one pixel, the matrix kernel reads the weight where it lies as quickly as this would read a copy. */
   if (output_pixels(layer) == 1 && taps_of(layer) == 1 && layer->groups == 1) return false;
@@ -58,7 +57,7 @@ bool choose_convolution_method(Layer *layer, bool saves_conversion) {
   layer->method = suits_winograd ? LAYER_WINOGRAD : LAYER_DIRECT;
   double growth =
       (double)padded_size(&layer->y) / (double)layer->y.input * (double)padded_size(&layer->x) / (double)layer->x.input;
-  bool has_filters = layer->filters >= MIN_FILTERS || (saves_conversion && layer->groups == 1);
+  bool has_filters = layer->filters >= MIN_LAYER_FILTERS || (saves_conversion && layer->groups == 1);
   return has_filters && window_terms(layer) <= MAX_TERMS && growth <= MAX_PADDING_GROWTH;
 }
 

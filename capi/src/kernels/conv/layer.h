@@ -71,6 +71,8 @@ typedef struct {
   int64_t groups, filters, channels, taps;
 } WeightLayout;
 
+enum { MIN_LAYER_FILTERS = 8 }; /* fewer leave lanes idle */
+
 /* Sets the fastest method for a convolution, or returns false if the general kernels suit it better. One with too few
  * filters to fill a vector is accepted only if that `saves_conversion` of its input. */
 bool choose_convolution_method(Layer *layer, bool saves_conversion);
