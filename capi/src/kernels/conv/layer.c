@@ -10,7 +10,7 @@
 enum {
   MAX_TERMS = 1 << 14,     /* in one running sum, which bounds its rounding error */
   MAX_PADDING_GROWTH = 16, /* of an image, when it is copied with its padding */
-  BAND_BYTES = 128 << 10,  /* of weights: those in use and the next share the second-level cache */
+  BAND_BYTES = 64 << 10,   /* of weights. The next band is fetched while one is used, but the first is waited for. */
   SETS_PER_WORKER = 4, /* with fewer, workers take equal numbers of strips, or one would finish long before another */
   MIN_WINOGRAD_CHANNELS = 16,
   MIN_WINOGRAD_TILES = 4,
