@@ -21,6 +21,17 @@ static void prepare(const Layer *layer, const ChannelParameters *p) {
   for (int64_t c = 0; c < channels; c++) scale[c] = (real)(gamma[c] / sqrt(variance[c] + p->eps));
 }
 
+__attribute__((noinline)) void finish_edge(const Finisher *f, const vreal *sums, const Patch *patch, int64_t pixels,
+                                           int64_t channels) {
+  Finisher finisher = *f;
+  Patch whole = *patch;
+  for (int k = 0; k < whole.vectors; k++)
+    for (int64_t i = 0; i < MIN(pixels, whole.pixels); i++)
+      finish_patch(&finisher, (vreal[]){sums[i * whole.vectors + k]},
+                   (Patch){1, 1, whole.pixel + i, whole.channel + k * whole.gap, 0},
+                   MIN(channels - k * whole.gap, LANES));
+}
+
 static void finish_pixels(const Layer *layer, int64_t begin, int64_t end) {
   Finisher finisher = finisher_of(layer);
   int64_t channels = layer->groups;
@@ -35,7 +46,7 @@ static void finish_pixels(const Layer *layer, int64_t begin, int64_t end) {
         v[i] = vload_some(from[i] + at, lanes);
         fetch_for_now((uintptr_t)(from[i] + at) + bytes_ahead);
       }
-      finish_some(&finisher, v, WINDOW_PIXELS, end - pixel, pixel, at, lanes);
+      finish_some(&finisher, v, (Patch){WINDOW_PIXELS, 1, pixel, at, 0}, end - pixel, lanes);
     });
   }
 }

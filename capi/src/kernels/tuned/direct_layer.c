@@ -65,8 +65,8 @@ enum { ROUND = 8 / TILE_VECTORS };
 enum { ROUND = 1 };
 #endif
 
-ALWAYS_INLINE void add_term(vreal sums[TILE_VECTORS][TILE_ROWS], const real *const *windows, int64_t at,
-                            const real *weights, int rows, int vectors) {
+ALWAYS_INLINE void add_term(vreal *sums, const real *const *windows, int64_t at, const real *weights, int rows,
+                            int vectors) {
   vreal row[TILE_VECTORS];
   UNROLLED
   for (int v = 0; v < vectors; v++) row[v] = vload(weights + v * LANES);
@@ -74,7 +74,7 @@ ALWAYS_INLINE void add_term(vreal sums[TILE_VECTORS][TILE_ROWS], const real *con
   for (int r = 0; r < rows; r++) {
     vreal factor = vsplat(windows[r][at]);
     UNROLLED
-    for (int v = 0; v < vectors; v++) ADD_PRODUCT(sums[v][r], factor, row[v]);
+    for (int v = 0; v < vectors; v++) ADD_PRODUCT(sums[r * vectors + v], factor, row[v]);
 #ifdef __aarch64__
     if (r % 2) __asm__ volatile(""); /* as in multiply_tile() */
 #endif
@@ -82,13 +82,13 @@ ALWAYS_INLINE void add_term(vreal sums[TILE_VECTORS][TILE_ROWS], const real *con
 }
 
 ALWAYS_INLINE void convolve_tile(WindowTile *tile, int rows, int vectors) {
-  vreal sums[TILE_VECTORS][TILE_ROWS];
+  vreal sums[TILE_ROWS * TILE_VECTORS];
   const real *windows[TILE_ROWS], *weights = tile->weights;
   UNROLLED
   for (int r = 0; r < rows; r++) {
     windows[r] = tile->windows[r];
     UNROLLED
-    for (int v = 0; v < vectors; v++) sums[v][r] = (vreal){0};
+    for (int v = 0; v < vectors; v++) sums[r * vectors + v] = (vreal){0};
   }
   fetch_destination(&tile->finisher, rows, tile->pixel, tile->channel, vectors);
   uintptr_t ahead = tile->ahead, ahead_step = tile->ahead_step;
@@ -112,10 +112,8 @@ ALWAYS_INLINE void convolve_tile(WindowTile *tile, int rows, int vectors) {
   } while (y < tile->runs.down);
   tile->ahead = ahead;
   tile->weights = weights;
-  UNROLLED
-  for (int v = 0; v < vectors; v++)
-    finish_some(&tile->finisher, sums[v], rows, rows == LEAST_ROWS ? tile->pixels : rows, tile->pixel,
-                tile->channel + v * LANES, v + 1 < vectors ? LANES : tile->channels - v * LANES);
+  finish_some(&tile->finisher, sums, (Patch){rows, vectors, tile->pixel, tile->channel, LANES},
+              rows == LEAST_ROWS ? tile->pixels : rows, tile->channels);
   tile->channel += tile->channels;
 }
 

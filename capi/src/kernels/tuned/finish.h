@@ -90,65 +90,75 @@ ALWAYS_INLINE void vstore_pieces(real *to, vreal v, int64_t lanes) {
 #endif
 }
 
-typedef enum { ALONG_PIXELS, ALONG_CHANNELS } Direction;
+/* Neighbouring pixels from `pixel` on, and for each some vectors whose first channels are `gap` apart. The two counts
+ * are constants. Its sums are listed pixel by pixel. */
+typedef struct {
+  int pixels, vectors;
+  int64_t pixel, channel, gap;
+} Patch;
 
-/* Finishes and stores `count` vectors of `lanes` channels: one of each of some neighbouring pixels, or neighbouring
- * ones of one pixel. `count` and `direction` are constants. */
-ALWAYS_INLINE void finish_vectors(const Finisher *f, vreal *v, int count, Direction direction, int64_t pixel,
-                                  int64_t channel, int64_t lanes) {
-  int step = direction == ALONG_CHANNELS ? LANES : 0;
-  const real *offset = f->offset + channel, *scale = f->scale + channel, *shift = f->shift + channel;
-  UNROLLED
-  for (int i = 0; i < count; i++)
-    v[i] = (v[i] + vload(offset + i * step)) * vload(scale + i * step) + vload(shift + i * step);
+enum { MAX_PATCH_SUMS = VECTOR_REGISTERS };
+
+/* Runs the statement for each sum, which it sees as `*sum`, vector by vector. It is of pixel `i`, from `own_channel`
+ * on. */
+#define EACH_SUM(patch, sums, ...)                                    \
+  UNROLLED                                                            \
+  for (int k = 0; k < (patch).vectors; k++) {                         \
+    UNROLLED                                                          \
+    for (int i = 0; i < (patch).pixels; i++) {                        \
+      vreal *sum = &(sums)[i * (patch).vectors + k];                  \
+      int64_t own_channel UNUSED = (patch).channel + k * (patch).gap; \
+      __VA_ARGS__;                                                    \
+    }                                                                 \
+  }
+
+/* Finishes the sums, and stores `lanes` channels of each. */
+ALWAYS_INLINE void finish_patch(const Finisher *f, vreal *sums, Patch patch, int64_t lanes) {
+  EACH_SUM(
+      patch, sums,
+      *sum = (*sum + vload(f->offset + own_channel)) * vload(f->scale + own_channel) + vload(f->shift + own_channel));
   if (f->addend) {
-    const real *addend = f->addend + pixel * f->addend_stride + channel;
+    const real *addend = f->addend + patch.pixel * f->addend_stride + patch.channel;
     UNROLLED
-    for (int i = 0; i < count; i++, addend = step ? addend + step : opaque(addend + f->addend_stride))
-      v[i] += vload_some(addend, lanes);
+    for (int i = 0; i < patch.pixels; i++, addend = opaque(addend + f->addend_stride)) {
+      UNROLLED
+      for (int k = 0; k < patch.vectors; k++) sums[i * patch.vectors + k] += vload_some(addend + k * patch.gap, lanes);
+    }
   }
   if (f->activation == ACTIVATION_CLAMP) {
-    UNROLLED
-    for (int i = 0; i < count; i++) v[i] = vat_least(v[i], vsplat(f->lowest));
+    EACH_SUM(patch, sums, *sum = vat_least(*sum, vsplat(f->lowest)));
     if (f->has_highest) {
-      UNROLLED
-      for (int i = 0; i < count; i++) v[i] = vat_most(v[i], vsplat(f->highest));
+      EACH_SUM(patch, sums, *sum = vat_most(*sum, vsplat(f->highest)));
     }
   } else if (f->activation == ACTIVATION_LEAKY) {
-    UNROLLED
-    for (int i = 0; i < count; i++)
-      v[i] = vchoose((vindex)(v[i] > 0), v[i], v[i] * vload(f->slope + channel + i * step));
+    EACH_SUM(patch, sums, *sum = vchoose((vindex)(*sum > 0), *sum, *sum * vload(f->slope + own_channel)));
   }
   int64_t stride = f->output.stride;
-  real *to = pixel_at(&f->output, pixel) + channel;
+  real *to = pixel_at(&f->output, patch.pixel) + patch.channel;
   UNROLLED
-  for (int i = 0; i < count; i++, to = step ? to + step : opaque(to + stride))
-    if (lanes == LANES)
-      vstore(to, v[i]);
-    else
-      vstore_pieces(to, v[i], lanes);
+  for (int i = 0; i < patch.pixels; i++, to = opaque(to + stride)) {
+    UNROLLED
+    for (int k = 0; k < patch.vectors; k++)
+      if (lanes == LANES)
+        vstore(to + k * patch.gap, sums[i * patch.vectors + k]);
+      else
+        vstore_pieces(to + k * patch.gap, sums[i * patch.vectors + k], lanes);
+  }
 }
 
-static __attribute__((noinline)) void finish_edge(const Finisher *f, const vreal *v, int64_t count, int64_t pixel,
-                                                  int64_t channel, int64_t lanes) {
-  Finisher finisher = *f;
-  int64_t i = 0;
-  for (; i + 2 <= count; i += 2)
-    finish_vectors(&finisher, (vreal[]){v[i], v[i + 1]}, 2, ALONG_PIXELS, pixel + i, channel, lanes);
-  if (i < count) finish_vectors(&finisher, (vreal[]){v[i]}, 1, ALONG_PIXELS, pixel + i, channel, lanes);
-}
+/* Finishes and stores the part of a patch that exists: see finish_some(). It is defined once, in channel_layer.c. */
+#define finish_edge KERNELS(finish_layer_edge)
+void finish_edge(const Finisher *f, const vreal *sums, const Patch *patch, int64_t pixels, int64_t channels);
 
-enum { MAX_FINISHED_PIXELS = 8 };
-
-/* The same where only the first `wanted` of the pixels may exist. */
-ALWAYS_INLINE void finish_some(const Finisher *f, vreal *v, int count, int64_t wanted, int64_t pixel, int64_t channel,
-                               int64_t lanes) {
-  if (LIKELY(wanted >= count && lanes >= LANES)) {
-    finish_vectors(f, v, count, ALONG_PIXELS, pixel, channel, LANES);
+/* For a patch that may reach past the output, which has only `pixels` and `channels` from the patch's corner on. */
+ALWAYS_INLINE void finish_some(const Finisher *f, vreal *sums, Patch patch, int64_t pixels, int64_t channels) {
+  if (LIKELY(pixels >= patch.pixels && channels >= (patch.vectors - 1) * patch.gap + LANES)) {
+    finish_patch(f, sums, patch, LANES);
     return;
   }
-  vreal spilled[MAX_FINISHED_PIXELS]; /* passing `v` itself would keep it out of registers */
+  vreal spilled[MAX_PATCH_SUMS]; /* passing `sums` itself would keep them out of registers */
   UNROLLED
-  for (int i = 0; i < count; i++) spilled[i] = v[i];
-  finish_edge(f, spilled, MIN(wanted, count), pixel, channel, MIN(lanes, LANES));
+  for (int i = 0; i < patch.pixels * patch.vectors; i++) spilled[i] = sums[i];
+  Patch copy = patch; /* likewise, or its counts would not stay constants */
+  finish_edge(f, spilled, &copy, pixels, channels);
 }

@@ -124,7 +124,7 @@ ALWAYS_INLINE void add_block(Strip *strip, int panels) {
       }
     }
     if (strip->is_last_block) {
-      finish_vectors(&strip->finisher, sums, vectors, ALONG_CHANNELS, strip->pixel + i, strip->channel, LANES);
+      finish_patch(&strip->finisher, sums, (Patch){1, vectors, strip->pixel + i, strip->channel, LANES}, LANES);
     } else {
       UNROLLED
       for (int v = 0; v < vectors; v++) kept[v] = sums[v];

@@ -24,32 +24,43 @@ typedef struct {
   const real *inputs[MAX_WINDOW_INPUTS]; /* the pixels under the first group, row by row */
 } Stretch;
 
-ALWAYS_INLINE void add_row(LayerMethod method, Window w, vreal *v, const real *const *inputs, int64_t at, int64_t lanes,
-                           const real *taps, int64_t tap_stride) {
+/* Adds one row of the windows to the sums of a patch, whose first vector is `at` elements into each input. */
+ALWAYS_INLINE void add_row(LayerMethod method, Window w, vreal *sums, Patch patch, const real *const *inputs,
+                           int64_t at, int64_t lanes, const real *taps, int64_t tap_stride) {
   for (int64_t x = 0; x < w.width; x++) {
-    vreal weight = method == LAYER_DEPTHWISE ? vload(taps + x * tap_stride) : v[0];
     UNROLLED
-    for (int i = 0; i < WINDOW_PIXELS; i++) {
-      vreal input = vload_some(inputs[i * w.stride + x * w.dilation] + at, lanes);
-      v[i] = method == LAYER_DEPTHWISE  ? v[i] + input * weight
-             : method == LAYER_MAX_POOL ? vlarger(v[i], input)
-                                        : v[i] + input;
+    for (int i = 0; i < patch.pixels; i++) {
+      UNROLLED
+      for (int k = 0; k < patch.vectors; k++) {
+        vreal input = vload_some(inputs[i * w.stride + x * w.dilation] + at + k * patch.gap, lanes);
+        vreal *sum = &sums[i * patch.vectors + k];
+        *sum = method == LAYER_DEPTHWISE  ? *sum + input * vload(taps + x * tap_stride + k * LANES)
+               : method == LAYER_MAX_POOL ? vlarger(*sum, input)
+                                          : *sum + input;
+      }
     }
   }
 }
 
-/* The same for a row of three neighbours. It holds the weights in registers, and loads each input once. */
-ALWAYS_INLINE void add_row_of_three(vreal *v, const real *const *inputs, int64_t at, int64_t stride, const real *taps,
-                                    int64_t tap_stride, bool fetches) {
-  vreal weights[] = {vload(taps), vload(taps + tap_stride), vload(taps + 2 * tap_stride)};
+/* The same for a row of three weights and a pair of vectors. It holds the weights in registers, and loads each input
+ * once. */
+ALWAYS_INLINE void add_row_of_three(vreal *sums, const real *const *inputs, int64_t at, int64_t stride,
+                                    const real *taps, int64_t tap_stride) {
+  enum { WIDTH = 3 };
+  vreal weights[WIDTH * PAIR];
   UNROLLED
-  for (int64_t column = 0; column < (WINDOW_PIXELS - 1) * stride + COUNT_OF(weights); column++) {
-    vreal input = vload(inputs[column] + at);
-    if (fetches) fetch_for_now((uintptr_t)(inputs[column] + at) + 2 * PAIR * VECTOR_BYTES);
+  for (int i = 0; i < WIDTH * PAIR; i++) weights[i] = vload(taps + i / PAIR * tap_stride + i % PAIR * LANES);
+  UNROLLED
+  for (int64_t column = 0; column < (WINDOW_PIXELS - 1) * stride + WIDTH; column++) {
+    const real *from = inputs[column] + at;
     UNROLLED
-    for (int i = 0; i < WINDOW_PIXELS; i++) {
-      int64_t x = column - i * stride;
-      if (x >= 0 && x < COUNT_OF(weights)) ADD_PRODUCT(v[i], input, weights[x]);
+    for (int k = 0; k < PAIR; k++) {
+      vreal input = vload(from + k * LANES);
+      UNROLLED
+      for (int i = 0; i < WINDOW_PIXELS; i++) {
+        int64_t x = column - i * stride;
+        if (x >= 0 && x < WIDTH) ADD_PRODUCT(sums[i * PAIR + k], input, weights[x * PAIR + k]);
+      }
     }
   }
 }
@@ -57,37 +68,37 @@ ALWAYS_INLINE void add_row_of_three(vreal *v, const real *const *inputs, int64_t
 /* One group's results for a pair of whole vectors from `channel` on, or for up to one. */
 ALWAYS_INLINE void compute_vectors(LayerMethod method, Window w, bool is_three_wide, const Stretch *stretch,
                                    int64_t group, int64_t channel, int vectors) {
-  /* Part of a vector is slow to load and store, so pooling moves the last back to repeat some channels. */
-  int64_t last = method == LAYER_DEPTHWISE ? channel + LANES : MAX(stretch->channels - LANES, 0);
-  channel = MIN(channel, last);
-  int64_t gap = MIN(LANES, last - channel);
-  int64_t channels = stretch->channels, lanes = vectors == PAIR ? LANES : MIN(channels - channel, LANES);
+  int64_t channels = stretch->channels;
+  Patch patch = {WINDOW_PIXELS, vectors, stretch->pixel + group * WINDOW_PIXELS, channel, LANES};
+  if (method != LAYER_DEPTHWISE) {
+    /* Part of a vector is slow to load and store, so pooling moves the last back to repeat some channels. */
+    int64_t last = MAX(channels - LANES, 0);
+    patch.channel = MIN(channel, last);
+    patch.gap = MIN(LANES, last - patch.channel);
+  }
+  int64_t lanes = vectors == PAIR ? LANES : MIN(channels - patch.channel, LANES);
   int64_t panel = channel & -(int64_t)TILE_COLUMNS;
   int64_t tap_stride =
       vectors * LANES == TILE_COLUMNS ? TILE_COLUMNS : MIN(TILE_COLUMNS, ROUND_UP(channels, LANES) - panel);
-  int64_t tap = panel * w.height * w.width + channel - panel, at = group * stretch->group_stride + channel;
+  int64_t tap = panel * w.height * w.width + channel - panel, at = group * stretch->group_stride + patch.channel;
   const real *const *inputs = stretch->inputs;
-  vreal v[PAIR][WINDOW_PIXELS];
-  UNROLLED
-  for (int i = 0; i < vectors * WINDOW_PIXELS; i++)
-    v[i / WINDOW_PIXELS][i % WINDOW_PIXELS] = vsplat(method == LAYER_MAX_POOL ? -INFINITY : 0);
+  vreal sums[WINDOW_PIXELS * PAIR];
+  EACH_SUM(patch, sums, *sum = vsplat(method == LAYER_MAX_POOL ? -INFINITY : 0));
 #pragma GCC unroll 1 /* or the loads of all rows come first, and spill */
   for (int64_t y = 0; y < w.height; y++, inputs += columns_under(w), tap += w.width * tap_stride) {
-    UNROLLED
-    for (int k = 0; k < vectors; k++) {
-      const real *taps = method == LAYER_DEPTHWISE ? stretch->weights + tap + k * LANES : NULL;
-      if (is_three_wide)
-        add_row_of_three(v[k], inputs, at + k * LANES, w.stride, taps, tap_stride, k == 1);
-      else
-        add_row(method, w, v[k], inputs, at + k * gap, lanes, taps, tap_stride);
-    }
+    const real *taps = method == LAYER_DEPTHWISE ? stretch->weights + tap : NULL;
+    if (is_three_wide)
+      add_row_of_three(sums, inputs, at, w.stride, taps, tap_stride);
+    else
+      add_row(method, w, sums, patch, inputs, at, lanes, taps, tap_stride);
   }
-  UNROLLED
-  for (int k = 0; k < vectors; k++) {
-    for (int i = 0; method == LAYER_SUM_POOL && i < WINDOW_PIXELS; i++) v[k][i] *= stretch->shares[i];
-    finish_some(&stretch->finisher, v[k], WINDOW_PIXELS, vectors == PAIR ? WINDOW_PIXELS : stretch->pixels,
-                stretch->pixel + group * WINDOW_PIXELS, channel + k * gap, lanes);
+  if (method == LAYER_SUM_POOL) {
+    EACH_SUM(patch, sums, *sum *= stretch->shares[i]);
   }
+  if (vectors == PAIR)
+    finish_patch(&stretch->finisher, sums, patch, LANES);
+  else
+    finish_some(&stretch->finisher, sums, patch, stretch->pixels, lanes);
 }
 
 /* Computes channels [begin, end). Each is a function of its own, so that it has all the registers. */

@@ -124,8 +124,8 @@ static void transform_outputs(const TileBlock *block, const real *sums, int64_t 
       }
       for (int64_t y = 0; y < MIN(TILE, layer->y.output - corner.top); y++) {
         transform_output(result, half[y]);
-        finish_some(&finisher, result, TILE, layer->x.output - corner.left, pixel + y * layer->x.output, filter + v,
-                    filters - v);
+        finish_some(&finisher, result, (Patch){TILE, 1, pixel + y * layer->x.output, filter + v, 0},
+                    layer->x.output - corner.left, filters - v);
       }
     }
   }
