@@ -5,8 +5,12 @@ MXNET_NAME := $(BUILD)/compat/libmxnet.$(SHARED_$(SYSTEM))
 CFLAGS ?= $(OPTIMIZATION)
 OPTIMIZATION := -O3
 # These folders leave the loops over elements to the kernels, so -O3 would only make them larger.
-WITHOUT_LOOPS := abi autograd compile formats ops/linalg ops/loss ops/numpy ops/random services symbol transforms
+WITHOUT_LOOPS := abi autograd compile formats ops services symbol transforms
 $(patsubst %,$(BUILD)/obj/%/%.o,$(WITHOUT_LOOPS)): OPTIMIZATION := -O2
+# The operators that do have such loops.
+WITH_LOOPS := elementwise/% array/argmax array/coordinates array/subscript nn/leaky_relu nn/pool_windows \
+	primitive/gather primitive/range primitive/reduction primitive/scan vision/picture
+$(WITH_LOOPS:%=$(BUILD)/obj/ops/%.o): OPTIMIZATION := -O3
 # These mostly run once for each model.
 SELDOM_RUN := compile/passes services/module symbol
 $(patsubst %,$(BUILD)/obj/%/%.o,$(SELDOM_RUN)): OPTIMIZATION := -Os
