@@ -112,11 +112,6 @@ static bool is_worth_running(const Backward *b) {
   return b->state != NULL;
 }
 
-static Val widened(Val x) {
-  if (!present(x) || dtype_of(x) != FLOAT16) return x;
-  return data_of(x) || x.scope->mode.trace ? Cast(x, FLOAT32) : new_placeholder(x.scope, shape_of(x), FLOAT32);
-}
-
 /* A fused elementwise rule computes float16 in float32 and rounds once, so one that is recorded or traced does too. In
  * float16 the x * x in the rule of 1 / x underflows for x = 0.0001, and a scalar operand of 100000 is infinite. */
 static void run_in_float32(const Backward *narrow) {

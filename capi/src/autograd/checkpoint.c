@@ -117,7 +117,7 @@ static uint64_t digest_visit(Scope *s, uint64_t digest, const Walk *walk, const 
   if (node->is_summary) digest = digest_number(digest, ((const Summary *)node->state)->fingerprint);
   for (uint32_t i = 0; i < node->num_in + node->num_out; i++) {
     Shape shape = slot_shape(node, i);
-    digest = digest_bytes(digest + node->slots[i].dtype, shape.dim, (size_t)shape.ndim * sizeof shape.dim[0]);
+    digest = digest_shape(digest, &shape, (DType)node->slots[i].dtype);
     if (!node->is_summary) digest = digest_number(digest, digest_of_saved(s, node, i, known));
     int32_t producer = i < node->num_in ? walk_producer(walk, visit, i) : NOT_FOUND;
     if (producer != NOT_FOUND) digest = digest_number(digest, (uint64_t)producer << 32 | node->slots[i].output);

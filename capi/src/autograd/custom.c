@@ -141,13 +141,13 @@ static void custom_jvp(const Forward *node) {
     f.out_tangent[k] = checked_derivative(f.out_tangent[k], f.out[k], "a custom function's tangent", "result", k);
 }
 
+static const Op op_custom_function = {"_CustomFunction",      .inputs = "data",
+                                      .arity.variadic = true, .vjp = custom_vjp,
+                                      .jvp = custom_jvp,      .doc = "A function whose gradient a client computes."};
+
 bool custom_function_has_jvp(const Node *node) {
   return node->op == &op_custom_function && ((const CustomRecord *)node->state)->function->jvp;
 }
-
-const Op op_custom_function = {"_CustomFunction",      .inputs = "data",
-                               .arity.variadic = true, .vjp = custom_vjp,
-                               .jvp = custom_jvp,      .doc = "A function whose gradient a client computes."};
 
 /* Returns how many inputs the node has. */
 static int place_saved(Scope *s, const CustomCall *call, CustomRecord *record, Val *in) {

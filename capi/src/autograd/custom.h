@@ -28,5 +28,3 @@ void record_custom_function(Scope *s, const CustomCall *call, Val *outputs);
 
 /* Whether the node, which the caller has claimed, is a custom function that supplies its own forward rule. */
 bool custom_function_has_jvp(const Node *node);
-
-extern const Op op_custom_function;

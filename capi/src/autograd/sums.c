@@ -13,8 +13,7 @@ typedef struct PartialSum {
 } PartialSum;
 
 bool can_add_into(const Tensor *sum, const Shape *shape) {
-  return sum->storage && object_is_unshared(sum) && object_is_unshared(sum->storage) && !sum->storage->is_borrowed &&
-         !sum->storage->is_watched && !sum->is_literal && shape_equal(&sum->shape, shape);
+  return has_private_elements(sum) && shape_equal(&sum->shape, shape);
 }
 
 /* A sparse gradient stays sparse. */

@@ -4,6 +4,7 @@
 #include "autograd/backward.h"
 #include "dispatch/intrinsics.h"
 #include "dispatch/walk.h"
+#include "ops/primitive/copy.h"
 
 typedef struct {
   size_t first_gradient; /* of its outputs, in Sweep.gradients */
@@ -36,6 +37,12 @@ typedef struct {
 static inline Val value_for_rule(Scope *s, Node *node, uint32_t slot, bool linked) {
   Val x = slot_value(s, node, slot, linked);
   return s->mode.trace && !node->traced && !data_of(x) ? ZerosLike(x) : x;
+}
+
+/* A rule's float16 operand as float32, whether or not its value was saved. Any other comes back as it is. */
+static inline Val widened(Val x) {
+  if (!present(x) || dtype_of(x) != FLOAT16) return x;
+  return data_of(x) || x.scope->mode.trace ? Cast(x, FLOAT32) : new_placeholder(x.scope, shape_of(x), FLOAT32);
 }
 
 /* Finds what must run, and fails if the request cannot be met. Changes nothing. */

@@ -79,7 +79,8 @@ Val mark_variable(Val x, Val gradient, unsigned request) {
   return leaf;
 }
 
-/* Writes to storage that is shared outside cannot be seen. */
+/* Whether the buffer still holds the recorded gradient. One that is shared outside is taken to, since we cannot see
+ * writes to it. */
 static bool is_current(History history) {
   if (!history.witness) return history.gradient != NULL;
   Storage *storage = history.gradient->storage;
@@ -96,7 +97,7 @@ static Val current_history(Scope *s, Variable *variable) {
   return scope_own(s, gradient) ? (Val){s, gradient} : poison(s);
 }
 
-/* Never the variable's own tensor: a client's array then shows that its storage is shared. */
+/* Gives a second tensor over the buffer, so that is_unshared() is false of the client's array. */
 Val variable_gradient(Val x) {
   Variable *variable = variable_of(x.t->node);
   if (!variable) return NO_VAL;

@@ -62,6 +62,14 @@ static bool take_number(Cursor *at, double *value) {
   return true;
 }
 
+static bool take_optional_number(Cursor *at, double *value) {
+  *value = NAN;
+  if (take(at, "None")) return true;
+  bool taken = take_number(at, value);
+  if (isnan(*value)) *value = copysign(NAN, -1);
+  return taken;
+}
+
 static int take_truth(Cursor *at) {
   if (take_any_case(at, "true") || take(at, "1")) return 1;
   return take_any_case(at, "false") || take(at, "0") ? 0 : -1;
@@ -113,7 +121,7 @@ static bool take_field(Scope *s, const Attr *attr, Cursor *at, void *field) {
     case ATTR_INT: return take_integer(at, field, false);
     case ATTR_OPTIONAL_INT: *(int64_t *)field = NONE; return take(at, "None") || take_integer(at, field, true);
     case ATTR_FLOAT: return take_number(at, field);
-    case ATTR_OPTIONAL_FLOAT: *(double *)field = NAN; return take(at, "None") || take_number(at, field);
+    case ATTR_OPTIONAL_FLOAT: return take_optional_number(at, field);
     case ATTR_BOOL: {
       int truth = take_truth(at);
       *(bool *)field = truth > 0;
@@ -179,7 +187,7 @@ static void parsed_attrs_destroy(void *self) {
   mem_free(parsed, parsed->bytes);
 }
 
-const ObjectType parsed_attrs_type = {"parsed attributes", parsed_attrs_destroy};
+static const ObjectType parsed_attrs_type = {"parsed attributes", parsed_attrs_destroy};
 
 static ParsedAttrs *seal(Scope *s, const AttrTable *table, const void *attrs, Device device) {
   if (s->failed) return NULL;

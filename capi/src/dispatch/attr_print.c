@@ -32,7 +32,7 @@ const char *attr_value_text(Scope *s, const Attr *attr, const void *attrs) {
     case ATTR_FLOAT:
     case ATTR_OPTIONAL_FLOAT:
       if (attr_exact(attr, attrs)) return scope_print(s, "%lld", (long long)attr_exact(attr, attrs));
-      if (attr->kind == ATTR_OPTIONAL_FLOAT && isnan(*(const double *)field)) return "None";
+      if (attr->kind == ATTR_OPTIONAL_FLOAT && is_none(*(const double *)field)) return "None";
       return scope_print(s, "%s", number_text(*(const double *)field).text);
     case ATTR_BOOL: return *(const bool *)field ? "True" : "False";
     case ATTR_OPTIONAL_BOOL: return word_at(s, "None,False,True", *(const int *)field + 1);

@@ -12,8 +12,6 @@ typedef struct {
   Device device; /* from a `ctx` attribute; of type 0 if none was given */
 } ParsedAttrs;
 
-extern const ObjectType parsed_attrs_type;
-
 /* Owned by the scope; NULL on failure. Unknown keys are errors, except `__key__` ones and when there is no table. */
 ParsedAttrs *parse_attrs(Scope *s, const AttrTable *table, int count, const char *const *keys,
                          const char *const *values);

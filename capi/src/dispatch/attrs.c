@@ -6,11 +6,31 @@ const Attr *find_attr(const AttrTable *table, const char *name) {
   return NULL;
 }
 
+AttrBytes attr_bytes(const Attr *attr, const void *attrs) {
+  const void *field = attr_field(attr, attrs);
+  const Shape *tuple = field;
+  const Numbers *list = field;
+  const char *const *text = field;
+  switch (attr->kind) {
+    case ATTR_INT:
+    case ATTR_OPTIONAL_INT:
+    case ATTR_FLOAT:
+    case ATTR_OPTIONAL_FLOAT: return (AttrBytes){field, sizeof(int64_t)};
+    case ATTR_BOOL: return (AttrBytes){field, sizeof(bool)};
+    case ATTR_OPTIONAL_BOOL:
+    case ATTR_CHOICE:
+    case ATTR_DTYPE: return (AttrBytes){field, sizeof(int)};
+    case ATTR_TUPLE:
+    case ATTR_SLICE_TUPLE: return (AttrBytes){tuple->dim, tuple->ndim * (int64_t)sizeof(int64_t)};
+    case ATTR_NUMBERS: return (AttrBytes){list->items, list->count * (int64_t)sizeof(double)};
+    case ATTR_TEXT: return (AttrBytes){*text, (int64_t)strlen(*text) + 1};
+    default: return (AttrBytes){0};
+  }
+}
+
 /* The bytes that a field points to, if it is a list or a text. */
 static size_t pointed_bytes(const Attr *attr, const void *attrs) {
-  if (attr->kind == ATTR_NUMBERS) return (size_t)((const Numbers *)attr_field(attr, attrs))->count * sizeof(double);
-  if (attr->kind == ATTR_TEXT) return strlen(*(const char **)attr_field(attr, attrs)) + 1;
-  return 0;
+  return attr->kind == ATTR_NUMBERS || attr->kind == ATTR_TEXT ? (size_t)attr_bytes(attr, attrs).length : 0;
 }
 
 size_t attrs_copy_bytes(const AttrTable *table, const void *attrs) {
@@ -41,31 +61,11 @@ void *attrs_copy(const AttrTable *table, void *to, const void *attrs) {
 }
 
 /* Numbers are compared by their bits: 0 and -0 differ, and None equals None. */
-static bool fields_equal(AttrKind kind, const void *a, const void *b) {
-  switch (kind) {
-    case ATTR_INT:
-    case ATTR_OPTIONAL_INT:
-    case ATTR_FLOAT:
-    case ATTR_OPTIONAL_FLOAT: return memcmp(a, b, sizeof(int64_t)) == 0;
-    case ATTR_BOOL: return *(const bool *)a == *(const bool *)b;
-    case ATTR_OPTIONAL_BOOL:
-    case ATTR_CHOICE:
-    case ATTR_DTYPE: return memcmp(a, b, sizeof(int)) == 0;
-    case ATTR_TUPLE:
-    case ATTR_SLICE_TUPLE: return shape_equal(a, b);
-    case ATTR_NUMBERS: {
-      const Numbers *x = a, *y = b;
-      return x->count == y->count && (!x->count || memcmp(x->items, y->items, (size_t)x->count * sizeof(double)) == 0);
-    }
-    case ATTR_TEXT: return strcmp(*(const char *const *)a, *(const char *const *)b) == 0;
-    default: return true;
-  }
-}
-
 bool attrs_equal(const AttrTable *table, const void *a, const void *b) {
   for (int i = 0; table && i < table->count; i++) {
     const Attr *attr = &table->attrs[i];
-    if (!fields_equal(attr->kind, attr_field(attr, a), attr_field(attr, b)) ||
+    AttrBytes x = attr_bytes(attr, a), y = attr_bytes(attr, b);
+    if (x.length != y.length || (x.length > 0 && memcmp(x.data, y.data, (size_t)x.length) != 0) ||
         attr_exact(attr, a) != attr_exact(attr, b))
       return false;
   }

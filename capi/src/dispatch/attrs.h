@@ -8,10 +8,14 @@
  * The table's order is the positional signature. Internal operators have tables too, so that any graph can be saved. */
 #pragma once
 
+#include <math.h>
+
 #include "tensor/shape.h"
 
 /* None, as an OPTIONAL_INT or inside a TUPLE. */
 #define NONE INT64_MIN
+/* None as an OPTIONAL_FLOAT is NAN. A NaN that the client gave, as in nan_to_num(x, posinf=nan), is held as -NAN. */
+static inline bool is_none(double number) { return isnan(number) && !signbit(number); }
 #define REQUIRED NULL
 
 /* Larger integers are refused when parsed, so sums and small multiples of attributes cannot overflow. */
@@ -27,7 +31,7 @@ typedef enum {
   ATTR_INT,            /* int64_t */
   ATTR_OPTIONAL_INT,   /* int64_t; NONE */
   ATTR_FLOAT,          /* double */
-  ATTR_OPTIONAL_FLOAT, /* double; None is NaN */
+  ATTR_OPTIONAL_FLOAT, /* double; see is_none() */
   ATTR_BOOL,           /* bool */
   ATTR_OPTIONAL_BOOL,  /* int; None is -1 */
   ATTR_CHOICE,         /* int: a position in `choices` */
@@ -55,12 +59,12 @@ typedef enum {
 
 typedef struct {
   const char *name;
-  AttrKind kind;
-  size_t offset;
+  AttrKind kind : 16;
+  unsigned exact_offset : 16; /* see EXACT_ATTR; 0 for any other */
+  uint32_t offset;
   const char *fallback; /* the default, as a client would write it, or REQUIRED */
   const char *doc;
   const char *choices;
-  size_t exact_offset; /* see EXACT_ATTR; 0 for any other */
 } Attr;
 
 typedef struct AttrTable {
@@ -76,24 +80,20 @@ typedef struct AttrTable {
 #define CHECKED_OFFSET(Struct, field, kind) _Generic(((Struct *)0)->field, FIELD_##kind : offsetof(Struct, field))
 
 #define NAMED_ATTR(name, Struct, field, kind, fallback, doc) \
-  { name, ATTR_##kind, CHECKED_OFFSET(Struct, field, kind), fallback, doc, NULL, 0 }
-#define ATTR(Struct, field, kind, fallback, doc)    \
-  {                                                 \
-#field, ATTR_##kind,                            \
-        _Generic(((Struct *)0)->field, FIELD_##kind \
-                 : offsetof(Struct, field)),        \
-        fallback, doc, NULL, 0                      \
-  }
+  { name, ATTR_##kind, 0, CHECKED_OFFSET(Struct, field, kind), fallback, doc, NULL }
+#define ATTR(Struct, field, kind, fallback, doc) NAMED_ATTR(#field, Struct, field, kind, fallback, doc)
+#define NAMED_CHOICE_ATTR(name, Struct, field, choices, fallback, doc) \
+  { name, ATTR_CHOICE, 0, CHECKED_OFFSET(Struct, field, CHOICE), fallback, doc, choices }
 #define CHOICE_ATTR(Struct, field, choices, fallback, doc) \
-  { #field, ATTR_CHOICE, CHECKED_OFFSET(Struct, field, CHOICE), fallback, doc, choices, 0 }
+  NAMED_CHOICE_ATTR(#field, Struct, field, choices, fallback, doc)
 /* A FLOAT or OPTIONAL_FLOAT that may stand for an element of an int64 array. A double rounds integers from 2^53 on, so
  * such a one is also kept in the int64_t field `exact`, which is 0 otherwise. */
 #define EXACT_ATTR(name, Struct, field, exact, kind, fallback, doc) \
-  { name, ATTR_##kind, CHECKED_OFFSET(Struct, field, kind), fallback, doc, NULL, CHECKED_OFFSET(Struct, exact, INT) }
+  { name, ATTR_##kind, CHECKED_OFFSET(Struct, exact, INT), CHECKED_OFFSET(Struct, field, kind), fallback, doc, NULL }
 #define CONTEXT_ATTR \
-  { "ctx", ATTR_CONTEXT, 0, "", "The context of the result, such as cpu(0).", NULL, 0 }
+  { "ctx", ATTR_CONTEXT, .fallback = "", .doc = "The context of the result, such as cpu(0)." }
 #define IGNORED_ATTR(name) \
-  { name, ATTR_IGNORED, 0, "None", "Accepted for compatibility; has no effect.", NULL, 0 }
+  { name, ATTR_IGNORED, .fallback = "None", .doc = "Accepted for compatibility; has no effect." }
 
 /* Defines `const AttrTable name`. Put `static` before it unless other families share it. */
 #define ATTRS(name, Struct, ...) GRAPH_ATTRS(name, Struct, 0, __VA_ARGS__)
@@ -121,3 +121,11 @@ size_t attrs_copy_bytes(const AttrTable *table, const void *attrs);
 void *attrs_copy(const AttrTable *table, void *to, const void *attrs);
 
 bool attrs_equal(const AttrTable *table, const void *a, const void *b);
+
+/* The bytes that say a field's value: for a tuple, a list or a text, its items. A tuple that is None has a negative
+ * length. */
+typedef struct {
+  const void *data;
+  int64_t length;
+} AttrBytes;
+AttrBytes attr_bytes(const Attr *attr, const void *attrs);

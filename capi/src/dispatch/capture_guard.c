@@ -1,5 +1,4 @@
 #include "dispatch/capture_guard.h"
-
 #include "tensor/sparse.h"
 
 static _Atomic uint32_t captures_begun;

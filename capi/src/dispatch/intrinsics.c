@@ -2,7 +2,6 @@
 
 #include "dispatch/batch.h"
 #include "dispatch/forward.h"
-#include "dispatch/node.h"
 #include "dispatch/registry.h"
 #include "dispatch/sparse.h"
 
@@ -38,14 +37,14 @@ static void view_shape(const Call *c, Shape *out) {
          shape_text(shape_of(c->in[0])).text, shape_text(&out[0]).text);
 }
 
-static void view_vjp(const Backward *b) { b->in_grad[0] = Reshape(b->out_grad[0], shape_of(b->in[0])); }
+void reshape_vjp(const Backward *b) { b->in_grad[0] = Reshape(b->out_grad[0], shape_of(b->in[0])); }
 
 const Op op_view = {"_view",
                     .attrs = &shape_attrs,
                     .inputs = "data",
                     .shape = view_shape,
                     .view = whole_view,
-                    .vjp = view_vjp,
+                    .vjp = reshape_vjp,
                     .batch = batch_reshape,
                     .jvp = reshape_jvp,
                     .doc = "The same elements in exactly the given shape."};
@@ -72,8 +71,6 @@ Val Detach(Val x) {
   return constant;
 }
 
-static void tie_vjp(const Backward *b) { b->in_grad[0] = b->out_grad[0]; }
-
 const Op op_tie = {"_tie",
                    .inputs = "data,anchor",
                    .shape = shape_like_first,
@@ -81,7 +78,7 @@ const Op op_tie = {"_tie",
                    .dtypes.free_inputs = AT(1),
                    .view = whole_view,
                    .sparse.apply = sparse_as_is,
-                   .vjp = tie_vjp,
+                   .vjp = identity_vjp,
                    .batch = batch_passing_on,
                    .jvp = reshape_jvp,
                    .gradient.never_for = AT(1),

@@ -29,6 +29,8 @@ typedef struct {
 } ShapeAttrs;
 extern const AttrTable shape_attrs;
 extern const Op op_view;
+/* The gradient rule of any operator that gives the elements of its first input another shape. */
+void reshape_vjp(const Backward *b);
 
 /* The value of `x`, with no history. */
 Val Detach(Val x);

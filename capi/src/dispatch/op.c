@@ -18,7 +18,7 @@ int op_input_count(const Op *op, const void *attrs) {
   const Attr *num_args = find_attr(op->attrs, "num_args");
   int64_t count = num_args ? *(const int64_t *)attr_field(num_args, attrs) : 0;
   /* `num_args` counts an operator's graphs too. */
-  return count > 0 ? (int)MIN(MAX(count - op->attrs->num_graphs, 0), INT32_MAX) : ANY_COUNT;
+  return count > 0 ? as_count(count - op->attrs->num_graphs) : ANY_COUNT;
 }
 
 const char *op_input_name(Scope *s, const Op *op, const void *attrs, int position) {
@@ -66,35 +66,31 @@ void infer_all_same(const Inference *i) {
   }
 }
 
-int no_outputs(const void *attrs) {
-  (void)attrs;
-  return 0;
-}
+void identity_vjp(const Backward *b) { b->in_grad[0] = b->out_grad[0]; }
 
-int64_t whole_view(const Call *c) {
-  (void)c;
-  return 0;
-}
+int no_outputs(const void *attrs UNUSED) { return 0; }
+
+int64_t whole_view(const Call *c UNUSED) { return 0; }
 
 Saves saves_for_bilinear(const Call *c) {
   return (Saves){.inputs = (is_tracked(c->in[0]) ? AT(1) : 0) | (is_tracked(c->in[1]) ? AT(0) : 0)};
+}
+
+DType always_bool(const Op *op UNUSED, const void *attrs UNUSED, DType input UNUSED, int output UNUSED) { return BOOL; }
+
+DType always_float32(const Op *op UNUSED, const void *attrs UNUSED, DType input UNUSED, int output UNUSED) {
+  return FLOAT32;
 }
 
 DType always_int64(const Op *op UNUSED, const void *attrs UNUSED, DType input UNUSED, int output UNUSED) {
   return INT64;
 }
 
-DType dtype_from_attr(const Op *op, const void *attrs, DType input, int output) {
-  (void)output;
+DType dtype_from_attr(const Op *op, const void *attrs, DType input, int output UNUSED) {
   const Attr *attr = op->attrs->attrs;
   while (attr->kind != ATTR_DTYPE) attr++;
   DType chosen = *(const DType *)attr_field(attr, attrs);
   return chosen == DTYPE_UNKNOWN ? input : chosen;
-}
-
-DType always_float32(const Op *op, const void *attrs, DType input, int output) {
-  (void)op, (void)attrs, (void)input, (void)output;
-  return FLOAT32;
 }
 
 bool require_dtype(const Call *c, int input, DType expected) {

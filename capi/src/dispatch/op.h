@@ -202,12 +202,17 @@ void infer_like_first(const Inference *i);
 void shape_all_same(const Call *c, Shape *out); /* all inputs and outputs have one shape */
 void infer_all_same(const Inference *i);
 int64_t whole_view(const Call *c);
+/* The first input gets the output's gradient as it is. The sweep sums or repeats it if their shapes differ. */
+void identity_vjp(const Backward *b);
 int no_outputs(const void *attrs);
-DType always_int64(const Op *op, const void *attrs, DType input, int output);
 Saves saves_for_bilinear(const Call *c); /* the gradient of each of the first two inputs reads only the other */
+DType always_bool(const Op *op, const void *attrs, DType input, int output);
+DType always_int64(const Op *op, const void *attrs, DType input, int output);
+DType always_float32(const Op *op, const void *attrs, DType input, int output);
 /* The operator's first DTYPE attribute, or the input's dtype if that is None. */
 DType dtype_from_attr(const Op *op, const void *attrs, DType input, int output);
-DType always_float32(const Op *op, const void *attrs, DType input, int output);
+/* For `count_inputs` and `count_outputs`: an attribute's value, within what an int holds. */
+static inline int as_count(int64_t value) { return (int)MAX(0, MIN(value, INT32_MAX)); }
 
 /* For `shape` hooks and bodies. Each fails, naming the input, unless it holds. */
 bool require_shape(const Call *c, int input, const Shape *expected);

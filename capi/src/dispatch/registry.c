@@ -48,8 +48,6 @@ __attribute__((constructor)) static void index_operators(void) {
 
 int op_count(void) { return num_ops; }
 
-const Op *op_at(int index) { return ops[index]; }
-
 static const Name *find_name(const char *name) {
   return bsearch(&(Name){name, 0}, names, (size_t)num_names, sizeof(Name), compare_names);
 }

@@ -18,7 +18,6 @@ const Op *find_op(const char *name);
 const char *const *op_names(int *count);
 
 int op_count(void);
-const Op *op_at(int index);
 
 /* The handle that clients know a listed operator by, and the way back: NULL if it is no such handle. */
 void *op_handle(const Op *op);

@@ -31,7 +31,7 @@ static Anomaly worst_anomaly(const Val *values, int count, int *position) {
   return worst;
 }
 
-/* An infinity that was asked for or passed on is no fault: masks are made of them. */
+/* An infinity is no fault if it was asked for, as by full(), or came from an input: attention masks hold them. */
 static void check_outputs(const Call *c, Anomaly given, int input) {
   Scope *s = c->scope;
   int output = 0;
@@ -57,7 +57,7 @@ void watch_forward(Call *c, void (*run)(Call *c)) {
   for (int i = 0; s->failed && i < c->num_out; i++) c->out[i] = poison(s);
 }
 
-/* The steps of a CachedOp are timed one by one. */
+/* A node that holds a graph, such as a CachedOp's, is not timed here, because its steps are timed one by one. */
 void watch_backward(const Backward *b, void (*rule)(const Backward *b)) {
   Scope *s = b->scope;
   int output = 0;

@@ -210,7 +210,7 @@ static const Op *add_variant(Scope *s, Registration *registration, const CustomP
   char *room = (char *)(variant->parameters + given->count);
   for (int i = 0; i < given->count; i++)
     variant->parameters[i] =
-        (Attr){store_text(&room, given->keys[i]), ATTR_TEXT, (size_t)i * sizeof(char *), REQUIRED, .doc = ""};
+        (Attr){store_text(&room, given->keys[i]), ATTR_TEXT, .offset = (uint32_t)(i * sizeof(char *)), .doc = ""};
   variant->type = &registration->type;
   variant->signature = store_text(&room, signature);
   variant->table = (AttrTable){(size_t)given->count * sizeof(char *), given->count, .attrs = variant->parameters};

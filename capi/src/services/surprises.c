@@ -6,7 +6,7 @@
 #include "kernels/convert.h"
 #include "ops/array/argmax.h"
 #include "ops/elementwise/arithmetic.h"
-#include "ops/elementwise/rounding.h"
+#include "ops/elementwise/remainder.h"
 #include "ops/primitive/reduction.h"
 
 /* In a capture there are none, so what depends on values goes unchecked there. */

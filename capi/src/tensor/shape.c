@@ -39,6 +39,12 @@ void shape_remove(Shape *shape, int axis) {
   for (shape->ndim--; axis < shape->ndim; axis++) shape->dim[axis] = shape->dim[axis + 1];
 }
 
+Shape shape_reversed(Shape shape) {
+  Shape result = shape;
+  for (int axis = 0; axis < shape.ndim; axis++) result.dim[axis] = shape.dim[shape.ndim - 1 - axis];
+  return result;
+}
+
 bool broadcast_shapes(const Shape *a, const Shape *b, Shape *result) {
   const Shape *shorter = a->ndim < b->ndim ? a : b;
   Shape joined = a->ndim < b->ndim ? *b : *a;
@@ -51,6 +57,11 @@ bool broadcast_shapes(const Shape *a, const Shape *b, Shape *result) {
   }
   *result = joined;
   return true;
+}
+
+bool broadcasts_to(const Shape *from, const Shape *to) {
+  Shape joined;
+  return broadcast_shapes(from, to, &joined) && shape_equal(&joined, to);
 }
 
 void shape_strides(const Shape *shape, int64_t strides[MAX_DIMS]) {

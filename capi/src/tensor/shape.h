@@ -54,9 +54,13 @@ int resolve_axis(Scope *s, const char *argument, int64_t axis, int ndim);
 void shape_insert(Scope *s, Shape *shape, int axis, int64_t size);
 static inline void shape_append(Scope *s, Shape *shape, int64_t size) { shape_insert(s, shape, shape->ndim, size); }
 void shape_remove(Shape *shape, int axis);
+Shape shape_reversed(Shape shape);
 
 /* NumPy's broadcasting. False, with `result` unspecified, if the shapes do not fit. */
 bool broadcast_shapes(const Shape *a, const Shape *b, Shape *result);
+
+/* Whether an array of shape `from` can be repeated to fill `to`. */
+bool broadcasts_to(const Shape *from, const Shape *to);
 
 /* Row-major strides, in elements. */
 void shape_strides(const Shape *shape, int64_t strides[MAX_DIMS]);

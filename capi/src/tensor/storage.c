@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "base/index_map.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/range_tree.h"
 #include "base/work.h"
+#include "tensor/digest.h"
 #include "tensor/packed.h"
 #include "tensor/tensor.h"
 
@@ -171,24 +171,7 @@ bool storage_prepare_write(Scope *s, Storage *storage, const char *data, size_t 
   return true;
 }
 
-/* A gradient that NumPy is viewing is fingerprinted in every training step, so this must keep up with memory. Each
- * lane's step can be undone, so a change to one word always shows. */
-static uint64_t fingerprint_of(const Storage *storage) {
-  enum { LANES = 4, HALF = 32 };
-  const uint64_t odd = 0x9E3779B97F4A7C15U;
-  uint64_t lanes[LANES] = {0}, sum = 0, word;
-  size_t at = 0;
-  for (; at + sizeof lanes <= storage->bytes; at += sizeof lanes)
-    for (size_t k = 0; k < LANES; k++) {
-      memcpy(&word, storage->data + at + k * sizeof word, sizeof word);
-      word += lanes[k] + 1;
-      word = (word ^ word >> HALF) * odd;
-      lanes[k] = word ^ word >> HALF;
-    }
-  for (int k = 0; k < LANES; k++) sum = mix_bits(sum + lanes[k]);
-  for (; at < storage->bytes; at++) sum += mix_bits((unsigned char)storage->data[at] + mix_bits(at));
-  return sum;
-}
+static uint64_t fingerprint_of(const Storage *storage) { return digest_bytes(0, storage->data, storage->bytes); }
 
 static bool may_change_unseen(const Storage *storage) { return storage->shared_outside && is_within_reach(storage); }
 

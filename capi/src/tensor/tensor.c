@@ -119,8 +119,7 @@ typedef struct {
   bool fill;
 } Write;
 
-static void write_pieces(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void write_pieces(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const Write *write = context;
   size_t first = (size_t)begin * COPY_PIECE, n = (size_t)MIN(end * COPY_PIECE, write->to->size) - first;
   char *to = write->to->data + first * dtype_bytes(write->to->dtype);

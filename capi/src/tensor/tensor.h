@@ -96,10 +96,13 @@ static inline bool require_array(Val x, const char *argument) {
 }
 
 /* Whether nothing else can see the elements of `x`, so that its one holder may overwrite them. */
-static inline bool is_unshared(const Tensor *x) {
+static inline bool has_private_elements(const Tensor *x) {
   return x->storage && object_is_unshared(x) && object_is_unshared(x->storage) && !x->storage->is_borrowed &&
-         !x->storage->is_watched && !x->is_literal && !x->node;
+         !x->storage->is_watched && !x->is_literal;
 }
+
+/* The same, and it has no history. */
+static inline bool is_unshared(const Tensor *x) { return has_private_elements(x) && !x->node; }
 
 static inline bool overlaps(Val a, Val b) {
   if (UNLIKELY(is_sparse(a) || is_sparse(b))) return a.t->sparse == b.t->sparse;

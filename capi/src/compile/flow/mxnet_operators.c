@@ -200,7 +200,7 @@ typedef struct {
 static GRAPH_ATTRS(subgraph_attrs, SubgraphAttrs, 1, IGNORED_ATTR("static_alloc"), IGNORED_ATTR("static_shape"),
                    IGNORED_ATTR("is_dynamic"), IGNORED_ATTR("inline_limit"), IGNORED_ATTR("forward_bulk_size"),
                    IGNORED_ATTR("backward_bulk_size"), IGNORED_ATTR("data_indices"), IGNORED_ATTR("param_indices"),
-                   {"subgraph", ATTR_IGNORED, 0, "None", .doc = "The graph, as JSON."});
+                   {"subgraph", ATTR_IGNORED, .fallback = "None", .doc = "The graph, as JSON."});
 
 static const int *subgraph_routes(Scope *s, const void *attrs, int num_in) {
   const Subgraphs *graphs = ((const SubgraphAttrs *)attrs)->graphs;

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "dispatch/intrinsics.h"
 #include "dispatch/registry.h"
 #include "kernels/convert.h"
 

@@ -12,8 +12,6 @@
 #include "ops/primitive/copy.h"
 #include "ops/primitive/reduction.h"
 
-static Val is_finite(Val x) { return Less(Abs(x), Like(x, INFINITY)); }
-
 /* ---- norm ---- */
 
 /* Whether no square can have overflowed, and none that underflowed can have mattered. */
@@ -34,7 +32,7 @@ static void euclidean_kernel(const Call *c) {
     copy_values(c->out[0], Sqrt(squares));
     return;
   }
-  Val largest = Max(Abs(x), axes), unit = Where(And(largest, is_finite(largest)), largest, Like(x, 1));
+  Val largest = Max(Abs(x), axes), unit = Where(And(largest, IsFinite(largest)), largest, Like(x, 1));
   copy_values(c->out[0], Mul(unit, Sqrt(SquareSum(Div(x, unit), axes))));
 }
 
@@ -124,9 +122,7 @@ static ATTRS(all_finite_attrs, FiniteAttrs, INIT_OUTPUT_ATTR);
 static ATTRS(multi_all_finite_attrs, FiniteAttrs, ATTR(FiniteAttrs, num_arrays, INT, "1", "How many arrays there are."),
              INIT_OUTPUT_ATTR);
 
-static int count_arrays(const void *attrs) {
-  return (int)MAX(0, MIN(((const FiniteAttrs *)attrs)->num_arrays, INT32_MAX));
-}
+static int count_arrays(const void *attrs) { return as_count(((const FiniteAttrs *)attrs)->num_arrays); }
 
 static void all_finite_body(const Call *c) {
   bool continues = !((const FiniteAttrs *)c->attrs)->init_output && c->into && present(c->into[0]);
@@ -134,7 +130,7 @@ static void all_finite_body(const Call *c) {
   for (int i = 0; i < c->num_in; i++) {
     Val x = c->in[i];
     if (size_of(x) == 0 || !dtype_is_float(dtype_of(x))) continue;
-    Val finite = And(is_finite(Min(x, all_axes(x))), is_finite(Max(x, all_axes(x))));
+    Val finite = And(IsFinite(Min(x, all_axes(x))), IsFinite(Max(x, all_axes(x))));
     verdict = Mask(Reshape(finite, &SHAPE(1)), verdict);
   }
   c->out[0] = Reshape(verdict, &SHAPE(1));

@@ -2,7 +2,12 @@
 #include "ops/array/padding.h"
 
 #include "dispatch/registry.h"
+#include "ops/array/indexing.h"
 #include "ops/array/joining.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/remainder.h"
+#include "ops/elementwise/where.h"
+#include "ops/primitive/range.h"
 
 Window padded_interior(Scope *s, const Shape *inner, const Shape *before, const Shape *after) {
   Shape whole = *inner;
@@ -16,6 +21,17 @@ Window padded_interior(Scope *s, const Shape *inner, const Shape *before, const 
 Val Pad(Val x, const Shape *before, const Shape *after, double value) {
   Window window = padded_interior(x.scope, shape_of(x), before, after);
   return shape_equal(&window.whole, shape_of(x)) ? x : Embed(x, &window, value);
+}
+
+/* Take() clips positions, which is what repeats the edge. */
+Val Extend(Val x, int axis, int64_t before, int64_t after, MarginRule rule) {
+  int64_t size = dim_of(x, axis);
+  Val positions = AddScalar(Arange(x.scope, before + size + after, INT64), (double)-before);
+  if (rule == MARGIN_EDGE || size == 1) return Take(x, positions, axis);
+  double period = (double)(rule == MARGIN_WRAP ? size : rule == MARGIN_REFLECT ? 2 * size - 2 : 2 * size);
+  Val phase = Mod(positions, Like(positions, period));
+  if (rule != MARGIN_WRAP) phase = Minimum(phase, Sub(Like(phase, period - (rule == MARGIN_SYMMETRIC)), phase));
+  return Take(x, phase, axis);
 }
 
 enum { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT };

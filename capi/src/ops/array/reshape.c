@@ -4,16 +4,9 @@
 #include "dispatch/forward.h"
 #include "dispatch/registry.h"
 
-static void restore_shape(const Backward *b) { b->in_grad[0] = Reshape(b->out_grad[0], shape_of(b->in[0])); }
-#define CHANGES_SHAPE .view = whole_view, .vjp = restore_shape, .batch = batch_reshape, .jvp = reshape_jvp
+#define CHANGES_SHAPE .view = whole_view, .vjp = reshape_vjp, .batch = batch_reshape, .jvp = reshape_jvp
 
 enum { KEEP_SIZE = 0, WHAT_IS_LEFT = -1, KEEP_REST = -2, MERGE_TWO = -3, SPLIT_IN_TWO = -4 };
-
-static Shape reversed(const Shape *shape) {
-  Shape result = *shape;
-  for (int axis = 0; axis < shape->ndim; axis++) result.dim[axis] = shape->dim[shape->ndim - 1 - axis];
-  return result;
-}
 
 /* UNKNOWN if any of sizes [begin, end) is. */
 static int64_t known_product(const Shape *shape, int begin, int end) {
@@ -61,11 +54,12 @@ static bool follow_codes(Scope *s, const Shape *from, const Shape *codes, Shape 
 }
 
 Shape decode_reshape(Scope *s, const Shape *from, const Shape *codes, bool reverse) {
-  Shape to = SCALAR_SHAPE, source = reverse ? reversed(from) : *from, list = reverse ? reversed(codes) : *codes;
+  Shape to = SCALAR_SHAPE, source = reverse ? shape_reversed(*from) : *from,
+        list = reverse ? shape_reversed(*codes) : *codes;
   if (!follow_codes(s, &source, &list, &to))
     fail(s, "shape: expected sizes and codes (0, one -1, -2, -3, -4) that fit %s, got %s", shape_text(from).text,
          shape_text(codes).text);
-  return reverse ? reversed(&to) : to;
+  return reverse ? shape_reversed(to) : to;
 }
 
 typedef struct {
@@ -157,23 +151,23 @@ static ATTRS(reshape_like_attrs, ReshapeLikeAttrs,
 
 typedef struct {
   int begin, end;
-} AxisRange;
+} AxisSpan;
 
-static AxisRange axis_range(Val x, const char *name, int64_t begin, int64_t end) {
+static AxisSpan chosen_span(Val x, const char *name, int64_t begin, int64_t end) {
   int ndim = ndim_of(x);
   begin = begin == NONE ? 0 : begin < 0 ? begin + ndim : begin;
   end = end == NONE ? ndim : end < 0 ? end + ndim : end;
   if (!REQUIRE(x.scope, 0 <= begin && begin <= end && end <= ndim,
                "%s_begin and %s_end: expected a range of the %d axes, got %lld to %lld", name, name, ndim,
                (long long)begin, (long long)end))
-    return (AxisRange){0, 0};
-  return (AxisRange){(int)begin, (int)end};
+    return (AxisSpan){0, 0};
+  return (AxisSpan){(int)begin, (int)end};
 }
 
 static void reshape_like_shape(const Call *c, Shape *out) {
   const ReshapeLikeAttrs *a = c->attrs;
-  AxisRange dropped = axis_range(c->in[0], "lhs", a->lhs_begin, a->lhs_end);
-  AxisRange taken = axis_range(c->in[1], "rhs", a->rhs_begin, a->rhs_end);
+  AxisSpan dropped = chosen_span(c->in[0], "lhs", a->lhs_begin, a->lhs_end);
+  AxisSpan taken = chosen_span(c->in[1], "rhs", a->rhs_begin, a->rhs_end);
   out[0] = *shape_of(c->in[0]);
   for (int k = dropped.begin; k < dropped.end; k++) shape_remove(&out[0], dropped.begin);
   for (int k = taken.end - 1; k >= taken.begin; k--)

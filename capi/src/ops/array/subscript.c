@@ -90,7 +90,7 @@ static Val true_positions(Val mask) {
     fail(mask.scope,
          "mask: how many elements it selects depends on its values, which a traced function does not have. "
          "Use `where`, or assign one value to all that it selects");
-  if (is_sparse(mask)) mask = stored_densely(mask);
+  mask = densified(mask);
   if (!require_value(mask, "mask")) return poison(mask.scope);
   const uint8_t *is_true = data_of(mask);
   int64_t count = 0;
@@ -189,8 +189,8 @@ static Shape without_extra_axes(Val value, const Shape *selection) {
 }
 
 static bool fits(Val value, const Shape *selection) {
-  Shape shape = without_extra_axes(value, selection), joint;
-  return broadcast_shapes(&shape, selection, &joint) && shape_equal(&joint, selection);
+  Shape shape = without_extra_axes(value, selection);
+  return broadcasts_to(&shape, selection);
 }
 
 static Val fitted(Val value, DType dtype, const Shape *selection) {

@@ -108,10 +108,7 @@ static void diag_body(const Call *c) {
   const DiagAttrs *a = c->attrs;
   Val x = c->in[0];
   if (ndim_of(x) == 1) {
-    int64_t side = size_of(x) + MAX(a->k, -a->k);
-    if (!check_shape(s, &SHAPE(side, side))) return;
-    Window window = diagonal_window(s, &SHAPE(side, side), 0, 1, a->k);
-    c->out[0] = Embed(x, &window, 0);
+    c->out[0] = DiagonalMatrix(x, a->k);
     return;
   }
   int rows = resolve_axis(s, "axis1", a->axis1, ndim_of(x)), columns = resolve_axis(s, "axis2", a->axis2, ndim_of(x));

@@ -1,13 +1,13 @@
 #include "ops/elementwise/arithmetic.h"
 
 #include "dispatch/registry.h"
-#include "dispatch/sparse.h"
 #include "fuse/elementwise.h"
 #include "kernels/arithmetic.h"
 #include "ops/elementwise/operators.h"
+#include "tensor/sparse.h"
 
 static Val negative_vjp(Val g, Val x UNUSED, Val y UNUSED) { return Neg(g); }
-static Val passed_on(Val g, Val a UNUSED, Val b UNUSED, Val y UNUSED) { return g; }
+Val passed_on(Val g, Val a UNUSED, Val b UNUSED, Val y UNUSED) { return g; }
 static Val negated(Val g, Val a UNUSED, Val b UNUSED, Val y UNUSED) { return Neg(g); }
 static Val mul_lhs_vjp(Val g, Val a UNUSED, Val b, Val y UNUSED) { return Mul(g, b); }
 static Val mul_rhs_vjp(Val g, Val a, Val b UNUSED, Val y UNUSED) { return Mul(g, a); }

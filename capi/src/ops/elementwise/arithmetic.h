@@ -16,6 +16,9 @@ static inline Val Scaled(Val x, double factor) { return factor == 1 ? x : MulSca
 /* Adds `x`, which broadcasts to it, into the elements of `total`, outside any tape. A sparse `x` has its shape. */
 void add_in_place(Val total, Val x);
 
+/* The rule for an operand in which a binary function has slope 1. */
+Val passed_on(Val g, Val a, Val b, Val y);
+
 extern const Op op_div_scalar;
 
 /* In any of their forms: on one shape, broadcasting, or with a scalar. */

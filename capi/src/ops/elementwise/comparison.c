@@ -3,10 +3,10 @@
 #include "dispatch/registry.h"
 #include "fuse/elementwise.h"
 #include "ops/elementwise/operators.h"
+#include "ops/elementwise/rounding.h"
 
 #define TRUTH(condition) ((condition) ? (real)1 : 0)
 
-DType always_bool(const Op *op UNUSED, const void *attrs UNUSED, DType input UNUSED, int output UNUSED) { return BOOL; }
 #define GIVES_BOOL .dtypes.output = always_bool, .gradient.never_for = ALL_POSITIONS
 
 /* The same-shape, broadcasting and scalar forms of one predicate, and the last two again with a bool result. None is
@@ -49,6 +49,7 @@ Val LessEqual(Val a, Val b) { return APPLY(&op_broadcast_lesser_equal, NULL, a, 
 Val And(Val a, Val b) { return APPLY(&op_broadcast_logical_and, NULL, a, b); }
 Val Or(Val a, Val b) { return APPLY(&op_broadcast_logical_or, NULL, a, b); }
 Val Not(Val x) { return APPLY(&op_logical_not, NULL, x); }
+Val IsFinite(Val x) { return Less(Abs(x), Like(x, INFINITY)); }
 
 OPERATORS(comparison, FORMS(equal), FORMS(not_equal), FORMS(greater), FORMS(greater_equal), FORMS(lesser),
           FORMS(lesser_equal), FORMS(logical_and), FORMS(logical_or), FORMS(logical_xor), &op_logical_not);

@@ -13,3 +13,5 @@ Val LessEqual(Val a, Val b);
 Val And(Val a, Val b);
 Val Or(Val a, Val b);
 Val Not(Val x);
+/* For floats. */
+Val IsFinite(Val x);

@@ -36,7 +36,7 @@ UNARY_LOOPS(log10_loops, COST_POLYNOMIAL, v_log10(x));
 static Val log10_vjp(Val g, Val x, Val y UNUSED) { return Div(g, Mul(x, Like(x, M_LN10))); }
 const Op op_log10 = {"log10", "_sparse_log10", UNARY(log10_loops, log10_vjp), .doc = "Logarithm to base 10."};
 
-/* Equal operands may both be infinite, and then have no difference. */
+/* Equal operands are a case of their own, because the difference of two infinities is NaN. */
 BINARY_LOOPS(logaddexp_loops, 2 * COST_POLYNOMIAL, a == b ? a + (real)M_LN2 : MAX(a, b) + v_softplus(-v_abs(a - b)));
 static Val logaddexp_lhs_vjp(Val g, Val a, Val b, Val y UNUSED) {
   Val same_infinity = And(Equal(a, b), Equal(Abs(a), Like(a, INFINITY)));

@@ -29,8 +29,6 @@ static Val ldexp_rhs_vjp(Val g, Val a UNUSED, Val b UNUSED, Val y) { return Mul(
 static const ElementFunction scaling = {&ldexp_loops, .binary_vjp = {ldexp_lhs_vjp, ldexp_rhs_vjp}};
 const Op op_ldexp = {"_ldexp", BROADCASTING(&scaling), .doc = "lhs times 2 to the power rhs."};
 
-static Val passed_on(Val g, Val a UNUSED, Val b UNUSED, Val y UNUSED) { return g; }
-
 SCALAR_LOOPS(nextafter_loops, BINARY, 2, LIBM_FOR(a, nextafter)(a, b));
 static const ElementFunction next_float = {&nextafter_loops, .binary_vjp = {passed_on}};
 const Op op_nextafter = {"_nextafter", BROADCASTING(&next_float),

@@ -17,9 +17,6 @@ extern const Op op_relu, op_sigmoid;
 extern const Op op_copysign, op_ldexp, op_nextafter, op_next_half;
 extern const Op op_bitwise_and, op_bitwise_or, op_bitwise_xor, op_left_shift, op_right_shift, op_gcd;
 
-/* For OpDtypes.output. */
-DType always_bool(const Op *op, const void *attrs, DType input, int output);
-
 /* Predicates whose result is bool: on two arrays that broadcast, and on an array and a scalar. */
 #define DECLARE_PREDICATE(name) extern const Op op_is_##name, op_is_##name##_scalar
 DECLARE_PREDICATE(equal);

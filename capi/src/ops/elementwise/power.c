@@ -115,7 +115,7 @@ const Op op_rpower_scalar = {"_rpower_scalar", "_RPowerScalar", WITH_SCALAR_FIRS
 
 BINARY_LOOPS(hypot_loops, COST_POLYNOMIAL, v_hypot(a, b));
 
-/* Gives 0 at the origin. */
+/* Where both sides are 0 this divides by 1, so that the gradient is 0 and not NaN. */
 static Val hypot_side_vjp(Val g, Val side, Val y) { return Mul(g, Div(side, Add(y, Not(y)))); }
 static Val hypot_lhs_vjp(Val g, Val a, Val b UNUSED, Val y) { return hypot_side_vjp(g, a, y); }
 static Val hypot_rhs_vjp(Val g, Val a UNUSED, Val b, Val y) { return hypot_side_vjp(g, b, y); }

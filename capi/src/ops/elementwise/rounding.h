@@ -1,4 +1,4 @@
-/* Signs, rounding and remainders. */
+/* Signs and rounding. */
 #pragma once
 
 #include "dispatch/intrinsics.h"
@@ -7,5 +7,3 @@ Val Abs(Val x);
 Val Sign(Val x);
 Val Floor(Val x);
 Val Round(Val x);
-/* Broadcasts. The result has the sign of `b`, and is 0 where `b` is. */
-Val Mod(Val a, Val b);

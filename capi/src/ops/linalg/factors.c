@@ -12,10 +12,9 @@
 #include "ops/primitive/batching.h"
 #include "ops/primitive/copy.h"
 #include "ops/primitive/range.h"
+#include "ops/primitive/window.h"
 
 static const EliminationKernels *elimination(const Call *c) { return elimination_kernels(dtype_of(c->in[0])); }
-static Val times(Val a, Val b) { return BatchMatmul(a, b, false, false); }
-
 static void square_shape(const Call *c, Shape *out) {
   if (require_square(c)) shape_like_first(c, out);
 }
@@ -81,8 +80,8 @@ static void potri_kernel(const Call *c) {
 
 static void potri_vjp(const Backward *b) {
   bool lower = is_lower(b->attrs);
-  Val y = b->out[0], factor = Triangle(b->in[0], lower), g = times(times(y, PlusTransposed(b->out_grad[0])), y);
-  b->in_grad[0] = Neg(Triangle(lower ? times(g, factor) : times(factor, g), lower));
+  Val y = b->out[0], factor = Triangle(b->in[0], lower), g = Times(Times(y, PlusTransposed(b->out_grad[0])), y);
+  b->in_grad[0] = Neg(Triangle(lower ? Times(g, factor) : Times(factor, g), lower));
 }
 
 static const Op op_potri = {
@@ -205,10 +204,7 @@ static const Op op_slogdet = {
 
 static void gelqf_shape(const Call *c, Shape *out) {
   Val a = c->in[0];
-  if (!require_matrices(c) ||
-      !REQUIRE(c->scope, dim_of(a, -2) <= dim_of(a, -1), "A: expected no more rows than columns, got shape %s",
-               shape_text(shape_of(a)).text))
-    return;
+  if (!require_wide(c)) return;
   out[0] = out[1] = *shape_of(a);
   out[1].dim[ndim_of(a) - 1] = dim_of(a, -2);
 }
@@ -220,7 +216,7 @@ static void gelqf_kernel(const Call *c) {
 static void gelqf_vjp(const Backward *b) {
   Val q = b->out[0], l = b->out[1], q_grad = gradient_of(b, 0);
   Val mixed = Sub(BatchMatmul(l, gradient_of(b, 1), true, false), BatchMatmul(q_grad, q, false, true));
-  b->in_grad[0] = solve_transposed(l, Add(q_grad, times(mirrored_lower(mixed), q)));
+  b->in_grad[0] = solve_transposed(l, Add(q_grad, Times(mirrored_lower(mixed), q)));
 }
 
 static const Op op_gelqf = {
@@ -250,10 +246,10 @@ static void syevd_vjp(const Backward *b) {
   Val u = b->out[0], values = b->out[1], inner = DiagonalMatrix(gradient_of(b, 1), 0);
   if (present(b->out_grad[0])) {
     Val gaps = Sub(ExpandDims(values, -2), ExpandDims(values, -1));
-    Val turning = Mask(gaps, Div(BatchMatmul(u, b->out_grad[0], false, true), Where(gaps, gaps, Like(gaps, 1))));
+    Val turning = QuotientOrZero(BatchMatmul(u, b->out_grad[0], false, true), gaps);
     inner = Add(inner, MulScalar(PlusTransposed(turning), 0.5));
   }
-  b->in_grad[0] = times(BatchMatmul(u, inner, true, false), u);
+  b->in_grad[0] = Times(BatchMatmul(u, inner, true, false), u);
 }
 
 static const Op op_syevd = {LINALG_NAMES("syevd"),

@@ -187,19 +187,19 @@ static int64_t batch_dot_product(const Call *c, Gemm *product) {
 }
 
 static void batch_dot_vjp(const Backward *b) {
-  product_gradients(b, &op_batch_dot, b->out_grad[0], b->in[0], b->in[1], *(const DotAttrs *)b->attrs);
+  product_gradients(b, b->op, b->out_grad[0], b->in[0], b->in[1], *(const DotAttrs *)b->attrs);
 }
 
-const Op op_batch_dot = {"batch_dot",
-                         .aliases = "_npx_batch_dot",
-                         .doc = "The matrix product over the last two axes, for each index of the leading ones.",
-                         .attrs = &dot_attrs,
-                         .inputs = "lhs,rhs",
-                         .shape = batch_dot_shape,
-                         .infer = batch_dot_infer,
-                         PRODUCT_OP(batch_dot_product),
-                         .vjp = batch_dot_vjp,
-                         .batch = batch_dot_batch};
+static const Op op_batch_dot = {"batch_dot",
+                                .aliases = "_npx_batch_dot",
+                                .doc = "The matrix product over the last two axes, for each index of the leading ones.",
+                                .attrs = &dot_attrs,
+                                .inputs = "lhs,rhs",
+                                .shape = batch_dot_shape,
+                                .infer = batch_dot_infer,
+                                PRODUCT_OP(batch_dot_product),
+                                .vjp = batch_dot_vjp,
+                                .batch = batch_dot_batch};
 
 Val BatchMatmul(Val a, Val b, bool transpose_a, bool transpose_b) {
   bool single = ndim_of(a) == 2 && ndim_of(b) == 2;

@@ -13,7 +13,7 @@ typedef struct {
   bool no_bias, flatten;
 } FullyConnectedAttrs;
 
-extern const Op op_dot, op_batch_dot, op_fully_connected;
+extern const Op op_dot, op_fully_connected;
 
 /* The `sparse.apply` hook of dot. */
 bool dot_sparse(const Call *c);

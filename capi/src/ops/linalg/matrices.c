@@ -3,6 +3,8 @@
 #include "base/parallel.h"
 #include "ops/array/transpose.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/where.h"
+#include "ops/linalg/matmul.h"
 
 enum { SLOWER_THAN_GEMM = 4, NANOSECONDS_PER_ELEMENT = 4 };
 
@@ -16,6 +18,13 @@ bool require_square(const Call *c) {
                                         "A: expected square matrices, got shape %s", shape_text(shape_of(a)).text);
 }
 
+bool require_wide(const Call *c) {
+  Val a = c->in[0];
+  return require_matrices(c) &&
+         REQUIRE(c->scope, dim_of(a, -2) <= dim_of(a, -1), "A: expected no more rows than columns, got shape %s",
+                 shape_text(shape_of(a)).text);
+}
+
 Shape batch_shape(Val x, int dropped) {
   Shape shape = *shape_of(x);
   shape.ndim -= dropped;
@@ -27,6 +36,8 @@ Val PerMatrix(Val x, Val matrices) {
   return Reshape(x, &shape);
 }
 
+Val Times(Val a, Val b) { return BatchMatmul(a, b, false, false); }
+Val QuotientOrZero(Val x, Val y) { return Mask(y, Div(x, Where(y, y, Like(y, 1)))); }
 Val Transposed(Val x) { return SwapAxes(x, -2, -1); }
 Val PlusTransposed(Val x) { return Add(x, Transposed(x)); }
 

@@ -13,10 +13,11 @@ typedef struct {
 } TriangularAttrs;
 #define LOWER_ATTR(Struct) ATTR(Struct, lower, BOOL, "True", "Use the lower triangle, rather than the upper.")
 
-/* Fail unless in[0] is floating-point with enough axes; a batch of such matrices; of square ones. */
+/* Each fails unless in[0] is floating-point and has enough axes. Wide matrices have no more rows than columns. */
 bool require_floats(const Call *c, int lowest_rank);
 static inline bool require_matrices(const Call *c) { return require_floats(c, 2); }
 bool require_square(const Call *c);
+bool require_wide(const Call *c);
 
 /* The shape of `x` less its last `dropped` axes, and (1,) if none is left. */
 Shape batch_shape(Val x, int dropped);
@@ -28,12 +29,15 @@ static inline Axes matrix_axes(Val x) { return axis_range(ndim_of(x) - 2, ndim_o
  * <expected>", unless that is NULL. */
 void run_on_matrices(const Call *c, MatrixKernel kernel, MatrixJob job, const char *expected);
 
+/* The matrix product. */
+Val Times(Val a, Val b);
+/* x / y element by element, and 0 where y is 0. */
+Val QuotientOrZero(Val x, Val y);
 Val Transposed(Val x);
 /* x + x^T */
 Val PlusTransposed(Val x);
 
 Val Diagonal(Val x, int64_t offset);
-Val DiagonalMatrix(Val x, int64_t offset);
 /* Square matrices with zeros outside one triangle. */
 Val Triangle(Val x, bool lower);
 

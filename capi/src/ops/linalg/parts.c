@@ -34,13 +34,6 @@ Val Diagonal(Val x, int64_t offset) {
   return ReadWindow(x, &window);
 }
 
-Val DiagonalMatrix(Val x, int64_t offset) {
-  Shape shape = square_shape(x, dim_of(x, -1) + llabs(offset));
-  if (x.scope->failed || !check_shape(x.scope, &shape)) return poison(x.scope);
-  Window window = diagonal_window(x.scope, &shape, shape.ndim - 2, shape.ndim - 1, offset);
-  return Embed(x, &window, 0);
-}
-
 static bool require_offset_inside(const Call *c) {
   long long offset = ((const PartAttrs *)c->attrs)->offset, n = dim_of(c->in[0], -1);
   return require_square(c) &&

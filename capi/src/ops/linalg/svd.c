@@ -9,17 +9,9 @@
 #include "ops/linalg/matmul.h"
 #include "ops/primitive/batching.h"
 
-static Val times(Val a, Val b) { return BatchMatmul(a, b, false, false); }
-
-/* x / y, and 0 where y is 0. */
-static Val quotient_or_zero(Val x, Val y) { return Mask(y, Div(x, Where(y, y, Like(y, 1)))); }
-
 static void svd_shape(const Call *c, Shape *out) {
   Val a = c->in[0];
-  if (!require_matrices(c) ||
-      !REQUIRE(c->scope, dim_of(a, -2) <= dim_of(a, -1), "A: expected no more rows than columns, got shape %s",
-               shape_text(shape_of(a)).text))
-    return;
+  if (!require_wide(c)) return;
   out[0] = out[2] = *shape_of(a);
   out[0].dim[ndim_of(a) - 1] = dim_of(a, -2);
   out[1] = batch_shape(a, 1);
@@ -43,13 +35,13 @@ static void svd_vjp(const Backward *b) {
   Val inner = Mul(ExpandDims(gradient_of(b, 1), -1), right);
   if (present(b->out_grad[0]) || present(b->out_grad[2])) {
     Val of_left = turning(left, gradient_of(b, 0)), of_right = turning(right, gradient_of(b, 2));
-    Val together = quotient_or_zero(Add(of_left, of_right), Sub(by_column, by_row));
-    Val apart = quotient_or_zero(Sub(of_left, of_right), Add(by_column, by_row));
-    inner = Add(inner, times(MulScalar(Add(together, apart), 0.5), right));
+    Val together = QuotientOrZero(Add(of_left, of_right), Sub(by_column, by_row));
+    Val apart = QuotientOrZero(Sub(of_left, of_right), Add(by_column, by_row));
+    inner = Add(inner, Times(MulScalar(Add(together, apart), 0.5), right));
   }
   if (present(b->out_grad[2]) && dim_of(right, -2) < dim_of(right, -1)) {
-    Val outside = Sub(b->out_grad[2], times(BatchMatmul(b->out_grad[2], right, false, true), right));
-    inner = Add(inner, quotient_or_zero(outside, by_row));
+    Val outside = Sub(b->out_grad[2], Times(BatchMatmul(b->out_grad[2], right, false, true), right));
+    inner = Add(inner, QuotientOrZero(outside, by_row));
   }
   b->in_grad[0] = BatchMatmul(left, inner, true, false);
 }
@@ -85,7 +77,7 @@ static void pseudo_inverse_body(const Call *c) {
   if (!REQUIRE(c->scope, shape_equal(shape_of(kept), shape_of(svd.values)),
                "rcond: expected one for all matrices or for each, got shape %s", shape_text(shape_of(c->in[1])).text))
     return;
-  Val inverses = quotient_or_zero(kept, Mask(kept, svd.values));
+  Val inverses = QuotientOrZero(kept, Mask(kept, svd.values));
   c->out[0] = BatchMatmul(svd.right, Mul(ExpandDims(inverses, -1), svd.left), true, false);
 }
 
@@ -96,7 +88,7 @@ static void pseudo_inverse_vjp(const Backward *b) {
   Val a = is_tall ? Transposed(b->in[0]) : b->in[0], p = is_tall ? Transposed(b->out[0]) : b->out[0];
   Val g = is_tall ? Transposed(b->out_grad[0]) : b->out_grad[0], overlap = BatchMatmul(p, g, true, false);
   Val left = BatchMatmul(overlap, p, true, true), right = BatchMatmul(BatchMatmul(p, p, true, false), g, false, true);
-  Val off_range = Sub(left, times(times(a, p), left)), off_rows = Sub(right, times(times(right, p), a));
+  Val off_range = Sub(left, Times(Times(a, p), left)), off_rows = Sub(right, Times(Times(right, p), a));
   Val grad = Sub(Add(off_range, off_rows), BatchMatmul(overlap, p, false, true));
   b->in_grad[0] = is_tall ? Transposed(grad) : grad;
 }

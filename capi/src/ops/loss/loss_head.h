@@ -16,7 +16,7 @@ enum { UNNORMALIZED, BY_BATCH, BY_VALID };
 /* `gradient` over the number of ones in `valid`, or over 1 if there are none. */
 Val over_valid_count(Val gradient, Val valid);
 
-/* For Op.ignores_head_gradient. */
+/* For OpGradient.ignores_head. */
 bool always_ignored(const void *attrs);
 
 /* Labels may come in any shape that has enough entries, so `usual` only fills in for one that is not known. */

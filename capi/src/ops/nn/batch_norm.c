@@ -1,11 +1,11 @@
 #include "ops/nn/batch_norm.h"
 
 #include "dispatch/registry.h"
+#include "kernels/reduce.h"
 #include "ops/elementwise/activation.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/power.h"
 #include "ops/primitive/copy.h"
-#include "ops/primitive/reduction.h"
 #include "ops/primitive/standardize.h"
 
 Val update_moving_average(Val average, Val latest, double momentum) {
@@ -74,8 +74,7 @@ static void normalize(const Call *c, int64_t channel_axis) {
   c->out[OUTPUT] = Cast(y, dtype_of(c->in[DATA]));
 }
 
-static DType batch_norm_dtype(const Op *op, const void *attrs, DType input, int output) {
-  (void)op, (void)attrs;
+static DType batch_norm_dtype(const Op *op UNUSED, const void *attrs UNUSED, DType input, int output) {
   return output == OUTPUT ? input : accumulator_dtype(input);
 }
 

@@ -84,7 +84,7 @@ static bool batch_as_examples(const Batch *b) {
   return true;
 }
 
-/* Otherwise they become more groups, whose channels do not mix. */
+/* Items with filters of their own become more groups of one call, whose channels do not mix. */
 static bool convolution_batch(const Batch *b) {
   bool gives_weight = b->op == &op_convolution_weight;
   if (!gives_weight && !memchr(b->in_batched + 1, true, (size_t)b->num_in - 1)) return batch_as_examples(b);

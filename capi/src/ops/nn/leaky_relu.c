@@ -67,10 +67,10 @@ static int channel_axis(int ndim) { return ndim > 1 ? 1 : 0; }
 /* Slopes with more axes line up with the data's first ones. */
 static Val prelu(const Call *c) {
   Val x = c->in[0], gamma = c->in[1];
-  Shape slopes = *shape_of(gamma), joint;
+  Shape slopes = *shape_of(gamma);
   if (slopes.ndim == 1 && channel_axis(ndim_of(x)) == 1) shape_insert(c->scope, &slopes, 0, 1);
   for (int axis = slopes.ndim; axis < ndim_of(x); axis++) shape_append(c->scope, &slopes, 1);
-  if (!broadcast_shapes(shape_of(x), &slopes, &joint) || !shape_equal(&joint, shape_of(x)))
+  if (!broadcasts_to(&slopes, shape_of(x)))
     fail(c->scope, "gamma: expected one slope, or one per channel of data with shape %s, got shape %s",
          shape_text(shape_of(x)).text, shape_text(shape_of(gamma)).text);
   return APPLY(&op_leaky, NULL, x, Reshape(gamma, &slopes));

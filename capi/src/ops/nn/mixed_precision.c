@@ -29,9 +29,7 @@ static const Op op_amp_cast = {"amp_cast",
                                .body = cast_body,
                                .doc = "Converts an array of floats to another dtype."};
 
-static int count_arrays(const void *attrs) {
-  return (int)MAX(0, MIN(((const AmpAttrs *)attrs)->num_outputs, INT32_MAX));
-}
+static int count_arrays(const void *attrs) { return as_count(((const AmpAttrs *)attrs)->num_outputs); }
 
 /* The wider of two dtypes, or the narrower if the attributes say so. Only floats count. */
 static DType preferred(const AmpAttrs *a, DType chosen, DType other) {

@@ -49,7 +49,7 @@ Shape pooled_shape(Scope *s, const PoolingAttrs *a, const Shape *data) {
   return out;
 }
 
-/* A plane starts where the spatial axes do. */
+/* pooled_shape(), for the kernels, which number the places within one image with an int32. */
 static Shape planes_shape(Scope *s, const PoolingAttrs *a, const Shape *data) {
   Shape out = check_shape(s, data) ? pooled_shape(s, a, data) : *data;
   int first = first_pooled_axis(a);
@@ -119,8 +119,7 @@ typedef struct {
   Pool pool;
 } PoolJob;
 
-static void pool_task(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void pool_task(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const PoolJob *job = context;
   job->loop(&job->pool, begin, end);
 }
@@ -129,7 +128,7 @@ static void pool_task(void *context, int64_t begin, int64_t end, int worker) {
 static void run_pool(const Call *c, PoolLoop loop, Val input, Val output, Val choices) {
   const double nanoseconds_per_element = 0.4;
   PoolJob job = {loop, describe_pool(c->attrs, input, output)};
-  /* Otherwise the windows of an empty image would be searched row by empty row. */
+  /* An image without elements may still have many rows, as (2^30, 0) does. Its windows must not visit them. */
   for (int k = 0; size_of(input) == 0 && k < SPATIAL_AXES; k++) job.pool.axis[k].input = 0;
   if (present(choices))
     job.pool.choices = data_of(choices);
@@ -175,8 +174,7 @@ static void max_jvp(const Forward *f) {
   f->out_tangent[0] = APPLY(&op_max_repool, f->attrs, f->in_tangent[0], Detach(f->out[1]));
 }
 
-static DType max_pool_dtype(const Op *op, const void *attrs, DType input, int output) {
-  (void)op, (void)attrs;
+static DType max_pool_dtype(const Op *op UNUSED, const void *attrs UNUSED, DType input, int output) {
   return output == 0 ? input : INT32;
 }
 

@@ -1,11 +1,11 @@
 /* Local response normalisation, across neighbouring channels. */
 #include "dispatch/registry.h"
+#include "kernels/reduce.h"
 #include "ops/array/padding.h"
 #include "ops/array/slicing.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/power.h"
 #include "ops/primitive/copy.h"
-#include "ops/primitive/reduction.h"
 
 typedef struct {
   double alpha, beta, knorm;

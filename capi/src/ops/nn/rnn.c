@@ -66,7 +66,7 @@ static Weights next_weights(ParameterReader *r, const RnnAttrs *a, int64_t featu
 }
 
 static Val clipped_cell(const RnnAttrs *a, Val cell) {
-  if (isnan(a->lstm_state_clip_min)) return cell;
+  if (is_none(a->lstm_state_clip_min)) return cell;
   if (a->lstm_state_clip_nan) cell = Where(Equal(cell, cell), cell, Like(cell, a->lstm_state_clip_min));
   return Clip(cell, a->lstm_state_clip_min, a->lstm_state_clip_max);
 }
@@ -99,7 +99,7 @@ static void step(const RnnAttrs *a, const Weights *w, Val from_input, Val *state
 }
 
 static bool is_one_sweep(const RnnAttrs *a) {
-  bool is_plain_lstm = a->mode == RNN_LSTM && !rnn_projects(a) && isnan(a->lstm_state_clip_min);
+  bool is_plain_lstm = a->mode == RNN_LSTM && !rnn_projects(a) && is_none(a->lstm_state_clip_min);
   return (is_plain_lstm || a->mode == RNN_GRU) && !a->use_sequence_length;
 }
 
@@ -178,8 +178,8 @@ static int rnn_outputs(const void *attrs) {
   return ((const RnnAttrs *)attrs)->state_outputs ? 1 + rnn_states(attrs) : 1;
 }
 
-/* The fourth input is an LSTM's cell state or another cell's lengths. The former's dtype is checked where it is used.
- */
+/* The fourth input is free to have any dtype, because it holds the lengths unless the cell is an LSTM. For an LSTM it
+ * is the cell state, whose dtype the operators that read it check. */
 static const Op op_rnn = {
     "RNN",
     "_npx_rnn",

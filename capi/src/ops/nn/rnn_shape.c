@@ -11,7 +11,7 @@ static bool check_size(Scope *s, const char *name, int64_t size, int largest) {
 }
 
 static bool check_attrs(Scope *s, const RnnAttrs *a) {
-  bool has_min = !isnan(a->lstm_state_clip_min), has_max = !isnan(a->lstm_state_clip_max);
+  bool has_min = !is_none(a->lstm_state_clip_min), has_max = !is_none(a->lstm_state_clip_max);
   return check_size(s, "state_size", a->state_size, MAX_WIDTH) &&
          check_size(s, "num_layers", a->num_layers, MAX_LAYERS) &&
          check_size(s, "projection_size", rnn_output_size(a), MAX_WIDTH) &&

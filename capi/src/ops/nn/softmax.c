@@ -82,7 +82,7 @@ static ATTRS(softmax_attrs, SoftmaxAttrs, ATTR(SoftmaxAttrs, axis, INT, "-1", "T
 static const Op op_softmax, op_log_softmax, op_softmin;
 
 static Form form_of(const Op *op, const SoftmaxAttrs *attrs) {
-  double scale = isnan(attrs->temperature) ? 1 : 1 / attrs->temperature;
+  double scale = is_none(attrs->temperature) ? 1 : 1 / attrs->temperature;
   return (Form){attrs->axis, op == &op_softmin ? -scale : scale, op == &op_log_softmax};
 }
 

@@ -5,7 +5,7 @@
 #include "dispatch/intrinsics.h"
 #include "kernels/gemm.h"
 
-/* Of any recurrent layer. A step takes time even if its batch is empty. */
+/* The longest sequence that a recurrent layer takes. A step costs time even if its batch is empty. */
 enum { MAX_STEPS = 1 << 22 };
 
 /* Rows [first, first + rows) of the batch, on their way through all the steps. */

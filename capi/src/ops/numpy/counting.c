@@ -1,5 +1,4 @@
 /* Operators whose results have as many elements as the inputs' values call for. */
-#include "kernels/convert.h"
 #include "ops/array/indexing.h"
 #include "ops/array/joining.h"
 #include "ops/array/slicing.h"
@@ -7,7 +6,7 @@
 #include "ops/array/transpose.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
-#include "ops/elementwise/rounding.h"
+#include "ops/elementwise/remainder.h"
 #include "ops/numpy/axes.h"
 #include "ops/numpy/operator.h"
 #include "ops/numpy/taking.h"

@@ -101,10 +101,10 @@ static double rounding_error(double rounded, int64_t exact) {
 /* As in NumPy, an integer range takes its step from its first two values. */
 static Val arange(const Call *c) {
   const NewAttrs *a = c->attrs;
-  double start = isnan(a->stop) ? 0 : a->start, stop = isnan(a->stop) ? a->start : a->stop;
-  double start_error = isnan(a->stop) ? 0 : rounding_error(start, a->exact_start);
+  double start = is_none(a->stop) ? 0 : a->start, stop = is_none(a->stop) ? a->start : a->stop;
+  double start_error = is_none(a->stop) ? 0 : rounding_error(start, a->exact_start);
   double count = ceil(
-      (stop - start + rounding_error(stop, isnan(a->stop) ? a->exact_start : a->exact_stop) - start_error) / a->step);
+      (stop - start + rounding_error(stop, is_none(a->stop) ? a->exact_start : a->exact_stop) - start_error) / a->step);
   if (!REQUIRE(c->scope, a->step != 0 && count <= (double)MAX_ELEMENTS,
                "expected a range that an array can hold, got start %s, stop %s and step %s", number_text(start).text,
                number_text(stop).text, number_text(a->step).text))
@@ -113,7 +113,7 @@ static Val arange(const Call *c) {
   if (start == 0 && a->step == 1) return Arange(c->scope, length, result_dtype(c));
   if (dtype_is_float(result_dtype(c))) return ramp(c->scope, length, start, a->step, FLOAT64);
   double step = a->step == trunc(a->step) ? a->step : trunc(start + a->step) - trunc(start);
-  ScalarAttrs first = {trunc(start), isnan(a->stop) ? 0 : a->exact_start};
+  ScalarAttrs first = {trunc(start), is_none(a->stop) ? 0 : a->exact_start};
   return Add(ramp(c->scope, length, 0, step, INT64), number_array(c->scope, &first, INT64));
 }
 

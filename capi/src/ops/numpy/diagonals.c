@@ -45,12 +45,7 @@ static Val trace(const Call *c) {
   return Reshape(Sum(line, last_axis(line)), &shape);
 }
 
-static Val diagflat(const Call *c) {
-  int64_t k = offset_of(c), side = size_of(c->in[0]) + MAX(k, -k);
-  if (!check_shape(c->scope, &SHAPE(side, side))) return c->in[0];
-  Window window = diagonal_window(c->scope, &SHAPE(side, side), 0, 1, k);
-  return Embed(Ravel(c->in[0]), &window, 0);
-}
+static Val diagflat(const Call *c) { return DiagonalMatrix(Ravel(c->in[0]), offset_of(c)); }
 
 static Val diag(const Call *c) {
   return require_rank(c, 0, 1, 2) && ndim_of(c->in[0]) == 1 ? diagflat(c) : read_diagonal(c, 0, 1);

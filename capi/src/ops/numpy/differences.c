@@ -6,7 +6,6 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/numpy/axes.h"
 #include "ops/numpy/operator.h"
-#include "ops/primitive/broadcast.h"
 
 typedef struct {
   int64_t n, axis;
@@ -56,7 +55,7 @@ static const char *edges_inputs(const void *attrs) {
 }
 
 static Val edge(Val array, bool is_given, double number) {
-  return is_given ? Ravel(array) : literal(array.scope, &SHAPE(!isnan(number)), dtype_of(array), number);
+  return is_given ? Ravel(array) : literal(array.scope, &SHAPE(!is_none(number)), dtype_of(array), number);
 }
 
 static Val ediff1d(const Call *c) {

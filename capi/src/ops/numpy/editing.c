@@ -11,8 +11,6 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
 #include "ops/elementwise/operators.h"
-#include "ops/elementwise/rounding.h"
-#include "ops/elementwise/where.h"
 #include "ops/numpy/axes.h"
 #include "ops/numpy/operator.h"
 #include "ops/numpy/taking.h"
@@ -42,7 +40,7 @@ static bool takes_obj(const EditAttrs *a) { return a->step == NONE && a->int_ind
 static const char *delete_inputs(const void *attrs) { return takes_obj(attrs) ? "arr,obj" : "arr"; }
 
 static const char *insert_inputs(const void *attrs) {
-  if (!isnan(((const EditAttrs *)attrs)->val)) return delete_inputs(attrs);
+  if (!is_none(((const EditAttrs *)attrs)->val)) return delete_inputs(attrs);
   return takes_obj(attrs) ? "arr,values,obj" : "arr,values";
 }
 
@@ -67,7 +65,7 @@ static Val insert(const Call *c) {
   Val x = c->in[0];
   int axis = axis_or_flatten(&x, a->axis);
   Val places = places_to_insert(c, dim_of(x, axis));
-  Val values = isnan(a->val) ? Convert(rules_of(c), c->in[1], dtype_of(x)) : Like(x, a->val);
+  Val values = is_none(a->val) ? Convert(rules_of(c), c->in[1], dtype_of(x)) : Like(x, a->val);
   if (!REQUIRE(s, ndim_of(places) <= 1, "obj: expected a position or a vector of them, got shape %s",
                shape_text(shape_of(places)).text))
     return x;
@@ -103,7 +101,7 @@ static Val delete_slices(const Call *c) {
 
 /* ---- pad ---- */
 
-enum { CONSTANT, EDGE, REFLECT, SYMMETRIC, WRAP, MAXIMUM, MINIMUM, MEAN };
+enum { CONSTANT, FIRST_MARGIN_RULE, MAXIMUM = FIRST_MARGIN_RULE + MARGIN_WRAP + 1, MINIMUM, MEAN };
 
 typedef struct {
   const char *pad_width;
@@ -138,14 +136,6 @@ static bool read_widths(Scope *s, const char *text, Shape *before, Shape *after)
   return true;
 }
 
-/* Where each of `positions`, which reach beyond both ends, is copied from. Take() clips them, which is mode edge. */
-static Val mirrored(Val positions, int64_t size, int mode) {
-  if (mode == EDGE || size == 1) return positions;
-  double period = (double)(mode == WRAP ? size : mode == REFLECT ? 2 * size - 2 : 2 * size);
-  Val phase = Mod(positions, Like(positions, period));
-  return mode == WRAP ? phase : Minimum(phase, Sub(Like(phase, mode == REFLECT ? period : period - 1), phase));
-}
-
 static Val line_statistic(Val x, int axis, int mode) {
   if (mode != MEAN) return (mode == MAXIMUM ? Max : Min)(x, AXIS(axis));
   if (dtype_is_float(dtype_of(x))) return Mean(x, AXIS(axis));
@@ -157,10 +147,7 @@ static Val pad_axis(Val x, int axis, int64_t before, int64_t after, int mode) {
   if (before + after == 0 ||
       !REQUIRE(x.scope, size > 0, "mode: expected constant to pad axis %d, which is empty, got another", axis))
     return x;
-  if (mode < MAXIMUM) {
-    Val positions = AddScalar(Arange(x.scope, before + size + after, INT64), (double)-before);
-    return Take(x, mirrored(positions, size, mode), axis);
-  }
+  if (mode < MAXIMUM) return Extend(x, axis, before, after, (MarginRule)(mode - FIRST_MARGIN_RULE));
   Val statistic = line_statistic(x, axis, mode);
   Shape head = *shape_of(x), tail = head;
   head.dim[axis] = before;

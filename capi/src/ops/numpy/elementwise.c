@@ -8,6 +8,7 @@
 #include "ops/elementwise/comparison.h"
 #include "ops/elementwise/operators.h"
 #include "ops/elementwise/power.h"
+#include "ops/elementwise/remainder.h"
 #include "ops/elementwise/rounding.h"
 #include "ops/elementwise/where.h"
 #include "ops/numpy/checks.h"
@@ -27,7 +28,7 @@ static bool is_integer_power(const Call *c) {
          rules_of(c) == NUMPY_RULES;
 }
 
-/* The classic operator would cut the fraction to 0. */
+/* NumPy refuses a negative power of an integer, such as 2 ** -1, where the classic operator gives 0. */
 static Val integer_power(Val base, Val exponent) {
   Val is_whole = Required(GreaterEqual(exponent, Like(exponent, 0)),
                           "expected powers of 0 or more for integers; cast the base to a float type first");

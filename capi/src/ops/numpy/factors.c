@@ -1,13 +1,12 @@
 /* Determinants and factorisations, laid out as NumPy's are. */
 #include "ops/linalg/factors.h"
-#include "ops/elementwise/where.h"
-
 #include "ops/array/joining.h"
 #include "ops/array/padding.h"
 #include "ops/array/reshape.h"
 #include "ops/array/slicing.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/rounding.h"
+#include "ops/elementwise/where.h"
 #include "ops/linalg/matmul.h"
 #include "ops/linalg/svd.h"
 #include "ops/numpy/matrix_checks.h"

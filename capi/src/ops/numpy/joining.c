@@ -25,9 +25,7 @@ static Val as_row(Val x) { return ndim_of(x) < 2 ? Reshape(x, &SHAPE(1, size_of(
 static Val as_column(Val x) { return ndim_of(x) < 2 ? Reshape(x, &SHAPE(size_of(x), 1)) : x; }
 static Val as_layer(Val x) { return ndim_of(x) < 3 ? Reshape(x, &SHAPE(dim_of(x, -2), dim_of(x, -1), 1)) : x; }
 
-static int one_per_input(const void *attrs) {
-  return (int)MAX(0, MIN(((const StackingAttrs *)attrs)->num_args, INT32_MAX));
-}
+static int one_per_input(const void *attrs) { return as_count(((const StackingAttrs *)attrs)->num_args); }
 
 #define AT_LEAST(rank, Raise)                                                 \
   static void at_least_##rank(const Call *c) {                                \
@@ -102,7 +100,8 @@ static double part_start(const SplitAttrs *a, int64_t size, int64_t part) {
   return fmin(fmax(index < 0 ? index + (double)size : index, 0), (double)size);
 }
 
-/* One split has a gradient no larger than the whole, where each slice's is that large. But parts may overlap. */
+/* One SplitAt() is cheaper to differentiate than a slice for each part, whose gradients are each as large as the whole.
+ * Slices are needed only where indices fall, as in (0, 3, 1), so that parts overlap. */
 static Val split_along(const Call *c, int64_t chosen) {
   Scope *s = c->scope;
   const SplitAttrs *a = c->attrs;

@@ -34,7 +34,7 @@ static ATTRS(cond_attrs, NormAttrs, ORDER_ATTRS);
 static ATTRS(mxnet_attrs, NormAttrs, VECTOR_ATTRS,
              ATTR(NormAttrs, flag, INT, "-1", "1 for the Frobenius norm, 2 for the nuclear one, and -2 to flatten."));
 
-/* Of magnitudes, so the largest of none is 0. */
+/* `x` holds magnitudes, so the largest along an empty axis is 0, which is what Sum() gives. */
 static Val extreme(Val x, Axes axes, bool largest) {
   return !largest ? Min(x, axes) : reduced_count(shape_of(x), axes) > 0 ? Max(x, axes) : Sum(x, axes);
 }
@@ -64,7 +64,7 @@ static Val matrix_norm_over(Val x, int rows, int columns, const NormAttrs *a) {
     return Reshape(a->nuclear ? Sum(values, last_axis(values)) : extreme(values, last_axis(values), a->ord > 0),
                    &shape);
   }
-  if (isnan(kind)) return vector_norm_over(x, AXIS(rows) | AXIS(columns), 2);
+  if (is_none(a->ord)) return vector_norm_over(x, AXIS(rows) | AXIS(columns), 2);
   if (!REQUIRE(x.scope, kind == 1 || isinf(kind),
                "ord: expected 1, 2 or inf, or minus one of those, for matrices, got %g", a->ord))
     return x;

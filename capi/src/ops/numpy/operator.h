@@ -28,9 +28,9 @@ typedef enum {
 typedef struct {
   Op op;
   Rules rules;
-  Val (*body)(const Call *c); /* returns the first output, and sets any others in Call.out */
   Domain domain;
-  DType (*own_dtype)(const void *attrs, Rules rules, DType promoted); /* in its place, if no Domain fits */
+  Val (*body)(const Call *c); /* returns the first output, and sets any others in Call.out */
+  DType (*own_dtype)(const void *attrs, Rules rules, DType promoted); /* for a rule that is no Domain */
   /* Inputs that keep their dtype, such as indices. If all do, the first one's is the result's. */
   Positions unpromoted;
   Positions bool_outputs, index_outputs; /* these are bool and int64, whatever the inputs are */

@@ -14,9 +14,3 @@ DType promote_different_types(Rules rules, DType a, DType b) {
 Val convert_different_type(Rules rules, Val x, DType dtype) {
   return rules == NUMPY_RULES && !dtype_is_float(dtype) ? StopGradient(Cast(x, dtype)) : Cast(x, dtype);
 }
-
-void Promote(Rules rules, Val *a, Val *b) {
-  DType dtype = promote_types(rules, dtype_of(*a), dtype_of(*b));
-  *a = Convert(rules, *a, dtype);
-  *b = Convert(rules, *b, dtype);
-}

@@ -19,6 +19,3 @@ Val convert_different_type(Rules rules, Val x, DType dtype);
 static inline Val Convert(Rules rules, Val x, DType dtype) {
   return dtype_of(x) == dtype ? x : convert_different_type(rules, x, dtype);
 }
-
-/* Converts both to their promoted dtype. */
-void Promote(Rules rules, Val *a, Val *b);

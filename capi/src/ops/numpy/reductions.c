@@ -3,7 +3,6 @@
 
 #include "ops/array/argmax.h"
 #include "ops/elementwise/arithmetic.h"
-#include "ops/elementwise/comparison.h"
 #include "ops/elementwise/power.h"
 #include "ops/elementwise/where.h"
 #include "ops/numpy/axes.h"
@@ -63,7 +62,7 @@ static Val reduce(const Call *c, const Op *op, Val x) {
 
 static Val with_initial(const Call *c, Val (*Combine)(Val a, Val b), Val result) {
   double initial = ((const FoldAttrs *)c->attrs)->initial;
-  return isnan(initial) ? result : Combine(result, Like(result, initial));
+  return is_none(initial) ? result : Combine(result, Like(result, initial));
 }
 
 static double count_reduced(const Call *c) { return (double)reduced_count(shape_of(c->in[0]), call_axes(c)); }
@@ -73,7 +72,7 @@ static Val prod(const Call *c) { return with_initial(c, Mul, reduce(c, &op_prod,
 
 static Val extreme(const Call *c, const Op *op, Val (*Combine)(Val a, Val b)) {
   double initial = ((const FoldAttrs *)c->attrs)->initial;
-  if (isnan(initial) || count_reduced(c) > 0) return with_initial(c, Combine, reduce(c, op, c->in[0]));
+  if (is_none(initial) || count_reduced(c) > 0) return with_initial(c, Combine, reduce(c, op, c->in[0]));
   Shape shape = result_shape(c);
   return literal(c->scope, &shape, dtype_of(c->in[0]), initial);
 }

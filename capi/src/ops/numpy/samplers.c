@@ -41,10 +41,10 @@ static double number_of(const SamplerAttrs *a, int position) {
   return position ? a->second : a->is_logit ? a->logit : a->first;
 }
 
-static const char *inputs_for_one(const void *attrs) { return isnan(number_of(attrs, 0)) ? "input1" : ""; }
+static const char *inputs_for_one(const void *attrs) { return is_none(number_of(attrs, 0)) ? "input1" : ""; }
 static const char *inputs_for_two(const void *attrs) {
-  if (!isnan(number_of(attrs, 1))) return inputs_for_one(attrs);
-  return isnan(number_of(attrs, 0)) ? "input1,input2" : "input1";
+  if (!is_none(number_of(attrs, 1))) return inputs_for_one(attrs);
+  return is_none(number_of(attrs, 0)) ? "input1,input2" : "input1";
 }
 
 /* One call's parameters, in the dtype that it computes in, and the shape of its draws. */
@@ -60,11 +60,11 @@ static Sampling sampling_in(const Call *c, DType dtype, bool prefixed) {
   const SamplerAttrs *a = c->attrs;
   Val given[2];
   for (int k = 0, next = 0; k < 2; k++) {
-    bool is_input = next < c->num_in && (rules_of(c) == NUMPY_RULES || isnan(number_of(a, k)));
+    bool is_input = next < c->num_in && (rules_of(c) == NUMPY_RULES || is_none(number_of(a, k)));
     given[k] = is_input ? Cast(c->in[next++], dtype) : literal(s, &SCALAR_SHAPE, dtype, number_of(a, k));
   }
   Sampling p = {s, given[0], given[1], a->size};
-  Shape common, with_size;
+  Shape common;
   if (!REQUIRE(s, broadcast_shapes(shape_of(p.first), shape_of(p.second), &common),
                "expected parameters that broadcast, got shapes %s and %s", shape_text(shape_of(p.first)).text,
                shape_text(shape_of(p.second)).text))
@@ -73,8 +73,7 @@ static Sampling sampling_in(const Call *c, DType dtype, bool prefixed) {
     p.shape = common;
   else if (prefixed)
     for (int axis = 0; axis < common.ndim; axis++) shape_append(s, &p.shape, common.dim[axis]);
-  else if (check_shape(s, &p.shape) &&
-           !(broadcast_shapes(&common, &p.shape, &with_size) && shape_equal(&with_size, &p.shape)))
+  else if (check_shape(s, &p.shape) && !broadcasts_to(&common, &p.shape))
     fail(s, "size: expected a shape that the parameters' %s broadcasts to, got %s", shape_text(&common).text,
          shape_text(&p.shape).text);
   return p;
@@ -102,14 +101,15 @@ static Val exponential_noise(const Sampling *p) {
   return Cast(Draw(p->scope, &(DrawAttrs){EXPONENTIAL, p->shape, FLOAT64}, 1, 0, NULL), dtype_of(p->first));
 }
 
-/* Where there is no such transform: one draw for each pair of parameters, which get no gradient. */
+/* For a distribution that is no transform of fixed noise, such as Poisson's. Its parameters get no gradient. */
 static Val draw_each(const Sampling *p, Distribution distribution, Val first, Val second, DType dtype) {
   if (ndim_of(first) > 0 || ndim_of(second) > 0)
     first = BroadcastTo(first, &p->shape), second = BroadcastTo(second, &p->shape);
   return DrawEach(&(DrawAttrs){distribution, p->shape, dtype}, first, second, NULL);
 }
 
-/* The kernel keeps draws below `high` even when they are rounded; a transform cannot. */
+/* Bounds that are numbers go to the kernel, which keeps even rounded draws below `high`. Bounds that are arrays need a
+ * gradient, so they scale noise from [0, 1), and rounding may then reach `high`. */
 static Val uniform_with(const Call *c, bool prefixed) {
   Sampling p = sampling_in(c, working_dtype(c), prefixed);
   if (c->num_in == 0) return draw_each(&p, UNIFORM, p.first, p.second, result_dtype(c));

@@ -8,6 +8,7 @@
 #include "ops/elementwise/exponential.h"
 #include "ops/elementwise/operators.h"
 #include "ops/elementwise/power.h"
+#include "ops/elementwise/remainder.h"
 #include "ops/elementwise/rounding.h"
 #include "ops/elementwise/special.h"
 #include "ops/elementwise/where.h"
@@ -100,7 +101,7 @@ static Val logsumexp(const Call *c) {
   Shape shape = reduced_shape(shape_of(x), axes, a->keepdims);
   if (!axes) return x;
   if (size_of(x) == 0) return literal(c->scope, &shape, dtype_of(x), -INFINITY);
-  Val largest = Max(Detach(x), axes), shift = Mask(Less(Abs(largest), Like(x, INFINITY)), largest);
+  Val largest = Max(Detach(x), axes), shift = Mask(IsFinite(largest), largest);
   return Reshape(Add(Log(Sum(Exp(Sub(x, shift)), axes)), shift), &shape);
 }
 

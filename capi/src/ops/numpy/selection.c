@@ -77,8 +77,8 @@ static Val nan_to_num(const Call *c) {
   Val x = c->in[0];
   if (!dtype_is_float(dtype_of(x))) return x;
   double largest = dtype_of(x) == FLOAT64 ? DBL_MAX : dtype_of(x) == FLOAT32 ? FLT_MAX : largest_half;
-  Val y = Where(Equal(x, Like(x, INFINITY)), Like(x, isnan(a->posinf) ? largest : a->posinf), x);
-  y = Where(Equal(x, Like(x, -INFINITY)), Like(x, isnan(a->neginf) ? -largest : a->neginf), y);
+  Val y = Where(Equal(x, Like(x, INFINITY)), Like(x, is_none(a->posinf) ? largest : a->posinf), x);
+  y = Where(Equal(x, Like(x, -INFINITY)), Like(x, is_none(a->neginf) ? -largest : a->neginf), y);
   return Where(Equal(x, x), y, Like(x, a->nan));
 }
 

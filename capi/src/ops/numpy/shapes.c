@@ -41,12 +41,6 @@ static bool complete_shape(Shape *shape, int64_t total) {
   return shape_size(shape) == total && (open == shape->ndim || others > 0);
 }
 
-static Shape reversed(Shape shape) {
-  Shape result = shape;
-  for (int axis = 0; axis < shape.ndim; axis++) result.dim[axis] = shape.dim[shape.ndim - 1 - axis];
-  return result;
-}
-
 static Val reshape_to(const Call *c, Shape shape) {
   const ReshapeAttrs *a = c->attrs;
   Val x = c->in[0];
@@ -54,7 +48,7 @@ static Val reshape_to(const Call *c, Shape shape) {
                shape_text(shape_of(x)).text, shape_text(&a->newshape).text))
     return x;
   if (a->order == ROW_MAJOR) return Reshape(x, &shape);
-  shape = reversed(shape);
+  shape = shape_reversed(shape);
   return Transpose(Reshape(Transpose(x, &SCALAR_SHAPE), &shape), &SCALAR_SHAPE);
 }
 
@@ -93,8 +87,8 @@ static Shape follow_codes(Scope *s, const Shape *from, const Shape *codes) {
 static Val reshape_by_codes(const Call *c) {
   const ReshapeAttrs *a = c->attrs;
   if (!a->reverse) return reshape_to(c, follow_codes(c->scope, shape_of(c->in[0]), &a->newshape));
-  Shape from = reversed(*shape_of(c->in[0])), codes = reversed(a->newshape);
-  return reshape_to(c, reversed(follow_codes(c->scope, &from, &codes)));
+  Shape from = shape_reversed(*shape_of(c->in[0])), codes = shape_reversed(a->newshape);
+  return reshape_to(c, shape_reversed(follow_codes(c->scope, &from, &codes)));
 }
 
 /* ---- axes of size 1 ---- */

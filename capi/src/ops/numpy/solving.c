@@ -39,7 +39,8 @@ static Val Solve(Val a, Val b) {
   return Add(x, BroadcastMatmul(inverse, Sub(b, BroadcastMatmul(a, x))));
 }
 
-/* NumPy 2 takes only a lone vector for one. MXNet takes a `b` with one axis fewer than `a` for a batch of vectors. */
+/* NumPy 2 reads `b` as a vector only if it has one axis. MXNet also reads it as a batch of vectors if it has one axis
+ * fewer than `a`. */
 static Val solve(const Call *c) {
   Val a = c->in[0], b = c->in[1];
   if (!expect_square(a) || !require_rank(c, 1, 1, MAX_DIMS)) return a;

@@ -69,7 +69,7 @@ static ATTRS(quantile_attrs, QuantileAttrs,
              ATTR(QuantileAttrs, q_scalar, OPTIONAL_FLOAT, "None", "If given, the one rank, in the place of `q`."));
 
 static const char *quantile_inputs(const void *attrs) {
-  return isnan(((const QuantileAttrs *)attrs)->q_scalar) ? "a,q" : "a";
+  return is_none(((const QuantileAttrs *)attrs)->q_scalar) ? "a,q" : "a";
 }
 
 static DType quantile_dtype(const void *attrs, Rules rules, DType promoted) {

@@ -10,7 +10,7 @@
 
 Val ItemAtAxis(Val x, int axis, KeyItem item) {
   KeyItem items[MAX_DIMS + 1];
-  for (int i = 0; i < axis; i++) items[i] = (KeyItem){KEY_SLICE, NONE, NONE, .step = NONE};
+  for (int i = 0; i < axis; i++) items[i] = WHOLE_AXIS;
   items[axis] = item;
   Key key;
   return !x.scope->failed && resolve_key(x.scope, shape_of(x), items, axis + 1, &key) ? GetItem(x, &key)

@@ -104,8 +104,7 @@ typedef struct {
   int64_t size;
 } StepJob;
 
-static void step_runs(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void step_runs(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const StepJob *job = context;
   job->loop(job->settings, job->arrays, (size_t)(begin * RUN), (size_t)MIN(end * RUN, job->size));
 }

@@ -44,7 +44,7 @@ static Val preloaded_sgd(const Turn *t) {
                  Cast(lr, dtype_of(weight)), Cast(wd, dtype_of(weight)));
 }
 
-/* Half precision would overflow. */
+/* In float32 at least, since a sum of squares soon overflows float16. */
 static Val total_square(Val x) {
   return Reshape(SquareSum(dtype_of(x) == FLOAT64 ? x : Cast(x, FLOAT32), all_axes(x)), &SHAPE(1));
 }
@@ -187,9 +187,7 @@ typedef struct {
 } ArraysAttrs;
 static ATTRS(arrays_attrs, ArraysAttrs, ATTR(ArraysAttrs, num_arrays, INT, REQUIRED, "How many inputs there are."));
 
-static int count_arrays(const void *attrs) {
-  return (int)MAX(0, MIN(((const ArraysAttrs *)attrs)->num_arrays, INT32_MAX));
-}
+static int count_arrays(const void *attrs) { return as_count(((const ArraysAttrs *)attrs)->num_arrays); }
 #define ON_ARRAYS .attrs = &arrays_attrs, .inputs = "data", .arity.variadic = true, .arity.count_inputs = count_arrays
 
 static void sum_squares_body(const Call *c) {

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "dispatch/registry.h"
-#include "dispatch/sparse.h"
 #include "kernels/convert.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
@@ -12,6 +11,7 @@
 #include "ops/optim/update.h"
 #include "ops/primitive/copy.h"
 #include "ops/primitive/reduction.h"
+#include "tensor/sparse.h"
 
 enum { WEIGHT, GRADIENT, STATE };
 #define STATES(count) (AT(STATE + (count)) - AT(STATE))
@@ -215,7 +215,7 @@ static void adamw_body(const Call *c) {
   const StepSettings *s = &a->step;
   Val weight = c->in[WEIGHT], rescale = number_input(c, RESCALE);
   if (!check_step(c, RESCALE)) return;
-  Val usable = And(rescale, Less(Abs(rescale), Like(rescale, INFINITY)));
+  Val usable = And(rescale, IsFinite(rescale));
   Val g = Bounded(Mul(c->in[GRADIENT], rescale), s->clip_gradient);
   Val mean = average_if(usable, c->in[MEAN], s->beta1, g);
   Val square = average_if(usable, c->in[SQUARE], s->beta2, Square(g));

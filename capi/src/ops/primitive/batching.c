@@ -1,6 +1,6 @@
 #include "ops/primitive/batching.h"
 
-#include "fuse/elementwise.h"
+#include "fuse/program.h"
 #include "ops/primitive/broadcast.h"
 #include "ops/primitive/window.h"
 

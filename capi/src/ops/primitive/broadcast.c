@@ -6,9 +6,7 @@
 #include "ops/primitive/reduction.h"
 
 static void require_broadcast(Scope *s, const Shape *small, const Shape *large) {
-  Shape joined;
-  if (check_shape(s, small) && check_shape(s, large) &&
-      !(broadcast_shapes(small, large, &joined) && shape_equal(&joined, large)))
+  if (check_shape(s, small) && check_shape(s, large) && !broadcasts_to(small, large))
     fail(s, "shape: expected %s to broadcast to %s", shape_text(small).text, shape_text(large).text);
 }
 
@@ -26,9 +24,6 @@ static void expand_kernel(const Call *c) {
   copy_strided(broadcast_walk(shape_of(x), shape_of(y)), data_of(y), data_of(x), dtype_of(x));
 }
 
-/* The sweep does the summing in one rule and the repeating in the other, and often spares itself the latter. */
-static void gradient_as_is(const Backward *b) { b->in_grad[0] = b->out_grad[0]; }
-
 static bool expand_batch(const Batch *b) {
   Shape shape = stacked_shape(b->scope, b->size, shape_of(b->item_out[0]));
   b->out[0] = BroadcastTo(Aligned(b, 0, ndim_of(b->item_out[0])), &shape);
@@ -42,7 +37,7 @@ const Op op_expand = {"_expand",
                       .view = view_if_same_size,
                       .kernel = expand_kernel,
                       .dtypes.kernel = ANY_DTYPE,
-                      .vjp = gradient_as_is,
+                      .vjp = identity_vjp,
                       .batch = expand_batch,
                       .jvp = linear_jvp,
                       .doc = "Broadcasts to exactly the given shape."};
@@ -75,7 +70,7 @@ const Op op_sum_to = {"_sum_to",
                       .kernel = sum_to_kernel,
                       .dtypes.kernel = ANY_DTYPE,
                       .shortcuts.accumulates = true,
-                      .vjp = gradient_as_is,
+                      .vjp = identity_vjp,
                       .batch = sum_to_batch,
                       .jvp = linear_jvp,
                       .gradient.takes_compact = true,

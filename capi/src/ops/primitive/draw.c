@@ -82,8 +82,7 @@ static void spread_parameters(const Drawing *d, int64_t start, int n, double *fi
   }
 }
 
-/* Draws for float16 are made as float32. Rounding them may reach the excluded bound, which then stands for the other.
- */
+/* Uniform draws for float16 are made as float32. One that would round to the excluded `high` becomes `low`. */
 static void keep_halves_below(float *draws, int n, const double *low, const double *high, bool each) {
   uint16_t halves[DRAW_CHUNK];
   convert_elements((size_t)n, halves, FLOAT16, draws, FLOAT32);
@@ -92,8 +91,7 @@ static void keep_halves_below(float *draws, int n, const double *low, const doub
     if (low[k] < high[k] ? draws[i] >= high[k] : draws[i] <= high[k]) draws[i] = (float)low[k];
 }
 
-static void draw_chunks(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void draw_chunks(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const Drawing *d = context;
   const DrawAttrs *attrs = d->call->attrs;
   int distribution = attrs->distribution;

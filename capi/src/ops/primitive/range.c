@@ -71,8 +71,8 @@ static bool check_repeat(Scope *s, const RangeAttrs *a) {
   return REQUIRE(s, a->repeat > 0, "repeat: expected 1 or more, got %lld", (long long)a->repeat);
 }
 
-static bool is_open_ended(const RangeAttrs *a) { return a->infer_range && isnan(a->stop); }
-static double range_start(const RangeAttrs *a) { return isnan(a->stop) && !a->infer_range ? 0 : a->start; }
+static bool is_open_ended(const RangeAttrs *a) { return a->infer_range && is_none(a->stop); }
+static double range_start(const RangeAttrs *a) { return is_none(a->stop) && !a->infer_range ? 0 : a->start; }
 
 /* How many steps lead from the start to `stop`. Integers that doubles would round are divided as integers. */
 static double count_steps(const RangeAttrs *a, double stop) {
@@ -81,7 +81,7 @@ static double count_steps(const RangeAttrs *a, double stop) {
   if (!is_large || !dtype_holds(INT64, start) || !dtype_holds(INT64, stop) || !dtype_holds(INT64, a->step) || !a->step)
     return steps;
   int64_t from = start == 0 ? 0 : as_integer(start, a->exact_start), step = as_integer(a->step, a->exact_step);
-  int64_t until = as_integer(stop, isnan(a->stop) ? a->exact_start : a->exact_stop);
+  int64_t until = as_integer(stop, is_none(a->stop) ? a->exact_start : a->exact_stop);
   if (from == until || (from < until) != (step > 0)) return from == until ? 0 : -1;
   uint64_t span = (uint64_t)MAX(from, until) - (uint64_t)MIN(from, until);
   uint64_t whole_steps = (span - 1) / (step > 0 ? (uint64_t)step : 0 - (uint64_t)step);
@@ -97,7 +97,7 @@ static void arange_shape(const Call *c, Shape *out) {
       out[0] = SHAPE(size_of(c->into[0]));
     return;
   }
-  double stop = isnan(a->stop) ? a->start : a->stop, count = count_steps(a, stop) * (double)a->repeat;
+  double stop = is_none(a->stop) ? a->start : a->stop, count = count_steps(a, stop) * (double)a->repeat;
   if (REQUIRE(s, count >= 0 && count <= (double)MAX_ELEMENTS,
               "expected a step that leads from start to stop, got start %s, stop %s and step %s",
               number_text(range_start(a)).text, number_text(stop).text, number_text(a->step).text))

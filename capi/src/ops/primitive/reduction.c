@@ -98,7 +98,7 @@ static Val reduce_keeping(const Op *op, Val x, Axes axes) {
   return axes ? APPLY(op, &attrs, x) : x;
 }
 
-/* No axes would mean all of them, so an item with nothing to reduce gets an axis of size 1. */
+/* An empty list of axes would reduce the items' axis too, so an item with nothing to reduce gets an axis of size 1. */
 bool batch_reduction(const Batch *b) {
   Val x = b->in[0];
   Axes axes = chosen_axes(b->scope, b->attrs, ndim_of(b->item_in[0]));

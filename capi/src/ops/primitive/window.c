@@ -239,4 +239,15 @@ Val Embed(Val part, const Window *window, double background) {
   return APPLY(&op_embed, (&(EmbedAttrs){*window, background}), part);
 }
 
+Val DiagonalMatrix(Val x, int64_t k) {
+  Scope *s = x.scope;
+  Shape shape = *shape_of(x);
+  int64_t side = dim_of(x, -1) + MAX(k, -k);
+  shape.dim[shape.ndim - 1] = side;
+  shape_append(s, &shape, side);
+  if (!check_shape(s, &shape)) return poison(s);
+  Window window = diagonal_window(s, &shape, shape.ndim - 2, shape.ndim - 1, k);
+  return Embed(x, &window, 0);
+}
+
 OPERATORS(window, &op_window.op, &op_embed);

@@ -31,6 +31,9 @@ Val ReadWindow(Val x, const Window *window);
 /* An array of `background` that has `part` in the window. Values that meet in one element are summed. */
 Val Embed(Val part, const Window *window, double background);
 
+/* Square matrices that have the last axis of `x` on diagonal `k`, and zeros elsewhere. */
+Val DiagonalMatrix(Val x, int64_t k);
+
 /* For kernels: overwrites the window in `whole` with `part`, or with its one element. */
 void write_window(Val whole, const Window *window, Val part);
 /* For kernels: fills what lies outside the window, and perhaps what lies inside. */

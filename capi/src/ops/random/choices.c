@@ -42,8 +42,7 @@ typedef struct {
   int64_t categories, per_row;
 } Choosing;
 
-static void choose_categories(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void choose_categories(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const Choosing *job = context;
   for (int64_t i = begin; i < end; i++) {
     const double *sums = job->running_sums + i / job->per_row * job->categories;
@@ -95,7 +94,6 @@ static void multinomial_body(const Call *c) {
   Val p = c->in[0];
   DType dtype = multinomial_dtype(c->op, a, dtype_of(p), 0);
   int64_t categories = dim_of(p, -1);
-  /* A float that holds two neighbouring integers holds all smaller ones. */
   if (!REQUIRE(s, dtype_can_number(dtype, categories), "dtype: expected one that can number %lld categories, got %s",
                (long long)categories, dtype_name(dtype)))
     return;

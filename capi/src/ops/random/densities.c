@@ -36,8 +36,8 @@ static Val normal(Val x, Val mean, Val deviation) {
   return Sub(MulScalar(Square(Div(Sub(x, mean), deviation)), -0.5), Log(MulScalar(deviation, sqrt(2 * M_PI))));
 }
 
-static Val exponential(Val x, Val rate, Val same) { return Sub(Log(rate), Mul(same, x)); }
-static Val poisson(Val x, Val mean, Val same) { return Sub(Sub(TimesLog(x, mean), same), LogFactorial(x)); }
+static Val exponential(Val x, Val rate, Val second UNUSED) { return Sub(Log(rate), Mul(rate, x)); }
+static Val poisson(Val x, Val mean, Val second UNUSED) { return Sub(Sub(TimesLog(x, mean), mean), LogFactorial(x)); }
 
 static Val gamma_with_rate(Val x, Val shape, Val rate) {
   return Add(Sub(Mul(shape, Log(rate)), Gammaln(shape)), Sub(TimesLog(AddScalar(shape, -1), x), Mul(rate, x)));
@@ -52,9 +52,9 @@ static Val generalized_negative_binomial(Val x, Val mean, Val dispersion) {
   return negative_binomial(x, Reciprocal(dispersion), Reciprocal(AddScalar(Mul(mean, dispersion), 1)));
 }
 
-static Val dirichlet(Val x, Val alpha, Val same) {
+static Val dirichlet(Val x, Val alpha, Val second UNUSED) {
   Val terms = Sum(Sub(TimesLog(AddScalar(alpha, -1), x), Gammaln(alpha)), last_axis(x));
-  Val total = Add(terms, Gammaln(Sum(same, last_axis(x))));
+  Val total = Add(terms, Gammaln(Sum(alpha, last_axis(x))));
   Shape shape = *shape_of(total);
   if (shape.ndim > 1) shape.ndim--;
   return Reshape(total, &shape);

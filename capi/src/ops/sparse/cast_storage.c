@@ -14,8 +14,6 @@ static bool cast_storage_sparse(const Call *c) {
   return give_result(c, copy_as(c->in[0], (StorageType)((const StorageAttrs *)c->attrs)->stype, dtype_of(c->in[0])));
 }
 
-static void cast_storage_vjp(const Backward *b) { b->in_grad[0] = b->out_grad[0]; }
-
 /* Arrays in a trace are all dense, so there it changes nothing. */
 static const Op op_cast_storage = {"cast_storage",
                                    "_sparse_cast_storage",
@@ -24,7 +22,7 @@ static const Op op_cast_storage = {"cast_storage",
                                    .view = whole_view,
                                    .sparse.apply = cast_storage_sparse,
                                    .sparse.from_dense = true,
-                                   .vjp = cast_storage_vjp,
+                                   .vjp = identity_vjp,
                                    .doc = "The same values in another storage type. A sparse result leaves zeros out."};
 
 Val CastStorage(Val x, StorageType type) {

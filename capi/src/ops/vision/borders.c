@@ -3,14 +3,9 @@
 #include <math.h>
 
 #include "dispatch/registry.h"
-#include "ops/array/indexing.h"
 #include "ops/array/joining.h"
 #include "ops/array/padding.h"
 #include "ops/array/slicing.h"
-#include "ops/elementwise/arithmetic.h"
-#include "ops/elementwise/rounding.h"
-#include "ops/elementwise/where.h"
-#include "ops/primitive/range.h"
 #include "ops/vision/picture.h"
 
 enum { BORDER_CONSTANT, BORDER_REPLICATE, BORDER_REFLECT, BORDER_WRAP, BORDER_REFLECT_101, BORDER_ISOLATED = 16 };
@@ -49,18 +44,12 @@ static Val filled(Val x, const BorderAttrs *a) {
   return Concat(planes, (int)channels, 2);
 }
 
-/* Take() clips positions, which is what repeats the edge. */
-static Val extended(Val x, int axis, int64_t before, int64_t after, int64_t type) {
-  double size = (double)dim_of(x, axis);
-  Val at = Arange(x.scope, before + dim_of(x, axis) + after, FLOAT64);
-  at = Sub(at, Like(at, (double)before));
-  if (type == BORDER_WRAP) at = Mod(at, Like(at, size));
-  if (type == BORDER_REFLECT || type == BORDER_REFLECT_101) {
-    double period = type == BORDER_REFLECT ? 2 * size : 2 * size - 2;
-    at = Mod(at, Like(at, period));
-    at = Minimum(at, Sub(Like(at, period - (type == BORDER_REFLECT)), at));
-  }
-  return Take(x, at, axis);
+static Val extended(Val x, const BorderAttrs *a, int64_t type) {
+  static const MarginRule rules[] = {[BORDER_REPLICATE] = MARGIN_EDGE,
+                                     [BORDER_REFLECT] = MARGIN_SYMMETRIC,
+                                     [BORDER_WRAP] = MARGIN_WRAP,
+                                     [BORDER_REFLECT_101] = MARGIN_REFLECT};
+  return Extend(Extend(x, 1, a->left, a->right, rules[type]), 0, a->top, a->bot, rules[type]);
 }
 
 static void border_body(const Call *c) {
@@ -74,8 +63,7 @@ static void border_body(const Call *c) {
               shape_text(&SHAPE(a->top, a->bot, a->left, a->right)).text) &&
       REQUIRE(c->scope, type >= 0 && type <= BORDER_REFLECT_101, "type: expected 0 to 4, got %" PRId64, a->type) &&
       check_shape(c->scope, &SHAPE(dim_of(x, 0) + a->top + a->bot, dim_of(x, 1) + a->left + a->right, dim_of(x, 2))))
-    c->out[0] = type == BORDER_CONSTANT ? filled(x, a)
-                                        : extended(extended(x, 1, a->left, a->right, type), 0, a->top, a->bot, type);
+    c->out[0] = type == BORDER_CONSTANT ? filled(x, a) : extended(x, a, type);
 }
 
 static const Op op_border = {"_cvcopyMakeBorder", .doc = "Adds a border around an image, for mx.image.copyMakeBorder.",

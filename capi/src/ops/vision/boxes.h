@@ -1,5 +1,5 @@
-/* What the operators on bounding boxes share: builders for those that have gradients, and plain geometry and ranking
- * for the kernels that choose among boxes. */
+/* What the operators on bounding boxes share: builders for those that have gradients, and plain geometry for
+ * the kernels that choose among boxes. */
 #pragma once
 
 #include "dispatch/intrinsics.h"
@@ -27,24 +27,4 @@ static inline double box_overlap(Box a, Box b) {
   if (!(width > 0 && height > 0)) return 0;
   double both = width * height;
   return both / ((a.right - a.left) * (a.bottom - a.top) + (b.right - b.left) * (b.bottom - b.top) - both);
-}
-
-/* Thresholds are float32 in MXNet, so a float32 score of 0.1 does not exceed a threshold of 0.1. */
-static inline double threshold_of(double given) { return (float)given; }
-
-typedef struct {
-  double score;
-  int64_t index;
-} Ranked;
-
-/* Highest score first, NaN last, and ties by index. */
-void sort_ranked(Ranked *items, int64_t count);
-
-/* Gives each pair, in order, to its row and column if both are free, up to `most` pairs if that is positive. A pair's
- * index is row * columns + column. The matches start at -1. */
-void match_greedily(Ranked *pairs, int64_t count, int64_t columns, int64_t most, double *row_matches,
-                    double *column_matches);
-
-static inline void fill_doubles(double *to, int64_t count, double value) {
-  for (int64_t i = 0; i < count; i++) to[i] = value;
 }

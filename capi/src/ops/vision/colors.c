@@ -5,7 +5,7 @@
 #include "ops/array/slicing.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/comparison.h"
-#include "ops/elementwise/rounding.h"
+#include "ops/elementwise/remainder.h"
 #include "ops/elementwise/where.h"
 #include "ops/primitive/copy.h"
 #include "ops/primitive/draw.h"

@@ -24,8 +24,7 @@ typedef struct {
       ATTR(DeformableAttrs, num_deformable_group, INT, "1", "Groups of channels that have offsets of their own."), \
       IGNORED_ATTR("workspace"), PLAIN_ATTR(no_bias, BOOL, "False", "Take no bias.")
 #define LAYOUT_ATTR \
-  { "layout", ATTR_CHOICE, offsetof(DeformableAttrs, plain.layout), "None", "Channels come first.", "None,NCW,NCHW", 0 }
-
+  NAMED_CHOICE_ATTR("layout", DeformableAttrs, plain.layout, "None,NCW,NCHW", "None", "Channels come first.")
 static ATTRS(deformable_attrs, DeformableAttrs, DEFORMABLE_ATTRS, LAYOUT_ATTR);
 static ATTRS(modulated_attrs, DeformableAttrs, DEFORMABLE_ATTRS, IGNORED_ATTR("im2col_step"), LAYOUT_ATTR);
 

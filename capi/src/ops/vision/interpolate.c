@@ -41,8 +41,7 @@ static void adjoint_shape(const Call *c, Shape *out) {
     *out = SHAPE(expected.dim[0], expected.dim[1], size->dim[0], size->dim[1]);
 }
 
-static void interpolate_planes(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void interpolate_planes(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const Call *c = context;
   const InterpolateAttrs *a = c->attrs;
   bool adjoint = c->op == &op_interpolate_adjoint;

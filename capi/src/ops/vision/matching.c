@@ -1,6 +1,5 @@
 /* Greedy choices by score: non-maximum suppression and bipartite matching. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "dispatch/registry.h"
 #include "ops/array/indexing.h"
@@ -10,27 +9,7 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/where.h"
 #include "ops/vision/boxes.h"
-
-static int compare_ranked(const void *first, const void *second) {
-  const Ranked *a = first, *b = second;
-  if (a->score > b->score || (isnan(b->score) && !isnan(a->score))) return -1;
-  if (a->score < b->score || (isnan(a->score) && !isnan(b->score))) return 1;
-  return (a->index > b->index) - (a->index < b->index);
-}
-
-void sort_ranked(Ranked *items, int64_t count) { qsort(items, (size_t)count, sizeof *items, compare_ranked); }
-
-void match_greedily(Ranked *pairs, int64_t count, int64_t columns, int64_t most, double *row_matches,
-                    double *column_matches) {
-  sort_ranked(pairs, count);
-  for (int64_t k = 0, made = 0; k < count && (most <= 0 || made < most); k++) {
-    int64_t row = pairs[k].index / columns, column = pairs[k].index % columns;
-    if (row_matches[row] >= 0 || column_matches[column] >= 0) continue;
-    row_matches[row] = (double)column;
-    column_matches[column] = (double)row;
-    made++;
-  }
-}
+#include "ops/vision/ranking.h"
 
 typedef struct {
   bool is_ascend;
@@ -55,14 +34,14 @@ static void matching_kernel(const Call *c) {
   int64_t rows = dim_of(c->in[0], -2), columns = dim_of(c->in[0], -1), size = rows * columns;
   const double *scores = data_of(c->in[0]), sign = a->is_ascend ? -1 : 1;
   double *row_matches = data_of(c->out[0]), *column_matches = data_of(c->out[1]);
-  Ranked *pairs = SCRATCH(c->scope, Ranked, size);
+  Scored *pairs = SCRATCH(c->scope, Scored, size);
   if (!pairs) return;
   fill_doubles(row_matches, size_of(c->out[0]), -1);
   fill_doubles(column_matches, size_of(c->out[1]), -1);
   for (int64_t item = 0; item * size < size_of(c->in[0]); item++, scores += size) {
     int64_t count = 0;
     for (int64_t k = 0; k < size; k++)
-      if (sign * scores[k] > sign * threshold_of(a->threshold)) pairs[count++] = (Ranked){sign * scores[k], k};
+      if (sign * scores[k] > sign * threshold_of(a->threshold)) pairs[count++] = (Scored){sign * scores[k], k};
     match_greedily(pairs, count, columns, a->topk, row_matches + item * rows, column_matches + item * columns);
   }
 }
@@ -133,15 +112,15 @@ static void survivors_kernel(const Call *c) {
   const NmsAttrs *a = c->attrs;
   int64_t rows = dim_of(c->in[0], -2), width = dim_of(c->in[0], -1), *order = data_of(c->out[0]);
   const double *data = data_of(c->in[0]);
-  Ranked *ranked = SCRATCH(c->scope, Ranked, rows);
+  Scored *ranked = SCRATCH(c->scope, Scored, rows);
   Survivor *survivors = SCRATCH(c->scope, Survivor, rows);
   for (int64_t first = 0; !c->scope->failed && first < size_of(c->out[0]); first += rows) {
     int64_t count = 0, kept = 0;
     for (int64_t k = first; k < first + rows; k++) {
       order[k] = -1;
-      if (takes_part(a, data + k * width)) ranked[count++] = (Ranked){data[k * width + a->score_index], k};
+      if (takes_part(a, data + k * width)) ranked[count++] = (Scored){data[k * width + a->score_index], k};
     }
-    sort_ranked(ranked, count);
+    sort_by_score(ranked, count);
     for (int64_t k = 0; k < count && (a->topk <= 0 || k < a->topk); k++) {
       const double *row = data + ranked[k].index * width;
       Survivor candidate = {read_box(row + a->coord_start, a->in_format),

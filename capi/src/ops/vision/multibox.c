@@ -4,6 +4,7 @@
 #include "dispatch/registry.h"
 #include "ops/vision/boxes.h"
 #include "ops/vision/images.h"
+#include "ops/vision/ranking.h"
 
 typedef struct {
   Numbers sizes, ratios, steps, offsets, variances;
@@ -106,7 +107,7 @@ typedef struct {
   const double *anchors, *labels, *scores;
   int64_t anchor_count, object_count, label_width, class_count;
   double *object_of, *anchor_of, *best_overlap;
-  Ranked *ranked;
+  Scored *ranked;
 } Assignment;
 
 static Box anchor_box(const Assignment *m, int64_t anchor) {
@@ -126,9 +127,9 @@ static void match_objects(const Assignment *m) {
     int64_t found = 0;
     for (int64_t anchor = 0; anchor < m->anchor_count; anchor++) {
       double overlap = box_overlap(anchor_box(m, anchor), object_box(m, object));
-      if (overlap > LEAST_OVERLAP) m->ranked[count + found++] = (Ranked){overlap, anchor * m->object_count + object};
+      if (overlap > LEAST_OVERLAP) m->ranked[count + found++] = (Scored){overlap, anchor * m->object_count + object};
     }
-    sort_ranked(m->ranked + count, found);
+    sort_by_score(m->ranked + count, found);
     count += MIN(found, m->object_count);
   }
   match_greedily(m->ranked, count, m->object_count, 0, m->object_of, m->anchor_of);
@@ -164,9 +165,9 @@ static void mark_negatives(const Assignment *m, double *classes) {
     else if (!(a->negative_mining_ratio > 0))
       classes[anchor] = 0;
     else if (m->best_overlap[anchor] < threshold_of(a->negative_mining_thresh))
-      m->ranked[count++] = (Ranked){hardness(m, anchor), anchor};
+      m->ranked[count++] = (Scored){hardness(m, anchor), anchor};
   }
-  sort_ranked(m->ranked, count);
+  sort_by_score(m->ranked, count);
   double wanted = fmax(floor((double)positives * a->negative_mining_ratio), (double)a->minimum_negative_samples);
   for (int64_t k = 0; k < count && (double)k < wanted; k++) classes[m->ranked[k].index] = 0;
 }
@@ -198,7 +199,7 @@ static void target_kernel(const Call *c) {
                   .anchor_of = SCRATCH(s, double, labels),
                   .best_overlap = SCRATCH(s, double, anchors),
                   .ranked = scope_alloc(s, (size_t)shape_size(&SHAPE(labels, MIN(labels, anchors))) + (size_t)anchors,
-                                        sizeof(Ranked))};
+                                        sizeof(Scored))};
   if (s->failed) return;
   for (int k = 0; k < c->num_out; k++)
     fill_doubles(data_of(c->out[k]), size_of(c->out[k]), k == CLASSES ? m.attrs->ignore_label : 0);
@@ -255,13 +256,13 @@ static void detection_shape(const Call *c, Shape *out) {
     *out = SHAPE(batch, anchors, FOUND_FIELDS);
 }
 
-static Ranked best_class(const Call *c, int64_t image, int64_t anchor) {
+static Scored best_class(const Call *c, int64_t image, int64_t anchor) {
   int64_t classes = dim_of(c->in[PROBABILITIES], 1), anchors = dim_of(c->in[PROBABILITIES], 2);
   int64_t background = ((const MultiBoxAttrs *)c->attrs)->background_id;
   const double *scores = element_at(c->in[PROBABILITIES], image * classes * anchors + anchor);
-  Ranked best = {-INFINITY, -1};
+  Scored best = {-INFINITY, -1};
   for (int64_t k = 0; k < classes; k++)
-    if (k != background && scores[k * anchors] > best.score) best = (Ranked){scores[k * anchors], k - (k > background)};
+    if (k != background && scores[k * anchors] > best.score) best = (Scored){scores[k * anchors], k - (k > background)};
   return best;
 }
 
@@ -271,7 +272,7 @@ static void write_detection(const Call *c, int64_t image, int64_t anchor, double
                *unit = a->variances.items;
   Box from = read_box(element_at(c->in[ANCHORS], anchor * BOX_FIELDS), BOX_CORNER);
   double width = from.right - from.left, height = from.bottom - from.top;
-  Ranked best = best_class(c, image, anchor);
+  Scored best = best_class(c, image, anchor);
   row[FOUND_CLASS] = (double)best.index;
   row[FOUND_SCORE] = best.score;
   write_corners(row + FOUND_BOX, from.left + (0.5 + move[0] * unit[0]) * width,
@@ -296,15 +297,15 @@ static void detection_kernel(const Call *c) {
   const MultiBoxAttrs *a = c->attrs;
   int64_t anchors = dim_of(c->out[0], 1);
   bool suppresses = a->nms_threshold > 0 && a->nms_threshold <= 1;
-  Ranked *ranked = SCRATCH(c->scope, Ranked, anchors);
+  Scored *ranked = SCRATCH(c->scope, Scored, anchors);
   for (int64_t image = 0; ranked && image < dim_of(c->out[0], 0); image++) {
     double *rows = element_at(c->out[0], image * anchors * FOUND_FIELDS);
     int64_t count = 0;
     for (int64_t anchor = 0; anchor < anchors; anchor++) {
-      Ranked best = best_class(c, image, anchor);
-      if (best.index >= 0 && best.score >= threshold_of(a->threshold)) ranked[count++] = (Ranked){best.score, anchor};
+      Scored best = best_class(c, image, anchor);
+      if (best.index >= 0 && best.score >= threshold_of(a->threshold)) ranked[count++] = (Scored){best.score, anchor};
     }
-    if (suppresses) sort_ranked(ranked, count);
+    if (suppresses) sort_by_score(ranked, count);
     fill_doubles(rows, anchors * FOUND_FIELDS, -1);
     for (int64_t k = 0; k < count; k++) write_detection(c, image, ranked[k].index, rows + k * FOUND_FIELDS);
     if (suppresses) suppress_detections(a, rows, count);

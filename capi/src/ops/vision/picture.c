@@ -7,7 +7,7 @@
 enum { LANES = 4 };
 typedef float Lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float)), may_alias));
 
-bool check_picture_size(Scope *s, int64_t height, int64_t width) {
+static bool check_picture_size(Scope *s, int64_t height, int64_t width) {
   return REQUIRE(s, height > 0 && width > 0 && width <= MAX_PIXELS / height,
                  "expected a picture of 1 to %d pixels, got one %" PRId64 " wide and %" PRId64 " high", MAX_PIXELS,
                  width, height);

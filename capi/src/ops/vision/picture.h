@@ -24,9 +24,7 @@ static inline uint8_t to_level(float value) {
   return (uint8_t)(int)((value < MAX_LEVEL ? value : MAX_LEVEL) + 0.5F);
 }
 
-/* Fails unless a picture of this size has pixels, and at most MAX_PIXELS. */
-bool check_picture_size(Scope *s, int64_t height, int64_t width);
-/* Uninitialised. */
+/* Uninitialised. Fails unless it has pixels, and at most MAX_PIXELS. */
 Picture new_picture(Scope *s, int64_t height, int64_t width, int64_t channels);
 
 /* The rectangle must lie inside the picture. */

@@ -5,6 +5,7 @@
 #include "dispatch/registry.h"
 #include "ops/vision/boxes.h"
 #include "ops/vision/images.h"
+#include "ops/vision/ranking.h"
 
 typedef struct {
   int64_t rpn_pre_nms_top_n, rpn_post_nms_top_n, rpn_min_size, feature_stride;
@@ -79,7 +80,7 @@ static Box moved_anchor(const ProposalAttrs *a, int64_t anchor, int64_t row, int
 }
 
 /* Sets every box of one image and its score, by row, column and anchor. The padding round an image scores -1. */
-static void list_candidates(const Call *c, int64_t image, Box *boxes, Ranked *ranked) {
+static void list_candidates(const Call *c, int64_t image, Box *boxes, Scored *ranked) {
   const ProposalAttrs *a = c->attrs;
   int64_t anchors = dim_of(c->in[SCORES], 1) / 2, width = dim_of(c->in[SCORES], 3);
   int64_t plane = dim_of(c->in[SCORES], 2) * width;
@@ -96,15 +97,15 @@ static void list_candidates(const Call *c, int64_t image, Box *boxes, Ranked *ra
     bool is_padding = (double)(row + 1) * stride > info->height || (double)(column + 1) * stride > info->width;
     double margin = is_small ? least / 2 : 0;
     boxes[k] = (Box){box.left - margin, box.top - margin, box.right + margin, box.bottom + margin};
-    ranked[k] = (Ranked){is_small || is_padding ? -1 : foreground[anchor * plane + at], k};
+    ranked[k] = (Scored){is_small || is_padding ? -1 : foreground[anchor * plane + at], k};
   }
 }
 
 static Box with_far_edges(Box box) { return (Box){box.left, box.top, box.right + 1, box.bottom + 1}; }
 
 /* Moves the survivors to the front of `ranked`, best first, and returns how many they are. */
-static int64_t keep_survivors(const ProposalAttrs *a, const Box *boxes, Ranked *ranked, int64_t count) {
-  sort_ranked(ranked, count);
+static int64_t keep_survivors(const ProposalAttrs *a, const Box *boxes, Scored *ranked, int64_t count) {
+  sort_by_score(ranked, count);
   if (a->rpn_pre_nms_top_n > 0) count = MIN(count, a->rpn_pre_nms_top_n);
   int64_t kept = 0;
   for (int64_t k = 0; k < count && kept < a->rpn_post_nms_top_n; k++) {
@@ -122,13 +123,13 @@ static void proposal_kernel(const Call *c) {
   const ProposalAttrs *a = c->attrs;
   int64_t images = dim_of(c->in[SCORES], 0), count = size_of(c->in[SCORES]) / images / 2;
   Box *boxes = SCRATCH(c->scope, Box, count);
-  Ranked *ranked = SCRATCH(c->scope, Ranked, count);
+  Scored *ranked = SCRATCH(c->scope, Scored, count);
   double *region = data_of(c->out[0]), *score = data_of(c->out[1]);
   for (int64_t image = 0; !c->scope->failed && image < images; image++) {
     list_candidates(c, image, boxes, ranked);
     int64_t kept = keep_survivors(a, boxes, ranked, count);
     for (int64_t k = 0; k < a->rpn_post_nms_top_n; k++, region += REGION_FIELDS) {
-      Ranked survivor = ranked[k % kept];
+      Scored survivor = ranked[k % kept];
       region[REGION_IMAGE] = (double)image;
       memcpy(region + REGION_LEFT, &boxes[survivor.index], sizeof(Box));
       *score++ = survivor.score;

@@ -52,8 +52,7 @@ static int64_t largest_pixel(const double *data, int64_t plane, int64_t width, P
   return best;
 }
 
-static void find_maxima(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void find_maxima(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const Call *c = context;
   const int64_t *in = shape_of(c->in[0])->dim, *out = shape_of(c->out[0])->dim, bins = out[2] * out[3];
   for (int64_t k = begin; k < end; k++) {

@@ -26,7 +26,8 @@ typedef struct {
 static int64_t weight_capacity(const AxisBuilder *b) { return filter_capacity(b->size, b->bins); }
 _Static_assert((int)WEIGHTS_PER_BIN <= (int)MOST_TAPS, "no rule needs more weights than the filters do");
 
-/* Pixels come in about ascending order. Only coordinates too large to round sensibly can fail the bounds here. */
+/* Pixels come in about ascending order. The checks on bounds matter only for vast coordinates, which rounding can put
+ * out of order. */
 static void add_weight(AxisBuilder *b, Span *span, int64_t pixel, double weight) {
   if (span->count == 0) *span = (Span){pixel, 0, b->weights + b->used};
   for (; span->first + span->count <= pixel && b->used < weight_capacity(b); span->count++) b->weights[b->used++] = 0;

@@ -40,7 +40,7 @@ static int64_t scaled_size(Scope *s, int64_t size, double scale) {
 static int64_t new_size(const Call *c, int axis, int64_t given, double scale) {
   int64_t size = dim_of(c->in[0], axis), odd = size % 2;
   switch (((const ResizeAttrs *)c->attrs)->mode) {
-    case MODE_SIZE: return isnan(scale) ? given : scaled_size(c->scope, size, scale);
+    case MODE_SIZE: return is_none(scale) ? given : scaled_size(c->scope, size, scale);
     case MODE_ODD_SCALE: return scaled_size(c->scope, size - odd, scale) + odd;
     case MODE_LIKE: return require_rank(c, 1, 4, 4) ? dim_of(c->in[1], axis) : 1;
     case MODE_EVEN_DOWN: return size - odd;

@@ -12,8 +12,6 @@ def sigmoid(x, *others):
 
 LOSSES = At([[0.5, 0, 2], [-1, 3, 0.25]])
 DATA, TARGETS = At([[1, 2], [0, -1]]), Fixed([[0, 2], [1, 1]])
-ACTIVATIONS = [At([[0.25, 0.5], [0.75, 1]]), Fixed([0.5, 0.25])]
-SPARSENESS = {"sparseness_target": 0.25, "penalty": 3, "momentum": 0.5}
 
 
 def everywhere(value):
@@ -30,15 +28,4 @@ SAMPLES = [
     Sample("LinearRegressionOutput", [At([[1], [2]]), Fixed([0, 4])], same, gradients=[[[1], [-2]]]),
     Sample("MAERegressionOutput", [DATA, TARGETS], same, gradients=[[[0.5, -0.5], [-0.5, -0.5]]]),
     Sample("LogisticRegressionOutput", [DATA, TARGETS], sigmoid, gradients=lambda x, t: [(sigmoid(x) - t) / 2]),
-    Sample("_contrib_gradientmultiplier", [LOSSES], same, {"scalar": -0.5}, gradients=everywhere(-0.5)),
-    Sample("_shift_gradient", [DATA, Fixed([1, -3])], same, gradients=[[[2, -2], [2, -2]]]),
-    Sample(
-        "IdentityAttachKLSparseReg",
-        ACTIVATIONS,
-        same,
-        SPARSENESS,
-        gradients=[np.full((2, 2), 1 + 3 * (0.75 / 0.5 - 0.25 / 0.5))],
-        updates=lambda x, average: {1: np.array([0.5, 0.5])},
-    ),
-    Sample("IdentityAttachKLSparseReg", ACTIVATIONS, same, SPARSENESS, gradients=[[[4, 1], [4, 1]]], training=False),
 ]
