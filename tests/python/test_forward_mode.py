@@ -205,3 +205,13 @@ def test_jacobian_keeps_to_reverse_mode_behind_a_loss_head(inner):
         jacfwd(function)(X)
     with pytest.raises(mx.MXNetError, match="cannot pass through make_loss"):
         jvp(function, (X,), (V,))
+
+
+@pytest.mark.parametrize("wrap", [plainly, mx.jit])
+@pytest.mark.parametrize("size", [1, 2])
+@pytest.mark.parametrize(("function", "expected"), [(nd.reciprocal, -1024), (lambda x: x * 2**17, 128)])
+def test_float16_tangents_are_computed_in_float32(function, expected, size, wrap):
+    x = nd.full((size,), 2**-10, dtype="float16")  # the slopes, -2^20 and 2^17, are beyond float16
+    tangent = wrap(lambda x: jvp(function, (x,), (x,))[1])(x)
+    assert tangent.dtype == np.float16
+    assert_values(tangent, [expected] * size)

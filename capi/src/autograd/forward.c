@@ -51,6 +51,27 @@ static void elementwise_jvp(const Forward *f) {
   }
 }
 
+/* Whether elementwise_jvp() would compute in float16, because it runs the rule operator by operator. */
+static bool needs_float32(const Forward *f) {
+  if (!f->op->element || dtype_of(f->out[0]) != FLOAT16) return false;
+  for (int i = 0; i < f->num_in; i++)
+    if (present(f->in_tangent[i]) && size_of(f->in[i]) == 1) return true;
+  return !is_plain(f->scope);
+}
+
+/* For the reason that run_in_float32() in backward.c gives. */
+static void elementwise_jvp_in_float32(const Forward *narrow) {
+  Forward f = *narrow;
+  Val *in = SCRATCH(f.scope, Val, 2 * f.num_in), out = widened(f.out[0]);
+  if (f.scope->failed) return;
+  for (int i = 0; i < f.num_in; i++) in[i] = widened(f.in[i]), in[f.num_in + i] = widened(f.in_tangent[i]);
+  f.in = in;
+  f.in_tangent = in + f.num_in;
+  f.out = &out;
+  elementwise_jvp(&f);
+  if (present(f.out_tangent[0])) f.out_tangent[0] = Cast(f.out_tangent[0], FLOAT16);
+}
+
 /* A rule's gradient only broadcasts with its input, and the reverse sweep fits it. This is the transpose of that. */
 static Val fit_tangent(Val tangent, Val gradient) {
   Shape both;
@@ -87,7 +108,11 @@ void refuse_loss_head(Scope *s, const Op *op) {
 static void run_rule(const Forward *f) {
   const Op *op = f->op;
   if (is_loss_head(op, f->attrs)) refuse_loss_head(f->scope, op);
-  if (!f->scope->failed) (op->jvp ? op->jvp : op->element ? elementwise_jvp : transposed_vjp)(f);
+  if (f->scope->failed) return;
+  if (needs_float32(f))
+    elementwise_jvp_in_float32(f);
+  else
+    (op->jvp ? op->jvp : op->element ? elementwise_jvp : transposed_vjp)(f);
 }
 
 /* ---- The sweep ---- */
