@@ -198,3 +198,13 @@ def test_all_finite_can_continue_a_verdict():
 def test_bad_input_is_named(call, message):
     with pytest.raises(mx.MXNetError, match=message):
         call(nd.ones((2, 3)))
+
+
+@pytest.mark.parametrize("values", [[2, np.inf, 3, 5, 1], [1e-200, 1, 1e200, 1e200, 1e-200, 1]])
+def test_the_gradient_of_a_product_is_the_product_of_the_others(values):
+    x = nd.array(values, dtype="float64")
+    x.attach_grad()
+    with autograd.record():
+        nd.prod(x).backward()
+    others = [np.prod(values[:i]) * np.prod(values[:i:-1]) for i in range(len(values))]
+    np.testing.assert_allclose(x.grad.asnumpy(), others)

@@ -401,3 +401,9 @@ def test_a_dense_layer_takes_a_row_sparse_column_as_its_bias():
     assert_is(bias.grad, head.sum(0)[:, None], "default")
     layers = mx.vmap(lambda bias: nd.FullyConnected(nd.array(x), nd.array(w), bias, num_hidden=4))
     assert_is(layers(nd.array([b, 2 * b])), [x @ w.T + b.T, x @ w.T + 2 * b.T], "default")
+
+
+def test_selecting_by_a_sparse_mask_leaves_it_sparse():
+    mask = nd.array([[1, 0, 0], [0, 0, 1]], dtype="bool").tostype("csr")
+    assert nd.arange(6).reshape((2, 3))[mask].asnumpy().tolist() == [0, 5]
+    assert mask.indices.asnumpy().tolist() == [0, 2]

@@ -145,3 +145,23 @@ def test_a_mistake_raises_numpys_class_of_error(expression):
         evaluated(expression, np)(X)
     with pytest.raises(next(kind for kind in kinds if isinstance(theirs.value, kind))):
         evaluated(expression, mx.np)(mx.np.array(X))
+
+
+@cases(
+    """
+    np.max(x, initial=np.nan) | np.min(x[:0], initial=np.nan) | np.sum(x, initial=np.nan) | np.prod(x, initial=np.nan)
+    np.nan_to_num(np.array([np.inf, 1, -np.inf]), posinf=np.nan, neginf=np.nan)
+    np.interp(np.arange(-1, 4, 0.5), np.arange(3.0), np.array([1, np.nan, 3]))
+    np.interp(np.arange(-1, 6, 0.5), np.arange(5.0), np.array([np.inf, 1, -np.inf, -np.inf, np.inf]))
+    np.interp(np.array([np.nan, np.inf]), np.arange(2.0), np.array([1, np.inf]))
+    """.replace("\n", "|").split("|")
+)
+def test_nan_and_infinity_among_the_arguments(expression):
+    assert_same(evaluated(expression, mx.np)(mx.np.array(X)), evaluated(expression, np)(X))
+
+
+def test_nan_as_a_parameter_is_not_none():
+    with pytest.raises(ValueError, match="nan"):
+        mx.np.arange(3, np.nan)
+    saved = mx.sym.softmax(mx.sym.var("x"), temperature=np.nan).tojson()
+    assert np.isnan(mx.sym.load_json(saved).eval(x=mx.nd.ones(2))[0].asnumpy()).all()

@@ -68,8 +68,12 @@ static Val interp(const Call *c) {
     return x;
   Val above = SearchSorted(Detach(xp), Detach(x), true), below = AddScalar(above, -1);
   Val start = Take(xp, below, 0), width = Sub(Take(xp, above, 0), start), first = Take(fp, below, 0);
-  Val slope = Div(Sub(Take(fp, above, 0), first), Where(width, width, Like(x, 1)));
-  return Add(first, Mul(slope, Mask(Or(width, NotEqual(x, x)), Sub(x, start))));
+  Val second = Take(fp, above, 0), offset = Mask(Or(width, NotEqual(x, x)), Sub(x, start));
+  Val y = Add(first, Mul(Div(Sub(second, first), Where(width, width, Like(x, 1))), offset));
+  /* A neighbour that is infinite or NaN spoils the slope. The value at a point itself does not depend on that, and
+   * after an infinite value the sum of the two neighbours is the limit. */
+  Val needs_no_slope = Or(Not(offset), And(Equal(x, x), Not(IsFinite(first))));
+  return Where(And(NotEqual(y, y), needs_no_slope), Add(first, Mask(offset, second)), y);
 }
 
 /* clang-format off */

@@ -130,7 +130,8 @@ static ATTRS(recurrence_attrs, RecurrenceAttrs,
              ATTR(RecurrenceAttrs, reverse, BOOL, "False", "Start from the end."));
 
 /* One run of the last axis, along which there is either one carry or one for each element. A single carry takes two
- * steps at once, which halves the chain of operations that wait for each other. */
+ * steps at once, which halves the chain of operations that wait for each other. It takes them singly if the product
+ * of their factors is not a normal number: that may have overflowed, or would turn a term of 0 into NaN. */
 #define RECURRENCE_LOOP(name, Type)                                                                          \
   static void name(const Call *c, int64_t at, int64_t length, bool shares_carry, void *carries) {            \
     Type *restrict y = (Type *)data_of(c->out[0]) + at, *restrict carry = carries;                           \
@@ -143,7 +144,9 @@ static ATTRS(recurrence_attrs, RecurrenceAttrs,
     Type value = *carry;                                                                                     \
     for (; length > 1; length -= 2, i += 2 * step) {                                                         \
       y[i] = value, y[i + step] = value * factor[i] + term[i];                                               \
-      value = value * (factor[i] * factor[i + step]) + (term[i] * factor[i + step] + term[i + step]);        \
+      Type both = factor[i] * factor[i + step];                                                              \
+      value = LIKELY(isnormal(both)) ? value * both + (term[i] * factor[i + step] + term[i + step])          \
+                                     : y[i + step] * factor[i + step] + term[i + step];                      \
     }                                                                                                        \
     if (length) y[i] = value, value = value * factor[i] + term[i];                                           \
     *carry = value;                                                                                          \
