@@ -43,7 +43,7 @@ static const Op op_rcbrt = {"rcbrt", UNARY(rcbrt_loops, rcbrt_vjp), .doc = "1 / 
 
 BINARY_LOOPS(any_power_loops, COST_POLYNOMIAL, v_pow(a, b));
 UNARY_LOOPS(zeroth_power_loops, COST_ARITHMETIC, ((void)x, 1));
-UNARY_LOOPS(cube_loops, COST_ARITHMETIC, (x * x * x));
+UNARY_LOOPS(third_power_loops, COST_ARITHMETIC, (x * x * x));
 UNARY_LOOPS(fourth_power_loops, COST_ARITHMETIC, (x * x) * (x * x));
 UNARY_LOOPS(inverse_square_loops, COST_ARITHMETIC, 1 / x / x);
 
@@ -56,7 +56,7 @@ static const ElementLoops *loops_for_exponent(double exponent) {
   if (exponent == 2) return &square_loops;
   if (exponent == 1) return identity_loops;
   if (exponent == 0) return &zeroth_power_loops;
-  if (exponent == 3) return &cube_loops;
+  if (exponent == 3) return &third_power_loops;
   if (exponent == 4) return &fourth_power_loops;
   if (exponent == -1) return &reciprocal_loops;
   if (exponent == -2) return &inverse_square_loops;
