@@ -1,8 +1,8 @@
 /* Blocks of b are packed into panels that stay in cache, while strips of a pass by and are read where they lie. */
 #include "kernels/gemm.h"
 
-#include "kernels/tuned/fold.h"
 #include "kernels/tuned/gemm_pack.h"
+#include "kernels/tuned/gemm_thin.h"
 #include "kernels/tuned/upcoming.h"
 
 enum {
@@ -16,7 +16,8 @@ enum {
   MIN_COLUMNS_TO_PACK_A = 4 * TILE_COLUMNS,
 
   LEAST_COLD_ELEMENTS = (256 << 10) / sizeof(real), /* smaller operands are likely to be in a near cache already */
-  FETCHING_ROWS = 3 * BAND_ROWS,                    /* the last rows of a block, during which the next b is fetched */
+  LEAST_COLD_ITEM = (4 << 10) / sizeof(real), /* smaller items of a batch are one stream, which the processor sees */
+  FETCHING_ROWS = 3 * BAND_ROWS,              /* the last rows of a block, during which the next b is fetched */
 
   /* With this few rows, each block of b is used too briefly to leave the first-level cache, or to repay a copy. */
   FEW_ROWS = 32,
@@ -31,10 +32,8 @@ enum {
   SWAPPED_COLUMNS = 2 * LANES,
   TRANSPOSITION_COST = LANES / 2, /* of one element, in multiply-adds */
 
-  ROW_VECTORS = MIN(8, GEMM_PANEL_BYTES / VECTOR_BYTES),
   MAX_SCALAR_STEPS = 40,
   MAX_DOT_VECTORS = LANES / 4 + 1,
-  DOT_RUN = 256 * LANES, /* bounds the rounding error of a long sum */
 };
 _Static_assert((PACKED_A_ELEMENTS + BLOCK_ELEMENTS + SWAPPED_ROWS * SWAPPED_COLUMNS) * sizeof(real) <=
                    GEMM_SCRATCH_BYTES,
@@ -47,20 +46,9 @@ _Static_assert((PACKED_A_ELEMENTS + BLOCK_ELEMENTS + SWAPPED_ROWS * SWAPPED_COLU
 EACH_TILE(DEFINE_TILE)
 static void (*const tile_kernels[TILE_VECTORS][NARROW_TILE_ROWS])(const Tile *) = {EACH_TILE(LIST_TILE)};
 
-/* One product of the batch, with its pointers typed. */
 typedef struct {
-  const Gemm *product;
-  const real *a, *b;
-  real *c;
-  real *packed_a, *packed_b;
-  bool packs_b;
-  Upcoming next_a, next_b;
-  int worker;
-} Operands;
-
-static void finish(const Operands *x, const GemmBlock *block) {
-  if (x->product->epilogue) x->product->epilogue(x->product->epilogue_context, block, x->worker);
-}
+  Upcoming a, b;
+} Ahead;
 
 /* A tile of one or two rows has too few sums to hide their latency, so the last two tiles share their rows. */
 static int64_t next_tile_rows(int64_t left, int64_t columns) {
@@ -68,27 +56,8 @@ static int64_t next_tile_rows(int64_t left, int64_t columns) {
   return left <= TILE_ROWS ? left : left <= TILE_ROWS + 2 ? SHORT_TILE_ROWS : TILE_ROWS;
 }
 
-/* One row has too few sums in a tile to hide their latency, so it takes several tiles at once. It adds the same terms
- * in the same order. */
-static void multiply_long_row(const Tile *tile) {
-  vreal sums[ROW_VECTORS];
-  UNROLLED
-  for (int v = 0; v < ROW_VECTORS; v++) {
-    sums[v] = tile->column_bias ? vload(tile->column_bias + v * LANES) : (vreal){0};
-    if (tile->row_bias) sums[v] += *tile->row_bias;
-  }
-  const real *a = tile->a, *b = tile->b;
-  for (int64_t left = tile->depth; left > 0; left--, a += tile->a_depth_stride, b += tile->b_stride) {
-    UNROLLED
-    for (int v = 0; v < ROW_VECTORS; v++) sums[v] += vsplat(*a) * vload(b + v * LANES);
-  }
-  UNROLLED
-  for (int v = 0; v < ROW_VECTORS; v++)
-    vstore(tile->c + v * LANES, tile->accumulate ? sums[v] + vload(tile->c + v * LANES) : sums[v]);
-}
-
 /* `count` whole tiles side by side, whose panels of b start `panel_step` apart. Strides may be constants. */
-ALWAYS_INLINE void multiply_across(Operands *x, const Tile *first, int64_t count, int64_t panel_step, int rows,
+ALWAYS_INLINE void multiply_across(Ahead *ahead, const Tile *first, int64_t count, int64_t panel_step, int rows,
                                    int64_t a_row_stride, int64_t a_depth_stride, int64_t b_stride) {
   Tile tile = *first;
   tile.a_row_stride = a_row_stride;
@@ -96,8 +65,10 @@ ALWAYS_INLINE void multiply_across(Operands *x, const Tile *first, int64_t count
   tile.b_stride = b_stride;
   tile.last_lanes = LANES;
   for (; count > 0; count--, tile.b += panel_step, tile.c += TILE_COLUMNS) {
-    fetch_share(&x->next_a);
-    fetch_share(&x->next_b);
+    if (ahead) {
+      fetch_share(&ahead->a);
+      fetch_share(&ahead->b);
+    }
     UNROLLED
     for (int r = 0; r < rows; r++)
       for (int j = 0; j < TILE_COLUMNS; j += CACHE_LINE_BYTES / sizeof(real))
@@ -108,31 +79,28 @@ ALWAYS_INLINE void multiply_across(Operands *x, const Tile *first, int64_t count
 }
 
 /* Does the first of `columns` columns with a loop of their own, if there is one for this layout. Returns how many. */
-static int64_t multiply_whole_tiles(Operands *x, const Tile *tile, int64_t rows, int64_t columns, bool is_packed) {
+static int64_t multiply_whole_tiles(Ahead *ahead, const Tile *tile, int64_t rows, int64_t columns, bool is_packed) {
   int64_t count = columns / TILE_COLUMNS, step = is_packed ? TILE_COLUMNS * tile->depth : TILE_COLUMNS;
   bool runs_along = tile->a_depth_stride == 1;
-  if (rows == 1 && !is_packed && columns >= ROW_VECTORS * LANES) {
-    multiply_long_row(tile);
-    return ROW_VECTORS * LANES;
-  }
   if (count == 0) return 0;
   if (UNROLLS_TERMS && rows == TILE_ROWS && runs_along && is_packed)
-    multiply_across(x, tile, count, step, TILE_ROWS, tile->a_row_stride, 1, TILE_COLUMNS);
+    multiply_across(ahead, tile, count, step, TILE_ROWS, tile->a_row_stride, 1, TILE_COLUMNS);
   else if (UNROLLS_TERMS && rows == TILE_ROWS && runs_along)
-    multiply_across(x, tile, count, step, TILE_ROWS, tile->a_row_stride, 1, tile->b_stride);
+    multiply_across(ahead, tile, count, step, TILE_ROWS, tile->a_row_stride, 1, tile->b_stride);
   else if (UNROLLS_TERMS && rows == SHORT_TILE_ROWS && runs_along)
-    multiply_across(x, tile, count, step, SHORT_TILE_ROWS, tile->a_row_stride, 1, tile->b_stride);
+    multiply_across(ahead, tile, count, step, SHORT_TILE_ROWS, tile->a_row_stride, 1, tile->b_stride);
   else if (UNROLLS_TERMS && rows == TILE_ROWS && tile->a_depth_stride == TILE_ROWS && is_packed)
-    multiply_across(x, tile, count, step, TILE_ROWS, 1, TILE_ROWS, TILE_COLUMNS);
+    multiply_across(ahead, tile, count, step, TILE_ROWS, 1, TILE_ROWS, TILE_COLUMNS);
   else if (rows == TILE_ROWS)
-    multiply_across(x, tile, count, step, TILE_ROWS, tile->a_row_stride, tile->a_depth_stride, tile->b_stride);
+    multiply_across(ahead, tile, count, step, TILE_ROWS, tile->a_row_stride, tile->a_depth_stride, tile->b_stride);
   else
     return 0;
   return count * TILE_COLUMNS;
 }
 
 /* Adds terms [start, start + depth) of the sums to a band of rows. Columns of b from `first_packed` on are packed. */
-static void multiply_band(Operands *x, const GemmBlock *band, int64_t start, int64_t depth, int64_t first_packed) {
+static void multiply_band(const Operands *x, Ahead *ahead, const GemmBlock *band, int64_t start, int64_t depth,
+                          int64_t first_packed) {
   const Gemm *p = x->product;
   const real *a = x->a + band->row * p->a.row_stride + start * p->a.column_stride;
   const real *row_bias = start == 0 ? p->row_bias : NULL, *column_bias = start == 0 ? p->column_bias : NULL;
@@ -164,7 +132,7 @@ static void multiply_band(Operands *x, const GemmBlock *band, int64_t start, int
       tile.c = x->c + (band->row + i) * tile.c_stride + column;
       tile.column_bias = column_bias ? column_bias + column : NULL;
       tile.last_lanes = MIN(LANES, band->columns - j - (width - LANES));
-      done = multiply_whole_tiles(x, &tile, rows, (is_packed ? band->columns : first_packed) - j, is_packed);
+      done = multiply_whole_tiles(ahead, &tile, rows, (is_packed ? band->columns : first_packed) - j, is_packed);
       if (done > 0) continue;
       tile_kernels[width / LANES - 1][rows - 1](&tile);
       done = TILE_COLUMNS;
@@ -193,8 +161,8 @@ static int64_t even_step(int64_t total, int64_t limit, int64_t multiple) {
 
 /* Aims the fetching at what follows the band: the next rows of a, and near the bottom the next block of b. After the
  * last block comes the next product of the batch. */
-static void look_ahead(Operands *x, const GemmBlock *whole, const GemmBlock *band, int64_t start, int64_t step) {
-  const Gemm *p = x->product;
+static void look_ahead(const Gemm *p, Ahead *ahead, const GemmBlock *whole, const GemmBlock *band, int64_t start,
+                       int64_t step) {
   int64_t left = whole->row + whole->rows - band->row, across = CEIL_DIV(band->columns, TILE_COLUMNS);
   GemmBlock b = {whole->item, start + step, step, band->column, band->columns};
   if (b.row >= p->k) b.row = 0, b.column += band->columns;
@@ -203,9 +171,9 @@ static void look_ahead(Operands *x, const GemmBlock *whole, const GemmBlock *ban
   GemmBlock a = left > BAND_ROWS ? (GemmBlock){whole->item, band->row + BAND_ROWS, MIN(BAND_ROWS, left - BAND_ROWS),
                                                start, MIN(step, p->k - start)}
                                  : (GemmBlock){b.item, whole->row, MIN(BAND_ROWS, whole->rows), b.row, b.rows};
-  x->next_a = upcoming(&p->a, &a, across * CEIL_DIV(band->rows, TILE_ROWS));
+  ahead->a = upcoming(&p->a, &a, across * CEIL_DIV(band->rows, TILE_ROWS));
   if (left <= FETCHING_ROWS && (left == whole->rows || left + BAND_ROWS > FETCHING_ROWS))
-    x->next_b = upcoming(&p->b, &b, across * CEIL_DIV(left, TILE_ROWS));
+    ahead->b = upcoming(&p->b, &b, across * CEIL_DIV(left, TILE_ROWS));
 }
 
 static void multiply_tiled(Operands *x, const GemmBlock *whole, bool few_rows) {
@@ -219,7 +187,9 @@ static void multiply_tiled(Operands *x, const GemmBlock *whole, bool few_rows) {
   int64_t step = even_step(p->k, most_depth, LANES);
   int64_t panels = MAX(1, (few_rows && !copies_nothing ? NEAR_ELEMENTS : BLOCK_ELEMENTS) / TILE_COLUMNS / MAX(step, 1));
   int64_t width = even_step(whole->columns, panels * TILE_COLUMNS, TILE_COLUMNS);
-  bool is_cold = p->k * (p->m + p->n) >= LEAST_COLD_ELEMENTS || p->b.batch_stride != 0;
+  bool is_cold = p->k * (p->m + p->n) >= LEAST_COLD_ELEMENTS ||
+                 (p->b.batch_stride != 0 && p->k * (p->m + p->n) >= LEAST_COLD_ITEM);
+  Ahead *ahead = is_cold ? &(Ahead){0} : NULL;
   GemmBlock band = *whole;
   for (int64_t j = 0; j < whole->columns; j += width) {
     band.column = whole->column + j;
@@ -230,86 +200,13 @@ static void multiply_tiled(Operands *x, const GemmBlock *whole, bool few_rows) {
       for (int64_t i = 0; i < whole->rows; i += BAND_ROWS) {
         band.row = whole->row + i;
         band.rows = MIN(BAND_ROWS, whole->rows - i);
-        if (is_cold) look_ahead(x, whole, &band, start, step);
-        multiply_band(x, &band, start, depth, first_packed);
+        if (ahead) look_ahead(p, ahead, whole, &band, start, step);
+        multiply_band(x, ahead, &band, start, depth, first_packed);
         if (start + depth == p->k) finish(x, &band);
       }
       start += depth;
     } while (start < p->k);
   }
-}
-
-/* The dot products of `vector` with up to LANES rows. Missing rows repeat the last. */
-static vreal dot_rows(const real *matrix, int64_t stride, int64_t rows, const real *vector, int64_t depth) {
-  enum { WAYS = MIN(LANES, 8) };
-  vreal sums[LANES] = {{0}};
-  UNROLLED
-  for (int first = 0; first < LANES; first += WAYS) {
-    if (first >= rows) break;
-    const real *row[WAYS];
-    UNROLLED
-    for (int r = 0; r < WAYS; r++) row[r] = matrix + MIN(first + r, rows - 1) * stride;
-    int64_t p = 0;
-    for (; p + LANES <= depth; p += LANES) {
-      UNROLLED
-      for (int r = 0; r < WAYS; r++) sums[first + r] += vload(row[r] + p) * vload(vector + p);
-    }
-    if (p == depth) continue;
-    vreal tail = vload_first(vector + p, depth - p);
-    UNROLLED
-    for (int r = 0; r < WAYS; r++) sums[first + r] += vload_first(row[r] + p, depth - p) * tail;
-  }
-  return vfold_each(vplus, sums);
-}
-
-/* One dot product, in lane 0. */
-static vreal dot_one(const real *a, const real *b, int64_t depth) {
-  enum { WAYS = MIN(LANES, 4), STEP = WAYS * LANES };
-  vreal sums[LANES] = {{0}};
-  int64_t p = 0;
-  for (; p + STEP <= depth; p += STEP) {
-    UNROLLED
-    for (int way = 0; way < WAYS; way++) sums[way] += vload(a + p + way * LANES) * vload(b + p + way * LANES);
-  }
-  UNROLLED
-  for (int way = 1; way < WAYS; way++) sums[0] += sums[way];
-  for (; p < depth; p += LANES)
-    sums[0] += vload_first(a + p, MIN(LANES, depth - p)) * vload_first(b + p, MIN(LANES, depth - p));
-  return vfold_each(vplus, sums);
-}
-
-/* For a product with so few rows or columns that transposing b would cost more than using it. Both a and b run along
- * the sums. `down` says whether the long side of the result is its rows. */
-static void multiply_by_dots(const Operands *x, const GemmBlock *block, bool down) {
-  const Gemm *p = x->product;
-  const real *row_bias = p->row_bias, *column_bias = p->column_bias;
-  int64_t length = down ? block->rows : block->columns, breadth = down ? block->columns : block->rows;
-  int64_t c_step = down ? p->c_row_stride : 1;
-  for (int64_t along = 0; along < length; along += LANES)
-    for (int64_t across = 0; across < breadth; across++) {
-      int64_t i = block->row + (down ? along : across), j = block->column + (down ? across : along);
-      int64_t count = MIN(LANES, length - along);
-      const real *a = x->a + i * p->a.row_stride, *b = x->b + j * p->b.column_stride;
-      real *c = x->c + i * p->c_row_stride + j;
-      vreal sums = {0};
-      if (row_bias) sums += down ? vload_first(row_bias + i, count) : vsplat(row_bias[i]);
-      if (column_bias) sums += down ? vsplat(column_bias[j]) : vload_first(column_bias + j, count);
-      for (int64_t start = 0; start < p->k; start += DOT_RUN) {
-        int64_t depth = MIN(DOT_RUN, p->k - start);
-        if (p->m == 1 && p->n == 1)
-          sums += dot_one(a + start, b + start, depth);
-        else if (down)
-          sums += dot_rows(a + start, p->a.row_stride, count, b + start, depth);
-        else
-          sums += dot_rows(b + start, p->b.column_stride, count, a + start, depth);
-      }
-      if (c_step == 1)
-        vstore_first(c, p->accumulate ? sums + vload_first(c, count) : sums, count);
-      else
-        for (int64_t lane = 0; lane < count; lane++)
-          c[lane * c_step] = sums[lane] + (p->accumulate ? c[lane * c_step] : 0);
-    }
-  finish(x, block);
 }
 
 static Operands operands_of(const Gemm *p, int64_t item, real *scratch, int worker) {
@@ -335,17 +232,18 @@ static Gemm swapped_product(const Operands *x, const GemmBlock *block) {
                 .column_bias = row_bias ? row_bias + block->row : NULL};
 }
 
-static void multiply_whole(const Gemm *product, real *scratch, bool few_rows) {
-  Operands x = operands_of(product, 0, scratch, 0);
-  multiply_tiled(&x, &(GemmBlock){.rows = product->m, .columns = product->n}, few_rows);
-}
-
 /* A contiguous column is also a row, which fills the lanes of its tiles. */
 static void multiply_as_row(const Operands *x, const GemmBlock *block) {
   Gemm row = swapped_product(x, block);
   row.c = x->c + block->row;
   row.accumulate = x->product->accumulate;
-  multiply_whole(&row, x->packed_a, true);
+  Operands swapped = operands_of(&row, 0, x->packed_a, 0);
+  GemmBlock whole = {.rows = 1, .columns = row.n};
+  /* The whole product decides, since the two ways round differently and threads cut it into blocks. */
+  if (suits_streaming(x->product->m, &row))
+    multiply_streaming(&swapped, &whole);
+  else
+    multiply_tiled(&swapped, &whole, true);
   finish(x, block);
 }
 
@@ -367,27 +265,13 @@ static void multiply_swapped(const Operands *x, const GemmBlock *whole) {
     Gemm swapped = swapped_product(x, &block);
     swapped.c = piece;
     swapped.c_row_stride = ROUND_UP(block.rows, LANES);
-    multiply_whole(&swapped, x->packed_a, false);
+    Operands operands = operands_of(&swapped, 0, x->packed_a, 0);
+    multiply_tiled(&operands, &(GemmBlock){.rows = swapped.m, .columns = swapped.n}, false);
     for (int64_t i = 0; i < block.rows; i += LANES)
       deinterleave_rows(x->c + (block.row + i) * p->c_row_stride + block.column, p->c_row_stride, piece + i,
                         swapped.c_row_stride, MIN(LANES, block.rows - i), block.columns, (vreal){0}, p->accumulate);
     finish(x, &block);
   }
-}
-
-/* Filling vectors would take longer than the whole of so small a product. */
-static void multiply_scalars(const Operands *x, const GemmBlock *block) {
-  const Gemm *p = x->product;
-  const real *row_bias = p->row_bias, *column_bias = p->column_bias;
-  for (int64_t i = block->row; i < block->row + block->rows; i++)
-    for (int64_t j = block->column; j < block->column + block->columns; j++) {
-      const real *a = x->a + i * p->a.row_stride, *b = x->b + j * p->b.column_stride;
-      real *c = x->c + i * p->c_row_stride + j, sum = (row_bias ? row_bias[i] : 0) + (column_bias ? column_bias[j] : 0);
-      for (int64_t left = p->k; left > 0; left--, a = opaque(a + p->a.column_stride), b += p->b.row_stride)
-        sum += *a * *b;
-      *c = p->accumulate ? *c + sum : sum;
-    }
-  finish(x, block);
 }
 
 static void multiply(const Gemm *p, const GemmBlock *block, void *scratch, int worker) {
@@ -397,8 +281,12 @@ static void multiply(const Gemm *p, const GemmBlock *block, void *scratch, int w
     multiply_by_dots(&x, block, p->m > p->n);
   else if (p->m * p->n <= MAX_SCALAR_STEPS && p->m * p->n * (p->k + 1) <= MAX_SCALAR_STEPS)
     multiply_scalars(&x, block);
+  else if (is_plain_outer(p))
+    multiply_outer(&x, block);
   else if (p->n == 1 && p->c_row_stride == 1)
     multiply_as_row(&x, block);
+  else if (suits_streaming(p->n, p))
+    multiply_streaming(&x, block);
   else if (prefers_swapping(p))
     multiply_swapped(&x, block);
   else

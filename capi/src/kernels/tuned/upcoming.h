@@ -5,7 +5,8 @@
 #include "kernels/gemm.h"
 #include "kernels/tuned/real.h"
 
-/* All zeros fetches nothing. The address is a number because it may lie past the matrix, which a prefetch allows. */
+/* All zeros fetches nothing. The address is a number because it may lie past the matrix, which a
+ * prefetch allows. */
 typedef struct {
   uintptr_t run;
   int64_t at, run_bytes, stride, runs, lines_per_tile;
