@@ -143,6 +143,11 @@ static PyObject *array_shape(PyObject *self, void *Py_UNUSED(closure)) {
   return shape;
 }
 
+static PyObject *array_dtype_code(PyObject *self, void *Py_UNUSED(closure)) {
+  int code;
+  return MXNDArrayGetDType(handle_of(self), &code) == 0 ? PyLong_FromLong(code) : raise_last_error();
+}
+
 /* ---- Arithmetic ---- */
 
 static PyObject *in_general(const ArrayClass *class, int which, PyObject *lhs, PyObject *rhs) {
@@ -427,8 +432,10 @@ static PyMethodDef array_methods[] = {{"_from_address", array_from_address, METH
                                       {"_backward_from_ones", array_backward, METH_O, NULL},
                                       {"_exchange", array_exchange, METH_O, NULL},
                                       {0}};
-static PyGetSetDef array_properties[] = {
-    {.name = "_handle", .get = array_pointer}, {.name = "shape", .get = array_shape}, {0}};
+static PyGetSetDef array_properties[] = {{.name = "_handle", .get = array_pointer},
+                                         {.name = "shape", .get = array_shape},
+                                         {.name = "_dtype_code", .get = array_dtype_code},
+                                         {0}};
 static PyType_Slot array_slots[] = {{Py_tp_dealloc, array_dealloc},
                                     {Py_tp_methods, array_methods},
                                     {Py_tp_getset, array_properties},

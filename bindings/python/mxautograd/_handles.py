@@ -55,11 +55,10 @@ class Array(ArrayBase):
     @property
     def dtype(self) -> type[Any]:
         """The element type, as NumPy's scalar type."""
-        code = ffi.new("int *")
-        check(lib.MXNDArrayGetDType(self._handle, code))
-        if code[0] < 0:
+        code = self._dtype_code
+        if code < 0:
             raise MXNetValueError("expected an array, got a handle that holds none yet")
-        return DTYPES[int(code[0])]
+        return DTYPES[code]
 
     @property
     def stype(self) -> str:
@@ -161,6 +160,6 @@ def handles_of(arrays: Any, name: str, *, optional: bool = False) -> list[CData]
 def shape_tuple(shape: Any) -> tuple[int, ...]:
     """A size or a sequence of sizes, as a tuple."""
     try:
-        return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+        return tuple(map(operator.index, shape if isinstance(shape, tuple) or np.iterable(shape) else (shape,)))
     except TypeError:
         raise MXNetTypeError(f"shape: expected an int or a sequence of ints, got {shape!r}") from None

@@ -86,7 +86,7 @@ class _Jitted:
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arrays: list[Array] = []
         objects: list[Any] = []
-        outline = outline_of((args, kwargs), arrays, objects)
+        outline = (outline_of(args, arrays, objects), outline_of(kwargs, arrays, objects) if kwargs else None)
         try:
             variant = self._variants.get(outline)
         except TypeError as error:

@@ -16,6 +16,7 @@ from ._eager import ArrayBase
 # (type, keys or None, outlines) for a container. A float is kept as text, in which NaN is NaN and -0.0 is not 0.0.
 Outline = Any
 _LEAF_FIELDS = 2
+_SEQUENCES = (list, tuple)
 _FLOATS = frozenset({float, np.float16, np.float32, np.float64})
 
 
@@ -30,7 +31,7 @@ def outline_of(
     if isinstance(value, ArrayBase):
         arrays.append(value)
         return kind
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return kind, None, tuple([outline_of(item, arrays, objects, opens_dataclasses) for item in value])
     if opens_dataclasses and dataclasses.is_dataclass(kind) and not isinstance(value, dict):
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(kind)}
@@ -61,7 +62,7 @@ def _container(kind: Any, keys: Any, items: list[Any]) -> Any:
     if keys is not None:
         entries = dict(zip(keys, items, strict=True))  # given pairs instead, a Counter would count them
         return kind(None, entries) if kind is defaultdict else kind(entries)
-    return kind(*items) if hasattr(kind, "_fields") else kind(items)
+    return kind(items) if kind in _SEQUENCES or not hasattr(kind, "_fields") else kind(*items)
 
 
 def filled(outline: Outline, arrays: Iterator[Any]) -> Any:
@@ -71,12 +72,12 @@ def filled(outline: Outline, arrays: Iterator[Any]) -> Any:
     if len(outline) == _LEAF_FIELDS:
         return outline[0](float.fromhex(outline[1])) if outline[0] in _FLOATS else outline[1]
     kind, keys, outlines = outline
-    return _container(kind, keys, [filled(item, arrays) for item in outlines])
+    return _container(kind, keys, [next(arrays) if type(item) is type else filled(item, arrays) for item in outlines])
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     """The same containers, with the function's result for each thing in them."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return _container(type(value), None, [map_leaves(function, item) for item in value])
     if isinstance(value, dict):
         return _container(type(value), tuple(value), [map_leaves(function, item) for item in value.values()])
