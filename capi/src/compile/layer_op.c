@@ -1,6 +1,5 @@
 #include "compile/layer_op.h"
 
-#include "compile/passes.h"
 #include "kernels/gemm.h"
 #include "tensor/packed.h"
 
@@ -42,8 +41,7 @@ static void chain_kernel(const Call *c) {
   run_layers(c, a->layers, a->count);
 }
 
-/* These name no fields, so any two layers' attributes compare equal: merge_repeats() must run before layers are made.
- */
+/* These list no fields, so any two layers would compare equal. merge_repeats() must run before layers are made. */
 static const AttrTable layer_attrs = {.bytes = sizeof(LayerAttrs)}, chain_attrs = {.bytes = sizeof(ChainAttrs)};
 
 const Op op_layer = {"_layer",
@@ -93,63 +91,3 @@ static void mix_to_planes_kernel(const Call *c) {
 
 const Op op_mix_to_planes = {"_mix_to_planes", .inputs = "data", .arity.variadic = true, .kernel = mix_to_planes_kernel,
                              .doc = "A pointwise convolution that moves the channels back to axis 1."};
-
-bool is_plan_input(const Plan *plan, ValueId id) {
-  int base = value_at(plan, root_of(plan, id))->base;
-  return base >= input_port(0) && base < input_port(plan->num_in);
-}
-
-void give_operand(const Plan *plan, LayerDraft *draft, LayerRole role, ValueId operand) {
-  if (role == LAYER_WEIGHT) draft->attrs.weight_is_input = is_plan_input(plan, operand);
-  draft->attrs.position[role] = draft->num_in;
-  draft->in[draft->num_in++] = operand;
-}
-
-LayerDraft draft_of(const Plan *plan, const Instruction *layer) {
-  LayerDraft draft = {*(const LayerAttrs *)layer->attrs, .num_in = layer->num_in};
-  memcpy(draft.in, inputs_of(plan, layer), (size_t)layer->num_in * sizeof(ValueId));
-  return draft;
-}
-
-void emit_layer(Scope *s, Plan *plan, const Instruction *like, LayerDraft *draft, ValueId out) {
-  bool joins = draft->written_so_far != 0;
-  draft->in[draft->num_in] = draft->written_so_far;
-  emit_like(s, plan, like, &op_layer, &draft->attrs, draft->in, draft->num_in + joins, out);
-  if (!s->failed) producer_of(plan, out)->accumulates = joins;
-}
-
-void rewrite_instructions(Scope *s, Plan *plan, Rewrite rewrite) {
-  const int32_t *readers = count_readers(s, plan);
-  Instructions old = take_instructions(s, plan);
-  for (const Instruction *i = old.items; i < old.items + old.count && !s->failed; i++)
-    if (!rewrite(s, plan, readers, i)) emit(s, plan, i);
-  prune(s, plan);
-}
-
-bool has_operator(const Plan *plan, const Op *op) {
-  for (size_t n = 0; n < plan->instructions.count; n++)
-    if (plan->instructions.items[n].op == op) return true;
-  return false;
-}
-
-bool only_predicts(const Plan *plan) {
-  for (size_t n = 0; n < plan->instructions.count; n++) {
-    const Instruction *i = &plan->instructions.items[n];
-    if (i->phase != FORWARD || i->training || (i->op && i->op->effects.mutates)) return false;
-  }
-  return true;
-}
-
-bool has_real_operands(const Plan *plan, const Instruction *i) {
-  DType dtype = value_at(plan, outputs_of(plan, i)[0])->dtype;
-  for (int k = 0; k <= i->num_in; k++) {
-    const Value *value = value_at(plan, inputs_of(plan, i)[k]);
-    if (value->dtype != dtype || value->size == 0) return false;
-  }
-  return dtype_is_real(dtype);
-}
-
-bool applies(const Instruction *i, const char *name) { return i->op && strcmp(i->op->name, name) == 0; }
-void *attribute_of(const Instruction *i, const char *name) {
-  return attr_field(find_attr(i->op->attrs, name), i->attrs);
-}

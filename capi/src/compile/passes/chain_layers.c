@@ -1,6 +1,6 @@
 /* A layer whose data comes from a layer or a chain, and has no other reader, is replaced by a chain of them all.
  * Pruning then drops the shorter one. */
-#include "compile/layer_op.h"
+#include "compile/layer_rewriting.h"
 #include "compile/passes.h"
 
 static ChainAttrs as_chain(const Instruction *i) {

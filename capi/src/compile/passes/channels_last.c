@@ -1,6 +1,6 @@
 /* Each instruction that is rewritten computes a twin of its result, with the channels last, and is followed by a
  * conversion back. Its readers take the twin if they can, so pruning leaves conversions only at the edges. */
-#include "compile/layer_op.h"
+#include "compile/layer_rewriting.h"
 #include "compile/passes.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/pool_windows.h"
@@ -8,12 +8,12 @@
 
 enum {
   IMAGE_AXES = 4,
-  MAX_PLANES = 4, /* a layer interleaves this many channels for itself, as it does the colours of a picture */
+  MAX_PLANES = 4, /* an input with so few channels, such as a picture, is interleaved by the layer that reads it */
 };
 
 typedef struct {
   ValueId value;    /* 0 for none */
-  bool is_original; /* it is computed that way, and not converted */
+  bool is_original; /* an instruction computes it with the channels last, so it is no converted copy */
 } Twin;
 
 typedef struct {
@@ -29,7 +29,7 @@ static Shape with_channels_last(const Shape *shape) {
 
 static bool is_same_either_way(const Shape *shape) { return shape->dim[1] == 1 || shape->dim[2] * shape->dim[3] == 1; }
 
-/* As broadcasting sees it. */
+/* With leading axes of 1, as broadcasting adds them: (5, 7) becomes (1, 1, 5, 7). */
 static Shape as_image(const Shape *shape) {
   Shape image = SHAPE(1, 1, 1, 1);
   for (int axis = 0; axis < shape->ndim; axis++) image.dim[IMAGE_AXES - shape->ndim + axis] = shape->dim[axis];
@@ -97,10 +97,6 @@ static void replace_with_layer(const Rewriter *r, const Instruction *i, Layer la
   replace(r, i, &op_layer, &draft.attrs, draft.in, draft.num_in);
 }
 
-static bool is_pointwise(const ConvolutionAxis *axis) {
-  return axis->kernel == 1 && axis->stride == 1 && axis->pad == 0;
-}
-
 /* A few filters, such as those that end a detector, fill a vector better with pixels in its lanes than with filters. */
 static bool mix_to_planes(const Rewriter *r, const Instruction *i, const Layer *layer) {
   if (layer->groups > 1 || layer->filters >= MIN_LAYER_FILTERS || !is_pointwise(&layer->y) ||
@@ -164,7 +160,7 @@ static bool rewrite_reduction(const Rewriter *r, const Instruction *i) {
   return true;
 }
 
-/* For an operator that does the same to twins as to their originals, given these attributes. */
+/* Applies the same operator to the inputs' twins, with these attributes. An addition, say, does not mind the layout. */
 static bool rewrite_alike(const Rewriter *r, const Instruction *i, const void *attrs) {
   ValueId *in = SCRATCH(r->scope, ValueId, i->num_in);
   for (int k = 0; in && k < i->num_in; k++) in[k] = twin_of(r, i, input(r, i, k));

@@ -2,7 +2,7 @@
  * It need not exist: the normalisation clamps what it stores, and its gradient finds the clamped places again. */
 #include <math.h>
 
-#include "compile/layer_op.h"
+#include "compile/layer_rewriting.h"
 #include "compile/passes.h"
 #include "kernels/lines.h"
 #include "ops/elementwise/operators.h"

@@ -1,8 +1,9 @@
-/* An instruction that a layer can do for it is replaced by a copy of that layer, which does. Pruning then drops the
- * original layer. A layer normalises, then adds, then activates, so it takes on these steps only in that order. */
+/* A normalisation, addition or activation that follows a layer, such as a relu after a convolution, is replaced by a
+ * copy of the layer that also does that step. Pruning then drops the original layer. A layer normalises, then adds,
+ * then activates, so it takes on these steps only in that order. */
 #include <math.h>
 
-#include "compile/layer_op.h"
+#include "compile/layer_rewriting.h"
 #include "compile/passes.h"
 #include "fuse/elementwise.h"
 #include "ops/elementwise/arithmetic.h"
@@ -56,7 +57,8 @@ static bool take_slopes(const Plan *plan, LayerDraft *draft, const Instruction *
          slopes->shape.dim[slopes->shape.ndim - 1] == slopes->size;
 }
 
-/* Whether the draft, which computes input `k`, has taken on the instruction's work. If not, it is spoiled. */
+/* Whether the draft, which computes input `k`, has taken on the instruction's work. If not, it may be half changed and
+ * must be dropped. */
 static bool take(const Plan *plan, LayerDraft *draft, const Instruction *i, int k) {
   if (is_addition(i->op)) return i->num_in == 2 && take_addend(plan, draft, i, inputs_of(plan, i)[1 - k]);
   if (k > 0) return false;

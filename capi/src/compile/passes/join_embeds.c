@@ -1,7 +1,7 @@
 /* The gradient of several slices of one array is a sum of embedded parts. Added one after another, each part takes the
  * whole sum through the cache again. Here they are added band by band. */
 #include "base/parallel.h"
-#include "compile/layer_op.h"
+#include "compile/layer_rewriting.h"
 #include "compile/passes.h"
 #include "ops/primitive/window.h"
 

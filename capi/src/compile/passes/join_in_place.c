@@ -1,7 +1,7 @@
 /* A concatenation along the channels becomes a series of layers that each write some channels of one array. Each takes
  * the array so far as the sum that it accumulates into, so placement gives them all the same memory. A concatenation
  * that is the first part of a later one, as in a dense block, is made in the later one's array. */
-#include "compile/layer_op.h"
+#include "compile/layer_rewriting.h"
 #include "compile/passes.h"
 
 enum { IMAGE_AXES = 4, CHANNEL_AXIS = 3 };

@@ -1,5 +1,5 @@
 /* A dense layer is a convolution over a row of pixels, with a window of one. */
-#include "compile/layer_op.h"
+#include "compile/layer_rewriting.h"
 #include "compile/passes.h"
 #include "ops/linalg/matmul.h"
 #include "ops/nn/lstm.h"

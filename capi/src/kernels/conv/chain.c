@@ -12,13 +12,12 @@ enum {
   LEAST_CHAINED_BYTES = 320 << 10, /* a smaller result stays in the second-level cache anyway */
   MAX_BUFFER_BYTES = 400 << 10,    /* of one worker, for all the layers that run together */
   STEP_PIXELS = 64,                /* roughly: enough to repay reading a layer's weights */
-  LEAST_IMAGE_PIXELS = 48,         /* a step never spans two images */
-  SPARE_BYTES = 32 << 10,
+  LEAST_IMAGE_PIXELS = 48,         /* a step stays within one image, so smaller images would make it too short */
+  SPARE_BYTES = 32 << 10,          /* see buffer_rows() */
   LEAST_ROWS_PER_WORKER = 4,
   REPEATED_PERCENT = 6, /* of the work, at most: neighbouring workers both compute the rows where they meet */
 };
 
-static int64_t reach(const ConvolutionAxis *axis) { return (axis->kernel - 1) * axis->dilation + 1; }
 static int64_t output_rows(const Layer *layer) { return layer->batch * layer->y.output; }
 static int64_t row_bytes(const Layer *layer) {
   return layer->x.output * output_channels(layer) * (int64_t)dtype_bytes(layer->dtype);
@@ -30,7 +29,7 @@ static int64_t step_rows(const Layer *layer) {
 
 /* How many rows of its input one step of the layer reads, at most. */
 static int64_t rows_read(const Layer *layer) {
-  return MIN((step_rows(layer) - 1) * layer->y.stride + reach(&layer->y), layer->y.input);
+  return MIN((step_rows(layer) - 1) * layer->y.stride + window_reach(&layer->y), layer->y.input);
 }
 
 bool is_worth_chaining(const Layer *first, const Layer *second) {
@@ -55,10 +54,12 @@ typedef struct {
   Buffer *buffers; /* `count` for each worker */
 } Chain;
 
-/* How many of the stage's rows its buffer holds. Spare ones save moving rows before every step of the reader. */
+/* How many of the stage's rows its buffer holds. A direct reader whose windows overlap, such as 3x3 with stride 1,
+ * needs the last rows again, and those are moved to the front when the buffer is full. Spare rows make that less
+ * frequent. */
 static int64_t buffer_rows(const Layer *writer) {
   const Layer *reader = writer + 1;
-  bool moves_rows = !slides(reader) && reach(&reader->y) > reader->y.stride;
+  bool moves_rows = !slides(reader) && window_reach(&reader->y) > reader->y.stride;
   return rows_read(reader) + (moves_rows ? SPARE_BYTES / row_bytes(writer) : 0);
 }
 
@@ -79,7 +80,7 @@ static void compute_stage(const Chain *chain, Buffer *buffers, int stage, Pixels
     int64_t image = begin / y->output, row = begin % y->output;
     rows = even_step(MIN(end - begin, y->output - row), step);
     if (stage > 0) {
-      int64_t top = row * y->stride - y->pad, bottom = top + (rows - 1) * y->stride + reach(y);
+      int64_t top = row * y->stride - y->pad, bottom = top + (rows - 1) * y->stride + window_reach(y);
       Span wanted = {image * y->input + MAX(top, 0), image * y->input + MIN(bottom, y->input)};
       if (wanted.begin < wanted.end) fill_buffer(chain, buffers, stage - 1, wanted);
       const Buffer *input = &buffers[stage - 1];
@@ -89,7 +90,8 @@ static void compute_stage(const Chain *chain, Buffer *buffers, int stage, Pixels
   }
 }
 
-/* A reader that slides finds rows anywhere in a ring. For any other, rows move to the front when room runs out. */
+/* Computes those of the wanted rows that the stage's buffer lacks. For a depthwise or pooling reader the buffer is a
+ * ring. Any other reader needs its rows in order, so those that are kept move to the front when room runs out. */
 /* NOLINTNEXTLINE(misc-no-recursion): as above */
 static void fill_buffer(const Chain *chain, Buffer *buffers, int stage, Span wanted) {
   const Layer *writer = &chain->stages[stage], *reader = writer + 1;
@@ -122,7 +124,8 @@ static size_t buffer_bytes(const Layer *writer) {
   return ROUND_UP((size_t)(buffer_rows(writer) * row_bytes(writer)), CACHE_LINE_BYTES);
 }
 
-/* Part of a vector is slow to store. Packed weights and a Finish have room for whole ones, and so can a buffer. */
+/* Storing part of a vector is slow, so a layer with 10 filters, say, computes 16 and its reader ignores the last 6.
+ * Packed weights and a Finish always have room for whole vectors. */
 static void fill_last_vector(Layer *writer) {
   if (writer->method == LAYER_DIRECT && writer->groups == 1 && !writer->finish.addend && slides(writer + 1))
     writer->filters = ROUND_UP(writer->filters, direct_layer_kernels(writer->dtype)->lanes);
@@ -151,6 +154,7 @@ static double chain_nanoseconds(const Layer *stages, int count) {
   return total;
 }
 
+/* Whether the stages' buffers fit in the cache together, and workers would repeat few of each other's rows. */
 static bool suit_each_other(const Layer *stages, int count, int workers) {
   double repeated = 0, shared_rows = 0;
   size_t bytes = 0;
@@ -159,7 +163,7 @@ static bool suit_each_other(const Layer *stages, int count, int workers) {
     const ConvolutionAxis *y = &writer[1].y;
     if (!is_worth_chaining(writer, writer + 1)) return false;
     bytes += buffer_bytes(writer);
-    shared_rows = MAX((shared_rows - 1) * (double)y->stride + (double)reach(y), 0);
+    shared_rows = MAX((shared_rows - 1) * (double)y->stride + (double)window_reach(y), 0);
     repeated += layer_nanoseconds(writer) * shared_rows / (double)output_rows(writer) * (workers - 1);
   }
   return (count == 2 || bytes <= MAX_BUFFER_BYTES) &&
@@ -189,8 +193,9 @@ static void run_stages(Scope *s, Layer *stages, int count) {
   scope_unwind(s, mark);
 }
 
+/* Leaves the axis without padding, and returns the axis of the copy that adds that padding first. */
 static ConvolutionAxis take_padding(ConvolutionAxis *axis) {
-  ConvolutionAxis padding = {axis->input, axis->input + 2 * axis->pad, 1, 1, 1, axis->pad};
+  ConvolutionAxis padding = {axis->input, padded_size(axis), 1, 1, 1, axis->pad};
   axis->input = padding.output;
   axis->pad = 0;
   return padding;

@@ -18,8 +18,6 @@ typedef struct {
   WorkerScratch padded, weights;
 } Job;
 
-static int64_t padded_size(const ConvolutionAxis *axis) { return axis->input + 2 * axis->pad; }
-
 static double padded_positions(const Convolution *conv) {
   return (double)padded_size(&conv->axis[0]) * (double)padded_size(&conv->axis[1]) *
          (double)padded_size(&conv->axis[2]);
@@ -50,6 +48,7 @@ static const int32_t *offset_table(Scope *s, const Job *job, const Progression a
   return table;
 }
 
+/* The one of the three arrays that is NULL is the one that is computed. */
 static void compute_block(const Job *job, int worker, int64_t image, int64_t channel) {
   const Convolution *conv = job->conv;
   DepthwiseBlock block = job->whole;
@@ -67,7 +66,7 @@ static void compute_block(const Job *job, int worker, int64_t image, int64_t cha
   job->kernel(&block);
 }
 
-/* A task that sums a weight's gradient takes every image. Others take one. */
+/* A task is one vector of channels of one image, or of all the images if it sums the weight's gradient. */
 static void compute_blocks(void *context, int64_t begin, int64_t end, int worker) {
   const Job *job = context;
   for (int64_t task = begin; task < end; task++) {

@@ -42,7 +42,8 @@ typedef struct {
   int64_t first, stride;
 } Pixels;
 
-/* From LAYER_DEPTHWISE on, each channel is a group. No element of the output is also an operand's. */
+/* For LAYER_DEPTHWISE and the methods after it, `groups` counts the channels, and `channels` and `filters` are 1. The
+ * layer must not read any element that it writes, though both may lie in one array. */
 typedef struct {
   LayerMethod method;
   DType dtype;
@@ -56,6 +57,7 @@ typedef struct {
   Finish finish;
 } Layer;
 
+/* Whether the layer is a depthwise convolution or a pooling. */
 static inline bool slides(const Layer *layer) {
   return layer->method >= LAYER_DEPTHWISE && layer->method <= LAYER_AVERAGE_INSIDE_POOL;
 }
@@ -73,8 +75,8 @@ typedef struct {
 
 enum { MIN_LAYER_FILTERS = 8 }; /* fewer leave lanes idle */
 
-/* Sets the fastest method for a convolution, or returns false if the general kernels suit it better. One with too few
- * filters to fill a vector is accepted only if that `saves_conversion` of its input. */
+/* Sets the fastest method for a convolution, or returns false if the general kernels suit it better. One with fewer
+ * than MIN_LAYER_FILTERS is accepted only if it `saves_conversion`: its input already has the channels last. */
 bool choose_convolution_method(Layer *layer, bool saves_conversion);
 /* Whether a depthwise or pooling layer's windows are small enough, and each holds some of the input. */
 bool windows_suit(const Layer *layer);
@@ -98,12 +100,11 @@ void compute_rows(const Layer *layer, int64_t begin, int64_t end);
 /* ---- For the kernels ---- */
 
 enum {
-  SKIPPING_PANELS = 4,         /* that a tile which skips zeros needs at least */
-  SKIPPING_PIXELS = 100,       /* that pass by one block of its weights, at most */
-  WINDOW_PIXELS = 4,           /* neighbouring outputs that a window kernel computes together */
-  MAX_WINDOW_INPUTS = 512,     /* the input positions under them */
-  LAYER_WINOGRAD_DEPTH = 64,   /* channels that are multiplied at a time */
-  LAYER_WINOGRAD_PADDING = 16, /* keeps the matrices of the 36 points out of each other's cache sets */
+  SKIPPING_PANELS = 4,       /* that a tile which skips zeros needs at least */
+  SKIPPING_PIXELS = 100,     /* that pass by one block of its weights, at most */
+  WINDOW_PIXELS = 4,         /* neighbouring outputs that a window kernel computes together */
+  MAX_WINDOW_INPUTS = 512,   /* the input positions under them */
+  LAYER_WINOGRAD_DEPTH = 64, /* channels that are multiplied at a time */
 };
 
 static inline int64_t window_terms(const Layer *layer) { return layer->y.kernel * layer->x.kernel * layer->channels; }

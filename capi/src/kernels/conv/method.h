@@ -12,7 +12,7 @@ typedef struct {
 
 /* Any convolution, as products with small matrices of patches. */
 extern const ConvolutionMethod convolution_by_patches;
-/* These serve, and are fastest on, the convolutions that suit them. */
+/* Each of these is faster, but may be given only a convolution that its function below accepts. */
 extern const ConvolutionMethod depthwise_convolution, pointwise_convolution, winograd_convolution;
 bool depthwise_suits(const Convolution *conv);
 bool pointwise_suits(const Convolution *conv);
@@ -20,6 +20,15 @@ bool winograd_suits(const Convolution *conv);
 
 /* The size of the fewest equal steps, of at most `limit`, that cover `total`. */
 static inline int64_t even_step(int64_t total, int64_t limit) { return CEIL_DIV(total, CEIL_DIV(total, limit)); }
+
+static inline int64_t padded_size(const ConvolutionAxis *axis) { return axis->input + 2 * axis->pad; }
+
+/* How many input positions a window spans. */
+static inline int64_t window_reach(const ConvolutionAxis *axis) { return (axis->kernel - 1) * axis->dilation + 1; }
+
+static inline bool is_pointwise(const ConvolutionAxis *axis) {
+  return axis->kernel == 1 && axis->stride == 1 && axis->pad == 0;
+}
 
 static inline int64_t input_positions(const Convolution *c) {
   return c->axis[0].input * c->axis[1].input * c->axis[2].input;

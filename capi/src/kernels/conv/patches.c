@@ -11,7 +11,7 @@ enum {
   MIN_PATCH_ROWS = 48,
   MAX_FILTERS = 256,
   MIN_FILTERS = 48,
-  WANTED_TASKS = 16,           /* fixed, because the cut decides the order of some sums */
+  WANTED_TASKS = 16,           /* not the number of threads, because it decides the order of some sums */
   MIN_BUNDLE_COLUMNS = 256,    /* small images are taken together, so that few panels are ragged */
   SHARED_ELEMENTS = 512 << 10, /* staged at a time, if an image is smaller */
   PANEL_SCRATCH_BYTES = (MAX_PATCH_ROWS + 1 + MAX_FILTERS) * GEMM_PANEL_BYTES,
@@ -118,8 +118,7 @@ static void write_outputs(const Job *job, const Panel *panel, int64_t filter, in
 
 /* Towards the output. The images are staged once, for all workers. */
 
-static void stage_shared_channels(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void stage_shared_channels(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const Job *job = context;
   const Convolution *conv = job->conv;
   void *staged = element_at(conv, job->staged.data, begin * job->staging.channel_size);
@@ -197,8 +196,7 @@ static void to_output(Scope *s, const Convolution *conv, const void *input, cons
   }
 }
 
-/* Towards the input and the weight. A task has a block of channels, and stages it for one bundle of images at a time.
- */
+/* Towards the input and the weight. A task has a block of channels, which it stages for a few images at a time. */
 
 static bool start_adjoint(Scope *s, Job *job) {
   if (!start_job(s, job)) return false;

@@ -2,12 +2,12 @@
 #include "kernels/conv/method.h"
 #include "kernels/gemm.h"
 
-/* Smaller images leave lanes idle, unless several share a panel. */
+/* A smaller image would leave lanes idle. The method of patches puts several such images side by side. */
 enum { MIN_POSITIONS = 128 };
 
 bool pointwise_suits(const Convolution *conv) {
   for (const ConvolutionAxis *axis = conv->axis; axis < conv->axis + SPATIAL_AXES; axis++)
-    if (axis->kernel != 1 || axis->stride != 1 || axis->pad != 0) return false;
+    if (!is_pointwise(axis)) return false;
   return conv->groups == 1 && (conv->batch == 1 || output_positions(conv) >= MIN_POSITIONS);
 }
 

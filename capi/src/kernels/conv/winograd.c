@@ -9,8 +9,7 @@ enum {
   SLICE_TILES = 256, /* interleaved at a time, if an image has fewer */
   MIN_CHANNELS = 16,
   MIN_TILES = 4,
-  WANTED_TASKS = 8,   /* fixed, because the cut decides the order of the weight's sums */
-  POINT_PADDING = 16, /* keeps the 36 matrices out of each other's cache sets */
+  WANTED_TASKS = 8, /* not the number of threads, because it decides the order of the weight's sums */
 };
 
 typedef struct {
@@ -59,7 +58,7 @@ static TiledImages new_tiled(Scope *s, const Job *job, bool is_input) {
 }
 
 static WorkerScratch new_points(Scope *s, const Job *job, int64_t rows, int64_t columns) {
-  return worker_scratch(s, job->conv, job->workers, WINOGRAD_POINTS * (rows * columns + POINT_PADDING), false);
+  return worker_scratch(s, job->conv, job->workers, WINOGRAD_POINTS * (rows * columns + WINOGRAD_PADDING), false);
 }
 
 static bool start_job(Scope *s, Job *job) {
@@ -67,7 +66,7 @@ static bool start_job(Scope *s, Job *job) {
   int64_t bytes = (int64_t)dtype_bytes(conv->dtype);
   job->kernels = winograd_kernels(conv->dtype);
   job->image_step = even_step(conv->batch, CEIL_DIV(SLICE_TILES, tiles_in_image(conv)));
-  /* An even number of blocks shares out better. */
+  /* An even number of blocks divides equally between two workers. */
   int64_t tiles = job->image_step * tiles_in_image(conv);
   job->tile_step = tiles <= MAX_TILES ? tiles : even_step(CEIL_DIV(tiles, 2), MAX_TILES);
   /* These are also the strides of the matrices. Gaps between rows would leave some of the cache's sets unused. */
@@ -100,8 +99,7 @@ static Plane plane_of(const Job *job, const TiledImages *tiled, int64_t number) 
 }
 
 /* The input's planes come first, and then the output's if it is read. */
-static void interleave_planes(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void interleave_planes(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const Job *job = context;
   int64_t inputs = job->images * planes_in_image(job, &job->tiled_input);
   for (int64_t i = begin; i < end; i++) {
@@ -112,8 +110,7 @@ static void interleave_planes(void *context, int64_t begin, int64_t end, int wor
   }
 }
 
-static void deinterleave_planes(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void deinterleave_planes(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const Job *job = context;
   for (int64_t i = begin; i < end; i++) {
     Plane plane = plane_of(job, &job->tiled_output, i);
@@ -139,12 +136,12 @@ static Block block_at(const Job *job, int worker, int64_t tile, int64_t channel,
   int64_t tiles = MIN(job->tile_step, job->tiles - tile);
   int64_t channels = MIN(job->channel_step, job->conv->channels - channel);
   int64_t filters = MIN(job->filter_step, job->conv->filters - filter);
-  return (Block){{scratch_of(job->inputs, worker), job->tile_step * job->channel_step + POINT_PADDING,
+  return (Block){{scratch_of(job->inputs, worker), job->tile_step * job->channel_step + WINOGRAD_PADDING,
                   job->channel_step, tile, tiles, channel, channels},
-                 {scratch_of(job->weights, worker), job->channel_step * job->filter_step + POINT_PADDING,
+                 {scratch_of(job->weights, worker), job->channel_step * job->filter_step + WINOGRAD_PADDING,
                   job->filter_step, channel, channels, filter, filters},
-                 {scratch_of(job->outputs, worker), job->tile_step * job->filter_step + POINT_PADDING, job->filter_step,
-                  tile, tiles, filter, filters}};
+                 {scratch_of(job->outputs, worker), job->tile_step * job->filter_step + WINOGRAD_PADDING,
+                  job->filter_step, tile, tiles, filter, filters}};
 }
 
 /* Columns are rounded up to whole vectors, whose spare lanes the transforms have set to zero. */
@@ -211,7 +208,7 @@ static void to_input(Scope *s, const Convolution *conv, const void *output, cons
       s, &(Job){.conv = &adjoint, .input = output, .weight = {(void *)weight, conv->channels, true}, .result = input});
 }
 
-/* Chunks take turns at the blocks of tiles. In a short last slice, some may have none. */
+/* Chunk c sums blocks c, c + chunks, ... of the slice's tiles. If the last slice is short, some chunks get no block. */
 static void compute_weight_blocks(void *context, int64_t begin, int64_t end, int worker) {
   const Job *job = context;
   for (int64_t task = begin; task < end; task++) {

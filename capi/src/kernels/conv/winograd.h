@@ -10,8 +10,11 @@
 enum {
   WINOGRAD_TILE = 4,
   WINOGRAD_KERNEL = 3,
-  WINOGRAD_POINTS = 36,
-  WINOGRAD_CHANNEL_BYTES = 128, /* bounds the rows of a weight's PointMatrices, in elements of their size */
+  WINOGRAD_SIDE = WINOGRAD_TILE + WINOGRAD_KERNEL - 1,
+  WINOGRAD_POINTS = WINOGRAD_SIDE * WINOGRAD_SIDE,
+  WINOGRAD_PADDING =
+      16, /* elements after each point's matrix, which keep the matrices out of each other's cache sets */
+  WINOGRAD_CHANNEL_BYTES = 128, /* the channels that are multiplied at a time take this much of a row, at most */
 };
 
 /* Interleaved images. Tile (y, x) starts at row 4 y - pad_top and column 4 x - pad_left. */

@@ -25,11 +25,15 @@ __attribute__((noinline)) void finish_edge(const Finisher *f, const vreal *sums,
                                            int64_t channels) {
   Finisher finisher = *f;
   Patch whole = *patch;
-  for (int k = 0; k < whole.vectors; k++)
-    for (int64_t i = 0; i < MIN(pixels, whole.pixels); i++)
-      finish_patch(&finisher, (vreal[]){sums[i * whole.vectors + k]},
-                   (Patch){1, 1, whole.pixel + i, whole.channel + k * whole.gap, 0},
-                   MIN(channels - k * whole.gap, LANES));
+  pixels = MIN(pixels, whole.pixels);
+  for (int k = 0; k < whole.vectors; k++, sums++) {
+    int64_t i = 0, channel = whole.channel + k * whole.gap, lanes = MIN(channels - k * whole.gap, LANES);
+    for (; i + 2 <= pixels; i += 2)
+      finish_patch(&finisher, (vreal[]){sums[i * whole.vectors], sums[(i + 1) * whole.vectors]},
+                   (Patch){2, 1, whole.pixel + i, channel, 0}, lanes);
+    if (i < pixels)
+      finish_patch(&finisher, (vreal[]){sums[i * whole.vectors]}, (Patch){1, 1, whole.pixel + i, channel, 0}, lanes);
+  }
 }
 
 static void finish_pixels(const Layer *layer, int64_t begin, int64_t end) {

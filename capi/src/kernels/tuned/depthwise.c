@@ -1,20 +1,21 @@
 #include "kernels/conv/depthwise.h"
 
+#include "kernels/tuned/fetch.h"
 #include "kernels/tuned/transpose.h"
 
 /* Windows summed together: enough to hide the latency, and few enough for their addresses to stay in registers. */
 enum { WINDOWS = MIN(LANES, 8), WAYS = MIN(LANES, 4) };
 
-/* The planes of a block are too short for the processor to foresee. While the outputs from `p` on are worked on, this
- * fetches a like share of `planes`, which have `positions` each; from `ahead` planes further on. */
+/* A block's planes are too short for the processor to prefetch by itself. So while the outputs from `p` on are worked
+ * on, this fetches the matching part of the planes that lie `ahead` planes after `planes`. Each has `positions`
+ * elements. */
 ALWAYS_INLINE void prefetch_share(const DepthwiseBlock *block, const void *planes, int64_t positions, int64_t p,
                                   int64_t ahead) {
   size_t bytes = (size_t)positions * sizeof(vreal),
          share = (size_t)(positions > block->outputs ? block->inputs_per_output : 1) * LANES * sizeof(vreal);
   size_t first = (size_t)p / LANES * share;
   for (size_t at = first; at < MIN(first + share, bytes); at += CACHE_LINE_BYTES)
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the array
-    __builtin_prefetch((const void *)((uintptr_t)planes + (size_t)(ahead * positions) * sizeof(real) + at), 0, 2);
+    fetch_for_later((uintptr_t)planes + (size_t)(ahead * positions) * sizeof(real) + at);
 }
 
 static void pad_input(const DepthwiseBlock *block) {
@@ -23,7 +24,7 @@ static void pad_input(const DepthwiseBlock *block) {
     vreal v[LANES];
     int64_t count = MIN(LANES, block->inputs - p);
     load_columns(v, (const real *)block->input + p, block->inputs, block->channels, count);
-    /* Backwards, so that the last position overwrites its repeats. */
+    /* The table repeats its last offset, so the spare vectors go there first and the true one overwrites them. */
     UNROLLED
     for (int i = LANES - 1; i >= 0; i--) vstore(padded + block->input_offsets[p + i], v[i]);
   }

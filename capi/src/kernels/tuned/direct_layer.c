@@ -3,7 +3,7 @@
 #include "kernels/tuned/gemm_tile.h"
 #include "kernels/tuned/transpose.h"
 
-enum { LEAST_ROWS = 4 }; /* a shorter tile has too few sums to hide their latency, and so is no quicker */
+enum { LEAST_ROWS = 4 }; /* a tile of fewer pixels would wait on its few sums, and so be no quicker */
 
 /* One panel of a group's filters. */
 typedef struct {
@@ -139,6 +139,8 @@ static void convolve_pixels(const Layer *layer, int64_t begin, int64_t end, int6
   const real *weights = layer->packed_weight;
   Panel first = numbered_panel(first_panel, layer->filters, depth);
   int64_t tiles_left = CEIL_DIV(end - begin, TILE_ROWS);
+  /* The tiles fetch the next band's weights between them: each takes an equal part of a ROUND's worth at every ROUND.
+   */
   tile.ahead = (uintptr_t)weights + numbered_panel(end_panel, layer->filters, depth).first_element * sizeof(real);
   tile.ahead_step = MIN(CEIL_DIV(ROUND * TILE_COLUMNS * sizeof(real), (size_t)tiles_left), CACHE_LINE_BYTES);
   if (tiles_left > ROUND * TILE_COLUMNS * (int64_t)sizeof(real)) tile.ahead_step = 0;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "kernels/conv/layer.h"
+#include "kernels/tuned/fetch.h"
 #include "kernels/tuned/fold.h"
 
 /* NaN in `v` stays NaN: the x86 instructions give their second operand if either is one. */
@@ -17,8 +18,7 @@
 ALWAYS_INLINE vreal vat_least(vreal v, vreal lowest) { return BOUND(max, <, v, lowest); }
 ALWAYS_INLINE vreal vat_most(vreal v, vreal highest) { return BOUND(min, >, v, highest); }
 
-/* sum += a * b, in the order written. Left to itself with 16 registers, GCC loads many factors first and spills sums.
- */
+/* sum += a * b, kept in the order written. With 16 registers, GCC would load many factors first and spill sums. */
 #if defined(__AVX2__) && REAL_BITS == 32
 #define ADD_PRODUCT(sum, a, b) __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
 #elif defined(__AVX2__)
@@ -55,12 +55,6 @@ ALWAYS_INLINE Finisher finisher_of(const Layer *layer) {
                     (real)f->lowest,
                     (real)f->highest};
 }
-
-/* These take numbers, not pointers, because they may be asked for what lies past the end of an array. */
-/* NOLINTBEGIN(performance-no-int-to-ptr) */
-ALWAYS_INLINE void fetch_for_later(uintptr_t address) { __builtin_prefetch((const void *)address, 0, 2); }
-ALWAYS_INLINE void fetch_for_now(uintptr_t address) { __builtin_prefetch((const void *)address); }
-/* NOLINTEND(performance-no-int-to-ptr) */
 
 ALWAYS_INLINE void fetch_pixels(const real *first, int64_t stride, int count, int vectors) {
   uintptr_t at = (uintptr_t)first;

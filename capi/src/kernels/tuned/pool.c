@@ -64,8 +64,8 @@ ALWAYS_INLINE vreal load_spaced(const real *from, int stride) {
   return spaced;
 }
 
-/* Takes LANES neighbouring windows at a time. Loads run into other rows and are masked; stores run on into the next
- * rows, which are written later. So the caller leaves it the rows that have room around them. */
+/* Takes LANES neighbouring windows at a time. Its loads may reach into other rows, whose elements it masks out. Its
+ * stores may reach into the next rows, which are written later. So it must not be given a row near an array's end. */
 ALWAYS_INLINE void pool_by_lanes(const Pool *p, const Row *row, Job job, int stride) {
   const ConvolutionAxis across = p->axis[2];
   for (int64_t o = 0; o < across.output; o += LANES) {

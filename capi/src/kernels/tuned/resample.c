@@ -4,7 +4,7 @@
 
 enum { POINT_BLOCK = 256, CORNERS = 4 };
 
-/* In these four, `from` or `to` on the source's side starts at the first position that the axis reaches. */
+/* In these four, the array on the source's side starts at position `axis->begin`, not at 0. */
 static void mix_rows(const AxisMap *axis, const real *from, int64_t stride, real *to, int64_t width) {
   for (int64_t i = 0; i < axis->count; i++, to += width) {
     Span span = axis->spans[i];

@@ -1,5 +1,6 @@
 #include "kernels/conv/winograd.h"
 
+#include "kernels/tuned/fetch.h"
 #include "kernels/tuned/transpose.h"
 #include "kernels/tuned/winograd_lines.h"
 
@@ -97,11 +98,10 @@ static real *taps_at(const WinogradWeight *weight, int64_t filter, int64_t chann
   return (real *)weight->data + (filter * weight->channels + channel) * TAPS;
 }
 
-/* The taps of one vector of channels of one filter. A block's runs of them are too short for the processor to foresee.
- */
+/* Fetches one filter's taps for one vector of channels: too short a run for the processor to prefetch by itself. */
 ALWAYS_INLINE void prefetch_channels(const real *taps) {
   UNROLLED
-  for (int i = 0; i < TAPS * LANES; i += CACHE_LINE_BYTES / sizeof(real)) __builtin_prefetch(taps + i, 0, 2);
+  for (int i = 0; i < TAPS * LANES; i += CACHE_LINE_BYTES / sizeof(real)) fetch_for_later((uintptr_t)(taps + i));
 }
 
 static void adjoint_weight_to_points(const PointMatrices *points, const WinogradWeight *weight) {

@@ -4,7 +4,7 @@
 #include "kernels/tuned/gemm_tile.h"
 #include "kernels/tuned/winograd_lines.h"
 
-enum { DEPTH = LAYER_WINOGRAD_DEPTH, WEIGHTS_STRIDE = DEPTH * TILE_COLUMNS + LAYER_WINOGRAD_PADDING };
+enum { DEPTH = LAYER_WINOGRAD_DEPTH, WEIGHTS_STRIDE = DEPTH * TILE_COLUMNS + WINOGRAD_PADDING };
 
 /* The image of a tile, and its first output row and column. */
 typedef struct {
@@ -21,7 +21,7 @@ static void next_corner(const Layer *layer, Corner *corner) {
   if (corner->top >= layer->y.output) corner->top = 0, corner->image++;
 }
 
-static int64_t inputs_stride(const TileBlock *block) { return block->count * block->depth + LAYER_WINOGRAD_PADDING; }
+static int64_t inputs_stride(const TileBlock *block) { return block->count * block->depth + WINOGRAD_PADDING; }
 
 ALWAYS_INLINE void transform_pixels(real *to, int64_t stride, const real *pixels[SIDE][SIDE], int64_t at,
                                     int64_t lanes) {
@@ -59,8 +59,8 @@ static void transform_inputs(const TileBlock *block, int64_t begin, int64_t end)
   }
 }
 
-/* The weights at one row of the points, which is few enough to stay in the first-level cache. Each row fetches its
- * share of the weights that follow. */
+/* Transforms the weights for one row of the 6 by 6 points, which is little enough to stay in the first-level cache.
+ * Each of the six calls also fetches a sixth of the weights that will be transformed next. */
 ALWAYS_INLINE void transform_weight_row(int row, real *to, const real *from, int64_t depth, int64_t width) {
   uintptr_t ahead = (uintptr_t)from + (size_t)(depth * TAPS * width * (SIDE + row) / SIDE) * sizeof(real);
   for (int64_t channel = 0; channel < depth; channel++, from += (TAPS - 1) * width)
@@ -134,7 +134,7 @@ static void transform_outputs(const TileBlock *block, const real *sums, int64_t 
 static void convolve_panel(const TileBlock *block, int64_t panel, void *scratch) {
   const Layer *layer = block->layer;
   int64_t filter = panel * TILE_COLUMNS, filters = MIN(TILE_COLUMNS, layer->filters - filter);
-  int64_t width = ROUND_UP(filters, LANES), sums_stride = block->count * TILE_COLUMNS + LAYER_WINOGRAD_PADDING;
+  int64_t width = ROUND_UP(filters, LANES), sums_stride = block->count * TILE_COLUMNS + WINOGRAD_PADDING;
   /* Tiles are cut into strips of nearly equal height, the taller ones first. */
   int64_t strips = CEIL_DIV(block->count, width == LANES ? NARROW_TILE_ROWS : TILE_ROWS);
   int64_t height = block->count / strips, taller = block->count % strips;

@@ -4,7 +4,7 @@
 #include "kernels/conv/winograd.h"
 #include "kernels/tuned/real.h"
 
-enum { SIDE = 6, TILE = WINOGRAD_TILE, KERNEL = WINOGRAD_KERNEL, TAPS = KERNEL * KERNEL };
+enum { SIDE = WINOGRAD_SIDE, TILE = WINOGRAD_TILE, KERNEL = WINOGRAD_KERNEL, TAPS = KERNEL * KERNEL };
 
 /* The points along one axis are 0, +-A, +-B and infinity. These round several times less than the usual 1 and 2. */
 #define A ((real)0.625)
