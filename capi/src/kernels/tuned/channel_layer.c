@@ -21,19 +21,26 @@ static void prepare(const Layer *layer, const ChannelParameters *p) {
   for (int64_t c = 0; c < channels; c++) scale[c] = (real)(gamma[c] / sqrt(variance[c] + p->eps));
 }
 
+/* One vector of each of a patch's pixels. Their sums are `step` apart. */
+ALWAYS_INLINE void finish_column(const Finisher *f, const vreal *sums, int step, int64_t pixel, int64_t pixels,
+                                 int64_t channel, int64_t lanes) {
+  int64_t i = 0;
+  for (; i + 2 <= pixels; i += 2)
+    finish_patch(f, (vreal[]){sums[i * step], sums[(i + 1) * step]}, (Patch){2, 1, pixel + i, channel, 0}, lanes);
+  if (i < pixels) finish_patch(f, (vreal[]){sums[i * step]}, (Patch){1, 1, pixel + i, channel, 0}, lanes);
+}
+
 __attribute__((noinline)) void finish_edge(const Finisher *f, const vreal *sums, const Patch *patch, int64_t pixels,
                                            int64_t channels) {
   Finisher finisher = *f;
-  Patch whole = *patch;
-  pixels = MIN(pixels, whole.pixels);
-  for (int k = 0; k < whole.vectors; k++, sums++) {
-    int64_t i = 0, channel = whole.channel + k * whole.gap, lanes = MIN(channels - k * whole.gap, LANES);
-    for (; i + 2 <= pixels; i += 2)
-      finish_patch(&finisher, (vreal[]){sums[i * whole.vectors], sums[(i + 1) * whole.vectors]},
-                   (Patch){2, 1, whole.pixel + i, channel, 0}, lanes);
-    if (i < pixels)
-      finish_patch(&finisher, (vreal[]){sums[i * whole.vectors]}, (Patch){1, 1, whole.pixel + i, channel, 0}, lanes);
-  }
+  int vectors = patch->vectors;
+  int64_t pixel = patch->pixel, channel = patch->channel, gap = patch->gap;
+  pixels = MIN(pixels, patch->pixels);
+  for (int k = 0; k < vectors; k++, channel += gap, channels -= gap)
+    if (channels >= LANES)
+      finish_column(&finisher, sums + k, vectors, pixel, pixels, channel, LANES);
+    else
+      finish_column(&finisher, sums + k, vectors, pixel, pixels, channel, channels & (LANES - 1));
 }
 
 static void finish_pixels(const Layer *layer, int64_t begin, int64_t end) {
