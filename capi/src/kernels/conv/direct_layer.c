@@ -5,6 +5,7 @@
 enum {
   BAND_BYTES = 64 << 10, /* of weights. The next band is fetched while one is used, but the first is waited for. */
   SETS_PER_WORKER = 4,   /* with fewer, the number of strips is rounded up so that the workers get equal shares */
+  SHORT_STRIP = 32,      /* pixels. Strips are not cut much shorter than this for the workers' sake. */
 };
 
 /* ---- Adding every term ---- */
@@ -84,17 +85,22 @@ static void convolve_sets(void *context, int64_t begin, int64_t end, int worker 
   }
 }
 
-static void run_skipping(const Layer *layer, int workers) {
-  int64_t panels = count_panels(layer->dtype, 1, layer->filters);
-  SkippingJob job = {layer, panels, panels / SKIPPING_PANELS, CEIL_DIV(output_pixels(layer), SKIPPING_PIXELS)};
-  if (job.strips * job.sets < (int64_t)SETS_PER_WORKER * workers) job.strips = ROUND_UP(job.strips, workers);
-  parallel_for(workers, job.strips * job.sets, convolve_sets, &job);
+static SkippingJob skipping_job(const Layer *layer, int workers) {
+  int64_t panels = count_panels(layer->dtype, 1, layer->filters), pixels = output_pixels(layer);
+  SkippingJob job = {layer, panels, panels / SKIPPING_PANELS, CEIL_DIV(pixels, SKIPPING_PIXELS)};
+  if (job.strips * job.sets < (int64_t)SETS_PER_WORKER * workers)
+    job.strips = MIN(ROUND_UP(job.strips, workers), CEIL_DIV(pixels, SHORT_STRIP));
+  return job;
 }
 
 /* ---- Either ---- */
 
 void run_direct_layer(const Layer *layer, int workers) {
-  (should_skip_zeros(layer, 0, output_pixels(layer)) ? run_skipping : run_every_term)(layer, workers);
+  SkippingJob job = skipping_job(layer, workers);
+  if (job.strips * job.sets >= workers && should_skip_zeros(layer, 0, output_pixels(layer)))
+    parallel_for(workers, job.strips * job.sets, convolve_sets, &job);
+  else
+    run_every_term(layer, workers);
 }
 
 void compute_direct_pixels(const Layer *layer, int64_t begin, int64_t end) {
