@@ -22,10 +22,13 @@ static Panel numbered_panel(int64_t number, int64_t group_filters, int64_t depth
   return panel_at(number / panels, number % panels * TILE_COLUMNS, group_filters, depth);
 }
 
+/* Only infinity and NaN give anything but zero when multiplied by it. `count` is a multiple of LANES. */
 static bool are_finite(const real *elements, int64_t count) {
-  vindex not_a_number = {0};
-  for (int64_t at = 0; at < count; at += LANES) not_a_number |= (vindex)(vload(elements + at) - vload(elements + at));
-  return memcmp(&not_a_number, &(vindex){0}, sizeof not_a_number) == 0;
+  vindex is_special = {0};
+  for (int64_t at = 0; at < count; at += LANES) is_special |= (vindex)(vload(elements + at) * 0 != 0);
+  bool any = false;
+  for (int lane = 0; lane < LANES; lane++) any |= is_special[lane] != 0;
+  return !any;
 }
 
 static bool pack_panel(const WeightLayout *layout, int64_t number, void *packed, const void *weight) {
