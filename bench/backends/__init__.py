@@ -8,7 +8,8 @@ from typing import Any, Protocol, cast
 
 from ..workloads.parts import Array, Arrays, Workload
 
-# Runs one step to its end, and returns the loss and the gradients. With a Hessian and its kin the loss is None.
+# Runs one step to its end, and returns the loss and the gradients, of which only the first step's are read.
+# With a Hessian, a Jacobian or a gradient for each example, the loss is None.
 Step = Callable[[], tuple[Array, Arrays]]
 
 MODULES = {"mxautograd": "mx", "mxnet": "mx", "torch": "pytorch", "jax": "xla"}
