@@ -47,6 +47,42 @@ def test_compiled_code_notices_a_part_that_comes_or_goes():
     assert model(one).item() == 1
 
 
+class Chain(nn.Module):
+    def __init__(self):
+        self.steps, self.nested, self.losses = [], {"inner": [{}]}, []
+
+    def forward(self, x):
+        for step in [*self.steps, *self.nested["inner"][0].values()]:
+            x = step(x)
+        return x
+
+
+@pytest.mark.parametrize("compiled", [Chain.compile, mx.jit, lambda model: nn.Sequential(model).compile()])
+@pytest.mark.parametrize("kind", [lambda function: function, Holder])
+def test_compiled_code_notices_containers_of_layers_changed_in_place(compiled, kind):
+    model, one = Chain(), nd.ones(1)
+    run = compiled(model)
+    assert run(one).item() == 1
+    model.steps.append(kind(lambda x: x * 2))
+    assert run(one).item() == 2
+    model.steps.append(kind(lambda x: x * 3))
+    assert run(one).item() == 6
+    model.steps[0] = kind(lambda x: x * 5)
+    assert run(one).item() == 15
+    model.nested["inner"][0]["last"] = kind(lambda x: x * 7)
+    assert run(one).item() == 105
+    model.steps.clear()
+    assert run(one).item() == 7
+
+
+def test_a_growing_list_of_numbers_costs_one_more_capture():
+    calls, model = [], Chain().compile()
+    model.steps.append(lambda x: calls.append(1) or x)
+    for _ in range(5):
+        model.losses.append(model(nd.ones(1)).item())
+    assert len(calls) == 2
+
+
 def test_an_unchanged_module_is_captured_once():
     calls = []
     model = nn.Sequential(Holder(lambda x: calls.append(1) or x * 2), nn.ReLU()).compile()

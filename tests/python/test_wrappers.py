@@ -11,7 +11,7 @@ import mxautograd as mx
 from array_checks import assert_values, live_handles, output_of
 from mxautograd import nd
 from mxautograd._namespace import FLUENT_METHODS
-from mxautograd._signature import operator_names
+from mxautograd._signature import operator_names, signature_of
 from mxautograd.ndarray._operator import CACHED_PARAMETER_SETS, Operator
 
 A = np.array([[1.0, -2, 3], [4, 5, -6]])
@@ -155,3 +155,37 @@ x = mx.nd.ones(1) + 1
 print(mx.library_path(), ctypes.CDLL(mx.library_path()).MXNDArrayWaitToRead(x.handle))
 """
     assert output_of(code, MXAUTOGRAD_LIBRARY=str(other)) == f"{other.resolve()} 0\n"
+
+
+@pytest.mark.parametrize("kind", [float, np.float32, np.float64, np.array])
+def test_a_parameter_keeps_the_sign_of_zero_whichever_came_first(kind):
+    for zero in map(kind, [0.0, -0.0, 0.0, -0.0]):
+        negative = np.signbit(zero)
+        assert np.signbit(nd.full(1, zero).item()) == negative
+        assert np.signbit(nd.clip(nd.ones(1), -1, zero).item()) == negative
+        assert np.signbit(mx.np.linspace(1, float(zero), 2)[-1].item()) == negative
+        normalized = nd._internal._image_normalize(nd.full((1, 1, 1), -0.0), (zero,), (1,))
+        assert np.signbit(normalized.item()) == np.signbit(-0.0 - zero)
+
+
+@pytest.mark.parametrize("xp", [nd, mx.np])
+def test_division_in_place_by_a_signed_zero(xp):
+    for zero, expected in (0.0, np.inf), (-0.0, -np.inf), (0, np.inf), (-0.0, -np.inf):
+        x = xp.ones(1)
+        x /= zero
+        assert x.item() == expected
+
+
+@pytest.mark.parametrize("number", [1, 1.0, True, 2**60, 2.0**60])
+def test_numbers_that_are_equal_as_keys_give_one_result(number):
+    uncached = Operator(signature_of("_plus_scalar"))
+    values = (number, *(parameter.default for parameter in uncached.signature.parameters[1:]))
+    assert uncached([nd.ones(1, dtype="int64")], values, None, {}).item() == 1 + int(number)
+
+
+def test_nan_is_a_value_and_never_stands_for_none():
+    assert all(np.isnan(nd.full(1, nan).item()) for nan in (np.nan, np.nan, float("nan")))
+    with pytest.raises(NotImplementedError, match="initial: expected a number, got NaN"):
+        mx.np.ones(2).max(initial=np.nan)
+    with pytest.raises(NotImplementedError, match="posinf: expected a number, got NaN"):
+        mx.np.nan_to_num(mx.np.full(1, np.inf), posinf=np.nan)

@@ -96,6 +96,19 @@ internal static class ModuleTests
         Expect.Values([11, 11, 1, -9], net.Call(X));
     }
 
+    public static void CompilingNoticesAListOfLayersThatChangesInPlace()
+    {
+        using var net = new Chain();
+        net.Compile();
+        Expect.Values([1], net.Call(Vector(1)));
+        net.Steps.Add(x => x * 2);
+        Expect.Values([2], net.Call(Vector(1)));
+        net.Steps.Add(x => x * 3);
+        Expect.Values([6], net.Call(Vector(1)));
+        net.Steps[0] = x => x * 5;
+        Expect.Values([15], net.Call(Vector(1)));
+    }
+
     public static void StepsFollowSchedulesGroupsAndFreezing()
     {
         using Module net = new Scaled().Freeze("*.bias");
@@ -163,6 +176,13 @@ internal static class ModuleTests
     }
 
     /// <summary>y = 10 (x0 + 2 x1 + 3) + 1</summary>
+    private sealed class Chain : Module
+    {
+        internal List<Func<NDArray, NDArray>> Steps { get; } = [];
+
+        protected override NDArray Forward(NDArray input) => Steps.Aggregate(input, (x, step) => step(x));
+    }
+
     private sealed class Scaled : Module
     {
         private readonly NDArray _shift = DisposeScope.Exempt(Vector(1));

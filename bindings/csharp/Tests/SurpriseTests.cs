@@ -61,6 +61,15 @@ internal static class SurpriseTests
         Expect.Sequence([Stamp + 2, Stamp + 3], x.With(Stamp + 3, 1).ToArray<long>());
     }
 
+    public static void ZeroKeepsItsSignWhicheverCameFirst()
+    {
+        foreach (double zero in new[] { 0.0, -0.0, 0.0, -0.0 })
+        {
+            NDArray[] zeros = [NDArray.Full(1, zero), Vector(1).Clip(-1, zero), Vector(1) * zero];
+            foreach (NDArray each in zeros) Expect.Equal(1 / zero, 1 / each.ToScalar());
+        }
+    }
+
     private static void Warns(string words, Func<NDArray> compute)
     {
         string text = WarningsOf(() => compute());

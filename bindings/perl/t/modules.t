@@ -132,6 +132,27 @@ subtest training => sub {
     close_to($before - $open->{weight}, [1, 0], 'an optimizer may come before the first call');
 };
 
+package Chain {
+    use parent -norequire, 'AI::MXAutograd::Module';
+
+    sub forward ($self, $x) {
+        $x = $_->($x) for $self->{steps}->@*;
+        return $x;
+    }
+}
+
+subtest 'jit notices a list of layers that changes in place' => sub {
+    my $net = Chain->new(steps => []);
+    my $run = jit sub ($x) { $net->($x) };
+    holds($run->(nd->ones(1)), [1], 'empty');
+    push $net->{steps}->@*, sub ($x) { $x * 2 };
+    holds($run->(nd->ones(1)), [2], 'a first layer');
+    push $net->{steps}->@*, sub ($x) { $x * 3 };
+    holds($run->(nd->ones(1)), [6], 'a second');
+    shift $net->{steps}->@*;
+    holds($run->(nd->ones(1)), [3], 'one fewer');
+};
+
 subtest files => sub {
     for my $path (map { "$folder/line.$_" } qw(params safetensors)) {
         line->save($path);

@@ -11,7 +11,7 @@ use Config;
 use POSIX    ();
 use Storable qw(dclone);
 
-use AI::MXAutograd qw(autograd nd sym);
+use AI::MXAutograd qw(autograd jit nd sym);
 use Checks         qw(close_to holds output_of);
 
 sub warnings_of ($code) {
@@ -77,6 +77,17 @@ subtest '64-bit integers' => sub {
     $x -= $stamp;
     holds($x, [2, 1], 'assigned, and in place');
     close_to(nd->ones(1) * 1e19 / ~0, [1e19 / 2**64], 'numbers beyond int64 are floats');
+};
+
+subtest 'zero keeps its sign, whichever came first' => sub {
+    my $infinity = 9**9**9;
+    my $divided  = jit sub ($x, $zero) { $x / $zero };
+    for my $expected (($infinity, -$infinity) x 2) {
+        my ($x, $zero) = (nd->ones(1), 1 / $expected);
+        $x /= $zero;
+        my @results = ($x, 1 / nd->full([1], $zero), $divided->(nd->ones(1), $zero));
+        is_deeply [map { $_->list } @results], [($expected) x 3], 'in place, as a parameter and under jit';
+    }
 };
 
 SKIP: {

@@ -31,6 +31,10 @@ _FIELDS = {
 }
 
 
+class LayerHolder:
+    """A module. Its lists and dicts are watched even if they lead to no array, because a layer may have none."""
+
+
 class _Link(NamedTuple):
     """`read(objects[source])` is `objects[target]`, where objects are numbered as they are found."""
 
@@ -81,6 +85,20 @@ def _search(root: Any, is_end: Callable[[Any], bool]) -> tuple[list[Any], list[_
     return objects, links
 
 
+def _links_to_layers(objects: list[Any], links: list[_Link], holders: set[int]) -> Iterator[_Link]:
+    """The links from these modules, through containers, to each layer in one and to each empty list or dict."""
+    containers = set[int]()
+    for link in links:
+        if link.source in holders or link.source in containers:
+            value = objects[link.target]
+            if issubclass(type(value), list | tuple | dict):
+                containers.add(link.target)
+                if not issubclass(type(value), tuple) and len(value) == 0:
+                    yield link
+            elif link.source in containers and callable(value):
+                yield link
+
+
 class Routes:
     """How a root leads to the objects that `is_end` picks. It keeps none of them alive."""
 
@@ -89,11 +107,20 @@ class Routes:
         ends = {number for number, value in enumerate(objects) if is_end(value)}
         parents = {link.target: link.source for link in reversed(links)}
         on_route = {0}
+
+        def follow(number: int) -> None:
+            while number not in on_route:
+                on_route.add(number)
+                number = parents[number]
+
         for number in [*ends, *(link.source for link in links if link.target in ends)]:
-            step = number
-            while step not in on_route:
-                on_route.add(step)
-                step = parents[step]
+            follow(number)
+        holders = {number for number in on_route if issubclass(type(objects[number]), LayerHolder)}
+        for source, _, target in _links_to_layers(objects, links, holders):
+            follow(source)
+            follow(target)
+            if callable(objects[target]) and type(objects[target]).__weakrefoffset__:
+                ends.add(target)
         place = {number: position for position, number in enumerate(sorted(on_route))}
         self._links = [(place[a], read, place[b]) for a, read, b in links if a in place and b in place]
         self._ends = [(place[number], weakref.ref(objects[number])) for number in ends]

@@ -49,8 +49,8 @@ class Parameter(NamedTuple):
         return self.kind.startswith("{'float32'")
 
     @property
-    def is_numeric(self) -> bool:
-        return self.kind.removesuffix(" or None") in _ANNOTATIONS
+    def holds_floats(self) -> bool:
+        return "double" in self.kind and not self.kind.startswith("{")
 
     @property
     def annotation(self) -> str:

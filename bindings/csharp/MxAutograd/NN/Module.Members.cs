@@ -32,6 +32,11 @@ public abstract unsafe partial class Module
     /// <summary>The fields of all the classes that derive from this one, in the order of their declarations.</summary>
     internal IEnumerable<FieldInfo> Fields() => FieldsOf(GetType());
 
+    /// <summary>What a compiled call must watch besides the members: the collections in the fields, to which a layer
+    /// may be added, and the delegates, which may be layers without arrays.</summary>
+    internal IEnumerable<object> CollectionsAndDelegates() =>
+        Fields().Where(field => !IsLeftOut(field)).SelectMany(field => CollectionsAndDelegatesIn(field.GetValue(this)));
+
     /// <summary>The members that the binding's own classes hold.</summary>
     private protected virtual IEnumerable<KeyValuePair<string, NativeObject>> BuiltInMembers() => [];
 
@@ -55,6 +60,16 @@ public abstract unsafe partial class Module
         _ when !MayHoldMembers(value.GetType()) => [],
         IDictionary map => map.Keys.Cast<object>().SelectMany(key => MembersIn($"{name}.{key}", map[key])),
         _ => Items(value).SelectMany((item, i) => MembersIn($"{name}.{i}", item)),
+    };
+
+    private static IEnumerable<object> CollectionsAndDelegatesIn(object? value) => value switch
+    {
+        Delegate => [value],
+        null => [],
+        _ when !MayHoldMembers(value.GetType()) => [],
+        IDictionary map => [map, .. map.Values.Cast<object?>().SelectMany(CollectionsAndDelegatesIn)],
+        ICollection or ITuple => [value, .. Items(value).SelectMany(CollectionsAndDelegatesIn)],
+        _ => [],
     };
 
     // Not any IEnumerable: going over a lazy one could make new layers each time, or never end.

@@ -4,7 +4,7 @@ using System.Reflection;
 namespace MxAutograd;
 
 /// <summary>Notices when a variable, field or element through which a jitted function reached an array, a module or an
-/// optimizer holds another one.</summary>
+/// optimizer holds another one, and when a list or dictionary on the way changes size.</summary>
 /// <remarks>The library notices only that an array has been freed. After <c>w = w - step</c>, the old array lives until
 /// some later collection, and the compiled graph would go on using it.</remarks>
 internal sealed class ClosureWatch
@@ -80,11 +80,16 @@ internal sealed class ClosureWatch
         }
 
         List<Link> found = [];
-        pending = new(arriving.Keys.Where(value => value is Optimizer || targets.Contains(value)));
+        object[] ends = [.. arriving.Keys.Where(value => value is Optimizer || targets.Contains(value))];
+        pending = new(ends.Concat(ends.OfType<NN.Module>().SelectMany(module => module.CollectionsAndDelegates())));
         while (pending.TryDequeue(out object? value))
         {
             if (!arriving.Remove(value, out List<Link>? links)) continue;
             found.AddRange(links);
+            if (value is ICollection items and not Array && IsCoreCollection(value.GetType()))
+            {
+                found.Add(new(items, default(Size), items.Count));
+            }
             links.ForEach(link => pending.Enqueue(link.Owner));
         }
         return found;
@@ -112,6 +117,7 @@ internal sealed class ClosureWatch
         (_, FieldInfo field) => field.GetValue(owner),
         (JitFunction jitted, _) => jitted.Function,
         (Delegate code, _) => code.Target,
+        (ICollection items, Size) => items.Count,
         (IDictionary map, _) => map[place],
         (IList list, int position) when position < list.Count => list[position],
         _ => null,
@@ -134,6 +140,9 @@ internal sealed class ClosureWatch
         IsSearched(type) && type!.Assembly != typeof(ClosureWatch).Assembly && !type.ContainsGenericParameters
             ? [.. type.GetFields(Declared | BindingFlags.Static), .. StaticFields(type.DeclaringType)]
             : [];
+
+    /// <summary>The place at which a collection holds its count.</summary>
+    private readonly record struct Size;
 
     /// <summary>What one place of an object held at the capture.</summary>
     private sealed record Link(object Owner, object Place, object Value)

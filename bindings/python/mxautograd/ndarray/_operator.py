@@ -1,5 +1,6 @@
 """Calls an operator on arrays. Its parameters are parsed once, and remembered by their values."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,11 +11,11 @@ from .._eager import call
 from .._handles import Array, follows_numpy
 from .._native import CData, address_of, encode_all, ffi, lib
 from .._signature import Parameter, Signature, value_text
-from ..error import MXNetError, MXNetTypeError, check
+from ..error import MXNetError, MXNetNotImplementedError, MXNetTypeError, check
 
 # Per operator. A schedule of learning rates would otherwise grow the cache without end.
 CACHED_PARAMETER_SETS = 128
-_EXACT_INTEGERS = 2**53
+_INT64_LIMIT = 2**63
 # These put an input's axes beside others, so the rank of the result tells shape () from shape (1,).
 _NESTING_OPERATORS = ("stack", "one_hot", "take", "Embedding", "expand_dims")
 
@@ -28,13 +29,21 @@ class Prepared(NamedTuple):
     refuses_masks: bool = False  # sends a call with mx.np's bools or scalars to Operator, which may convert them
 
 
-def _canonical(value: Any) -> Any:
+def has_negative_zero(value: Any) -> bool:
+    """As a key, -0.0 equals 0.0, but `x / -0.0` is not `x / 0.0`. So a call with one stays out of the cache."""
+    if isinstance(value, tuple):
+        return any(map(has_negative_zero, value))
+    return isinstance(value, float | np.floating) and value == 0 and math.copysign(1, value) < 0
+
+
+def _canonical(value: Any, keeps_sign: bool = True) -> Any:
     """One spelling for values that are equal as keys (1, 1.0 and True), so that the cache never changes a result."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, tuple | list | range):
-        return tuple(map(_canonical, value))
-    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_INTEGERS):
+        return tuple(_canonical(item, keeps_sign) for item in value)
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) <= _INT64_LIMIT
+    if isinstance(value, bool) or (is_whole and not (keeps_sign and has_negative_zero(value))):
         return int(value)
     return value
 
@@ -67,10 +76,11 @@ def _call_on_numpy_arrays(prepared: Prepared, inputs: Sequence[Any], given: Sequ
 class Operator:
     """An operator and its cache."""
 
-    __slots__ = ("_is_classic", "prepared", "signature")
+    __slots__ = ("_float_positions", "_is_classic", "prepared", "signature")
 
     def __init__(self, signature: Signature) -> None:
         self.signature, self._is_classic = signature, not signature.name.startswith("_numpy_")
+        self._float_positions = [i for i, parameter in enumerate(signature.parameters) if parameter.holds_floats]
         self.prepared: dict[tuple[Any, ...], Prepared] = {}
 
     def _text(self, parameter: Parameter, value: Any) -> str | None:
@@ -78,7 +88,12 @@ class Operator:
             raise MXNetTypeError(f"{self.signature.name}: {parameter.name}: expected {parameter.kind}, got an NDArray")
         if value is parameter.default:
             return None
-        return parameter.text(_canonical(value) if parameter.is_numeric else value)
+        text = parameter.text(value if parameter.is_dtype else _canonical(value, parameter.holds_floats))
+        if (
+            text == "nan" and parameter.kind == "double or None" and not self._is_classic
+        ):  # the library reads it as None
+            raise MXNetNotImplementedError(f"{self.signature.name}: {parameter.name}: expected a number, got NaN")
+        return text
 
     def _parse(self, values: tuple[Any, ...], others: Mapping[str, Any]) -> Prepared:
         texts = {p.name: self._text(p, value) for p, value in zip(self.signature.parameters, values, strict=True)}
@@ -92,6 +107,8 @@ class Operator:
     def prepare(self, values: tuple[Any, ...]) -> Prepared:
         """The operator with these values for its parameters."""
         key = tuple(_canonical(value) if isinstance(value, list | tuple | np.ndarray) else value for value in values)
+        if any(has_negative_zero(key[position]) for position in self._float_positions):
+            return self._parse(values, {})
         try:
             return self.prepared[key]
         except TypeError:

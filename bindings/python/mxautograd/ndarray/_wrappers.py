@@ -5,14 +5,15 @@ frame. Whatever that call does not cover (new parameters, a list for `out`, a mi
 """
 
 import functools
+import math
 from typing import Any
 
 from .._eager import call
 from .._namespace import Wrapper
-from .._signature import REQUIRED, Signature, signature_of
+from .._signature import REQUIRED, Parameter, Signature, signature_of
 from ..context import current_context
 from ..error import MXNetError
-from ._operator import Operator
+from ._operator import Operator, has_negative_zero
 
 TRAILING_ARGUMENTS = ("out=None", "name=None", "**kwargs")
 
@@ -21,11 +22,21 @@ def wrapper({declaration}):
     {defaults}
     if not kwargs:
         try:
-            return _call(_prepared[{values}], {count}, {inputs}out)
+            _found = _prepared[{values}]
+            if {no_negative_zero}:
+                return _call(_found, {count}, {inputs}out)
         except (KeyError, TypeError, MXNetError):
             pass
     return _operator(({inputs}), {values}, out, kwargs)
 """
+
+
+def _is_no_negative_zero(parameter: Parameter) -> str:
+    """The test for a value that the cache has matched. For one number it is inline, since many defaults are 0.0."""
+    name = parameter.identifier
+    if parameter.kind.startswith("tuple"):
+        return f"not _has_negative_zero({name})"
+    return f"({name} != 0 or _copysign(1.0, {name}) > 0.0)"
 
 
 def _source(signature: Signature) -> str:
@@ -40,6 +51,7 @@ def _source(signature: Signature) -> str:
         declaration=signature.declaration(TRAILING_ARGUMENTS),
         defaults=defaults,
         values="(" + "".join(f"{name}, " for name in names) + ")",
+        no_negative_zero=" and ".join(_is_no_negative_zero(p) for p in signature.parameters if p.holds_floats) or True,
         count=count,
         inputs="".join(f"{'*' * signature.variadic}{name}, " for name in signature.inputs),
     )
@@ -55,7 +67,9 @@ def wrapper(name: str) -> Wrapper:
         "MXNetError": MXNetError,
         "REQUIRED": REQUIRED,
         "_call": call,
+        "_copysign": math.copysign,
         "_current_context": current_context,
+        "_has_negative_zero": has_negative_zero,
         "_operator": operator,
         "_prepared": operator.prepared,
     }

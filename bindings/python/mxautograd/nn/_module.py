@@ -17,6 +17,7 @@ from .._jit import before_each_call, jit
 from .._native import CData, PathLike, decode, decode_all, encode, encode_all, encode_path, ffi, lib
 from .._numpy_arguments import has_numpy, imported
 from .._outline import map_leaves
+from .._routes import LayerHolder
 from .._segment import Transformed
 from ..autograd._linearize import arrays_in
 from ..error import MXNetTypeError, MXNetValueError, check
@@ -116,7 +117,7 @@ class _Version:
         """Does nothing. jit watches the owner of each method that `before_each_call` is given."""
 
 
-class Module:
+class Module(LayerHolder):
     """A model, or a part of one. A subclass keeps layers and arrays as attributes, and defines `forward`.
 
     Attributes may also be lists, tuples and dicts of those. One whose name starts with an underscore is left out.

@@ -12,7 +12,7 @@ use Scalar::Util qw(looks_like_number);
 
 use AI::MXAutograd::Handle qw(describe);
 
-our @EXPORT_OK = qw(EXACT_IN_A_DOUBLE LARGEST_INT64 binary_operators is_integer number unary_operators);
+our @EXPORT_OK = qw(EXACT_IN_A_DOUBLE LARGEST_INT64 binary_operators is_integer number number_text unary_operators);
 
 # A double holds every integer below this.
 use constant EXACT_IN_A_DOUBLE => 9_007_199_254_740_992;
@@ -45,6 +45,12 @@ sub unary_operators () {
 # Whether an int64 holds it. Perl's integers go on to 2**64, and 4.35 * 100 prints as 435 although it is less.
 sub is_integer ($value) {
     return ($value // q{}) =~ /\A-?[0-9]{1,19}\z/ && $value == int $value && abs $value <= LARGEST_INT64;
+}
+
+# Perl prints 15 digits, which do not identify every double, and prints -0.0 as 0.
+sub number_text ($value) {
+    my ($printed, $precise) = ("$value", sprintf '%.17g', $value);
+    return $printed == $value && $precise ne '-0' ? $printed : $precise;
 }
 
 sub number ($name, $value) {

@@ -50,20 +50,30 @@ sub _outer_variables ($code, $seen = {}) {
     return map { ($_, _outer_variables($_->$*, $seen)) } @variables;
 }
 
-# The variant is out of date once the variable holds something else, or what it holds now is freed.
+# The number of items in a list or a hash, and -1 for anything else.
+sub _size ($value) {
+    return ref $value eq 'ARRAY' ? scalar $value->@* : ref $value eq 'HASH' ? scalar keys $value->%* : -1;
+}
+
+# The variant is out of date once the variable holds something else, or what it holds now is freed or changes size.
 sub _watch ($variable) {
-    weaken((my $watch = [$variable, $variable->$*])->[1]);
+    weaken((my $watch = [$variable, $variable->$*, _size($variable->$*)])->[1]);
     return $watch;
+}
+
+sub _is_unchanged ($variable, $value, $size) {
+    return defined $value && (refaddr($variable->$*) // 0) == refaddr $value && ($size < 0 || _size($value) == $size);
 }
 
 sub _is_watched ($value) {
     return any { is_a("AI::MXAutograd::$_", $value) } qw(NDArray Module Optimizer);
 }
 
-# References to the places in nested lists and hashes that lead to an array, a module or a sub.
+# References to the places in nested lists and hashes that lead to an array, a module or a sub. An empty list or hash
+# counts too, because a layer may be added to it.
 sub _places ($place) {
     my $value = $place->$*;
-    return $place if _is_watched($value) || ref $value eq 'CODE';
+    return $place if _is_watched($value) || ref $value eq 'CODE' || _size($value) == 0;
     my @inner = map { _places(\$_) } ref $value eq 'ARRAY' ? $value->@* : ref $value eq 'HASH' ? values $value->%* : ();
     return @inner ? ($place, @inner) : ();
 }
@@ -77,7 +87,7 @@ sub note_fields ($module, @names) {
 
 sub _is_current ($variant) {
     return keys $variant->{forms}->%* < MOST_FORMS
-      && all { defined $_->[1] && (refaddr($_->[0]->$*) // 0) == refaddr $_->[1] } values $variant->{fields}->%*,
+      && all { _is_unchanged($_->@*) } values $variant->{fields}->%*,
       map { $_->@* } $variant->@{qw(objects variables)};
 }
 

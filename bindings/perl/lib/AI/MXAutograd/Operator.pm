@@ -11,8 +11,9 @@ use Scalar::Util qw(blessed looks_like_number);
 use Sub::Util    qw(set_subname);
 use Symbol       qw(qualify_to_ref);
 
-use AI::MXAutograd::Handle qw(describe);
-use AI::MXAutograd::Native qw(:all);
+use AI::MXAutograd::Arithmetic qw(number_text);
+use AI::MXAutograd::Handle     qw(describe);
+use AI::MXAutograd::Native     qw(:all);
 
 sub names ($class) {
     check(MXAGListOpNames(\my $count, \my $names));
@@ -104,14 +105,14 @@ sub parse ($self, @arguments) {
     return \@inputs, \%named;
 }
 
-# A value as the library reads it. Perl prints 15 digits, which do not identify every double.
+# A value as the library reads it.
 sub text ($name, $value) {
     return 'None'                                                                 if !defined $value;
     return '(' . join(',', map { text($name, $_) } $value->@*) . ')'              if ref $value eq 'ARRAY';
     croak "$name: expected a number, a string or a list, got " . describe($value) if ref $value;
     return c_text($value)                                                         if !looks_like_number $value;
-    my $short = "$value";
-    return $short == $value && $short !~ /e\+/ ? $short : sprintf '%.17g', $value;
+    my $short = number_text($value);
+    return $short !~ /e\+/ ? $short : sprintf '%.17g', $value;
 }
 
 # The count, keys and values that the library's calls take. Perl's false is the empty string.

@@ -10,7 +10,8 @@ use Carp         qw(croak);
 use Exporter     qw(import);
 use Scalar::Util qw(looks_like_number refaddr);
 
-use AI::MXAutograd::Handle qw(NDARRAY is_a);
+use AI::MXAutograd::Arithmetic qw(number_text);
+use AI::MXAutograd::Handle     qw(NDARRAY is_a);
 use AI::MXAutograd::NDArray;
 
 no overloading;
@@ -60,8 +61,7 @@ sub text_of ($outline) {
     return sprintf '%s(%#x)', $kind, refaddr $outline if $kind;
     return 'undef'                                     if !defined $outline;
     return q{'} . $outline =~ s/(['\\])/\\$1/gr . q{'} if !looks_like_number $outline;
-    my $printed = "$outline";
-    return $printed == $outline ? $printed : sprintf '%.17g', $outline;
+    return number_text($outline);
 }
 
 # The arrays of a value that must have this outline.
