@@ -120,6 +120,17 @@ def test_elements_that_where_leaves_out_get_no_gradient():
     assert_same(autograd.hessian(quotients, 1)(a, b), [[0, 0], [0, 6 / 8]])
 
 
+@pytest.mark.filterwarnings("ignore:All-NaN slice", "ignore:Mean of empty slice")
+@pytest.mark.parametrize("name, weights", [("nanmax", [0, 0, 1]), ("nanmin", [1, 0, 0]), ("nanmean", [0.5, 0, 0.5])])
+def test_nan_is_skipped_and_gets_no_gradient(name, weights):
+    x, function = np.array([[1, np.nan, 3], [np.nan] * 3, [-np.inf, np.nan, -np.inf]]), getattr(mx.np, name)
+    for run in function, mx.jit(function):
+        assert_same(run(mx.np.array(x), 1, keepdims=True), getattr(np, name)(x, 1, keepdims=True))
+    assert_same(function(mx.np.array([2, 5])), getattr(np, name)(np.array([2, 5])))
+    gradient = mx.autograd.grad(lambda x: function(x, 1)[0])(mx.np.array(x))
+    assert gradient.tolist() == [weights, [0] * 3, [0] * 3]
+
+
 def test_nanmean_counts_past_the_largest_float16():
     assert_same(mx.np.nanmean(mx.np.full(70_000, 2, "float16")), np.float16(2))
 

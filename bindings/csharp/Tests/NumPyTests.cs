@@ -16,6 +16,7 @@ internal static class NumPyTests
             (NP.Mean(Whole, axis: 0), DType.Float64, 2, [2, 3]),
             (NP.Concatenate([Whole, Whole[..1]]), DType.Int8, (3, 2), [1, 2, 3, 4, 1, 2]),
             (NP.Einsum([Whole, Whole], "ij,ji->i"), DType.Int8, 2, [7, 22]),
+            (NP.Nanmean(Vector(1, float.NaN, 3)), DType.Float32, [], [2]),
             (NP.Zeros(2), DType.Float64, 2, [0, 0]),
         ];
         foreach (var (result, dtype, shape, values) in cases)

@@ -24,6 +24,7 @@ subtest rules => sub {
     gives(np->concatenate($whole, $whole->rows(0, 1)),          [[1, 2], [3, 4], [1, 2]], 'int8', 'a list of inputs');
     gives(np->einsum($whole, $whole, subscripts => 'ij,ji->i'), [7, 22], 'int8',    'inputs that must be counted');
     gives(np->zeros([2]),                                       [0, 0],  'float64', 'no inputs');
+    gives(np->nanmean(nd->array([1, 'nan', 3])),                2,       'float32', 'NaN is skipped');
     cmp_ok np->multiply(np->ones([1]), 4.35 * 100)->asscalar, '==', 4.35 * 100, 'a fraction that prints as 435';
     is q{} . np->argmax($whole), '3 <scalar int64>', 'printing without axes';
     fails(sub { np->add($whole, 1000) }, qr/OverflowError.*int8.* at t.numpy/);

@@ -212,13 +212,10 @@ def linspace(
     if isinstance(start, int | float) and isinstance(stop, int | float):
         values = _create("linspace", dtype, device, start=start, stop=stop, num=num, endpoint=endpoint)
     else:
-        start, stop = _shapes.broadcast_arrays(*map(to_floats, to_operands(start, stop)))
-        shares = linspace(0, 1, num, endpoint).reshape((num,) + (1,) * start.ndim)
-        values = _elementwise.where(shares == 1, stop, start + shares * (stop - start))
-        wanted = promoted([start.dtype, stop.dtype]) if dtype is None else as_dtype(dtype)
-        values = _shapes.moveaxis(
-            to_array(values if wanted.kind == "f" else _elementwise.floor(values), wanted), 0, axis
-        )
+        start, stop = map(to_floats, to_operands(start, stop))
+        values = operator("linspace_between")(start, stop, num, endpoint, axis)
+        if dtype is not None:
+            values = to_array(values if as_dtype(dtype).kind == "f" else _elementwise.floor(values), dtype)
     steps = num - endpoint
     return (values, to_floats(stop - start) / (steps if steps > 0 else np.nan)) if retstep else values
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..error import MXNetNotImplementedError, MXNetValueError
 from . import _elementwise
 from ._array import ndarray
-from ._operands import ArrayLike, Axes, DTypeLike, axis_of, into, operator, optional_dtype, to_array, to_floats
+from ._operands import ArrayLike, Axes, DTypeLike, axis_of, into, operator, optional_dtype, to_array
 
 __all__ = [
     "all", "amax", "amin", "any", "argmax", "argmin", "average", "count_nonzero", "cumprod", "cumsum",
@@ -170,7 +170,7 @@ def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) ->
 
 def ptp(a: ArrayLike, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False) -> ndarray:
     """The largest element less the smallest, over the given axes."""
-    return into(out, max(a, axis, keepdims=keepdims) - min(a, axis, keepdims=keepdims))
+    return into(out, operator("ptp")(to_array(a), axis, keepdims))
 
 
 def nansum(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False) -> ndarray:
@@ -183,28 +183,16 @@ def nanprod(a: ArrayLike, axis: Axes = None, dtype: DTypeLike = None, *, keepdim
     return prod(a, axis, dtype, keepdims=keepdims, where=~_elementwise.isnan(a))
 
 
-def _without_nan(extreme: Reduction, neutral: float, a: ArrayLike, axis: Axes, keepdims: bool) -> ndarray:
-    array = to_array(a)
-    if array.dtype.kind != "f":
-        return extreme(array, axis, keepdims=keepdims)
-    is_nan = _elementwise.isnan(array)
-    result = extreme(_masked(array, ~is_nan, neutral), axis, keepdims=keepdims)
-    return _masked(result, ~all(is_nan, axis, keepdims=keepdims), np.nan)
-
-
 def nanmax(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> ndarray:
     """The largest element that is not NaN."""
-    return _without_nan(max, -np.inf, a, axis, keepdims)
+    return operator("nanmax")(to_array(a), axis, keepdims)
 
 
 def nanmin(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> ndarray:
     """The smallest element that is not NaN."""
-    return _without_nan(min, np.inf, a, axis, keepdims)
+    return operator("nanmin")(to_array(a), axis, keepdims)
 
 
 def nanmean(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> ndarray:
     """The mean of the elements that are not NaN."""
-    values = to_floats(a)
-    counted, wide = ~_elementwise.isnan(values), np.promote_types(values.dtype, np.float32)  # float16 ends at 65504
-    total = sum(values, axis, wide, keepdims=keepdims, where=counted)
-    return to_array(total / sum(counted, axis, wide, keepdims=keepdims), values.dtype)
+    return operator("nanmean")(to_array(a), axis, keepdims)

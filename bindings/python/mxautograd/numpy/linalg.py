@@ -177,14 +177,8 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> tuple[ndarr
 
     The residuals are empty unless `a` is tall and of full rank. Under `jit`, it need only be tall.
     """
-    a, b = to_floats(a), to_floats(b)
-    if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
-        raise MXNetLinAlgError(f"lstsq: expected a matrix, and a b with as many rows, got {a.shape} and {b.shape}")
-    a = to_array(a, np.result_type(a.dtype, b.dtype))
-    rcond = _rounding_level(a) if rcond is None else rcond if rcond >= 0 else float(np.finfo(a.dtype).eps)
-    x, values = matmul(pinv(a, rcond), b), svdvals(a)
-    rank = (values > rcond * values[:1]).sum()
-    residuals = ((b - matmul(a, x)) ** 2).sum(0).flatten()
+    a = to_floats(a)
+    x, residuals, rank, values = operator("lstsq")(a, to_floats(b), rcond)
     is_overdetermined = len(a) > len(x) and (lib.MXAGIsCapturing() or rank == len(x))
     return x, residuals if is_overdetermined else residuals[:0], rank, values
 

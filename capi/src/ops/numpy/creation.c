@@ -4,12 +4,18 @@
 #include "base/constants.h"
 #include "base/text.h"
 #include "ops/array/joining.h"
+#include "ops/array/reshape.h"
+#include "ops/array/transpose.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/comparison.h"
 #include "ops/elementwise/operators.h"
 #include "ops/elementwise/power.h"
 #include "ops/elementwise/rounding.h"
+#include "ops/elementwise/where.h"
+#include "ops/numpy/axes.h"
 #include "ops/numpy/operator.h"
 #include "ops/primitive/broadcast.h"
+#include "ops/primitive/copy.h"
 #include "ops/primitive/range.h"
 #include "ops/primitive/window.h"
 
@@ -17,7 +23,7 @@ typedef struct {
   Shape shape;
   ScalarAttrs fill_value;
   double start, stop, step, base;
-  int64_t exact_start, exact_stop, num, columns, k;
+  int64_t exact_start, exact_stop, num, columns, k, axis;
   bool endpoint;
   DType dtype;
 } NewAttrs;
@@ -27,10 +33,10 @@ typedef struct {
   EXACT_ATTR("fill_value", NewAttrs, fill_value.scalar, fill_value.exact, FLOAT, REQUIRED, \
              "The value of every element.")
 #define START_ATTR EXACT_ATTR("start", NewAttrs, start, exact_start, FLOAT, REQUIRED, "The first value.")
-#define INTERVAL_ATTRS                                                           \
-  START_ATTR, ATTR(NewAttrs, stop, FLOAT, REQUIRED, "The end of the interval."), \
-      ATTR(NewAttrs, num, INT, "50", "How many values there are."),              \
+#define SPACING_ATTRS                                           \
+  ATTR(NewAttrs, num, INT, "50", "How many values there are."), \
       ATTR(NewAttrs, endpoint, BOOL, "True", "Whether the last value is `stop`.")
+#define INTERVAL_ATTRS START_ATTR, ATTR(NewAttrs, stop, FLOAT, REQUIRED, "The end of the interval."), SPACING_ATTRS
 
 static ATTRS(shaped_attrs, NewAttrs, SHAPE_ATTR, CONTEXT_ATTR, DTYPE_ATTR);
 static ATTRS(full_attrs, NewAttrs, SHAPE_ATTR, FILL_ATTR, CONTEXT_ATTR, DTYPE_ATTR);
@@ -44,6 +50,7 @@ static ATTRS(arange_attrs, NewAttrs, START_ATTR,
              ATTR(NewAttrs, step, FLOAT, "1", "The distance between values."), IGNORED_ATTR("repeat"),
              IGNORED_ATTR("infer_range"), CONTEXT_ATTR, DTYPE_ATTR);
 static ATTRS(linspace_attrs, NewAttrs, INTERVAL_ATTRS, CONTEXT_ATTR, DTYPE_ATTR);
+static ATTRS(between_attrs, NewAttrs, SPACING_ATTRS, ATTR(NewAttrs, axis, INT, "0", "Where the new axis goes."));
 static ATTRS(logspace_attrs, NewAttrs, INTERVAL_ATTRS,
              ATTR(NewAttrs, base, FLOAT, "10", "What is raised to the values."), CONTEXT_ATTR, DTYPE_ATTR);
 static ATTRS(indices_attrs, NewAttrs,
@@ -117,20 +124,32 @@ static Val arange(const Call *c) {
   return Add(ramp(c->scope, length, 0, step, INT64), number_array(c->scope, &first, INT64));
 }
 
-static Val interval(const Call *c) {
+static Val interval(const Call *c, double start, double stop) {
   Scope *s = c->scope;
   const NewAttrs *a = c->attrs;
   if (!REQUIRE(s, a->num >= 0, "num: expected 0 or more, got %lld", (long long)a->num)) return poison(s);
   bool ends_at_stop = a->endpoint && a->num > 1;
   int64_t steps = a->num - ends_at_stop;
-  Val values = ramp(s, steps, a->start, steps > 1 ? (a->stop - a->start) / (double)steps : 0, FLOAT64);
-  return ends_at_stop ? Concat((Val[]){values, literal(s, &SHAPE(1), FLOAT64, a->stop)}, 2, 0) : values;
+  Val values = ramp(s, steps, start, steps > 1 ? (stop - start) / (double)steps : 0, FLOAT64);
+  return ends_at_stop ? Concat((Val[]){values, literal(s, &SHAPE(1), FLOAT64, stop)}, 2, 0) : values;
 }
 
-static Val linspace(const Call *c) { return dtype_is_float(result_dtype(c)) ? interval(c) : Floor(interval(c)); }
+static Val linspace(const Call *c) {
+  Val values = interval(c, attrs_of(c)->start, attrs_of(c)->stop);
+  return dtype_is_float(result_dtype(c)) ? values : Floor(values);
+}
+
+/* The last value is `stop` itself, which start + (stop - start) could miss by rounding. */
+static Val linspace_between(const Call *c) {
+  Val start = Cast(c->in[0], FLOAT64), stop = Cast(c->in[1], FLOAT64), distance = Sub(stop, start);
+  Val shares = interval(c, 0, 1);
+  for (int axis = 0; axis < ndim_of(distance); axis++) shares = ExpandDims(shares, -1);
+  Val values = Where(Equal(shares, Like(shares, 1)), stop, Add(start, Mul(shares, distance)));
+  return MoveAxis(values, 0, numpy_axis(c->scope, attrs_of(c)->axis, ndim_of(values)));
+}
 
 static Val logspace(const Call *c) {
-  Val exponents = interval(c);
+  Val exponents = interval(c, attrs_of(c)->start, attrs_of(c)->stop);
   return Power(Like(exponents, attrs_of(c)->base), exponents);
 }
 
@@ -180,6 +199,8 @@ OPERATORS(numpy_creation,
   MXNET_ONLY("_npi_identity", NULL, &shaped_attrs, identity, ANY_TYPE, DOC("The identity matrix.")),
   CREATES(arange, &arange_attrs, "Values from `start`, a step apart, that end before `stop`."),
   NUMPY_ONLY(linspace, NULL, &linspace_attrs, linspace, ANY_TYPE, DOC("A given number of evenly spaced values.")),
+  NUMPY_ONLY(linspace_between, "start,stop", &between_attrs, linspace_between, DEFAULT_FLOAT,
+             DOC("Evenly spaced values along a new axis, between two arrays that broadcast.")),
   CREATES(logspace, &logspace_attrs, "A base, raised to evenly spaced powers."),
   TWINS(indices, "_npi_indices", NULL, &indices_attrs, indices, ANY_TYPE, .own_dtype = grid_dtype,
         DOC("For each axis of a grid, the position of every element along it.")),

@@ -3,6 +3,7 @@
 
 #include "ops/array/argmax.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/comparison.h"
 #include "ops/elementwise/power.h"
 #include "ops/elementwise/where.h"
 #include "ops/numpy/axes.h"
@@ -80,6 +81,11 @@ static Val extreme(const Call *c, const Op *op, Val (*Combine)(Val a, Val b)) {
 static Val largest(const Call *c) { return extreme(c, &op_max, Maximum); }
 static Val smallest(const Call *c) { return extreme(c, &op_min, Minimum); }
 
+static Val ptp(const Call *c) {
+  Val top = reduce(c, &op_max, c->in[0]);
+  return Sub(top, reduce(c, &op_min, c->in[0]));
+}
+
 /* A sum of bool is true if any term is. */
 static Val any(const Call *c) { return reduce(c, &op_sum, Convert(NUMPY_RULES, c->in[0], BOOL)); }
 static Val all(const Call *c) { return reduce(c, &op_prod, Convert(NUMPY_RULES, c->in[0], BOOL)); }
@@ -131,6 +137,23 @@ static Val average(const Call *c) {
   Val sums = Sum(present(weights) ? Mul(x, weights) : x, call_axes(c));
   if (c->num_out > 1) c->out[1] = Reshape(BroadcastTo(total, shape_of(sums)), &shape);
   return Reshape(Div(sums, total), &shape);
+}
+
+/* ---- skipping NaN. Where every element is NaN, so is the result. ---- */
+
+static Val nan_extreme(const Call *c, const Op *op, double neutral) {
+  Val x = c->in[0];
+  if (!dtype_is_float(dtype_of(x))) return reduce(c, op, x);
+  Val is_number = Equal(x, x), found = reduce(c, op, Where(is_number, x, Like(x, neutral)));
+  return Where(reduce(c, &op_max, is_number), found, Like(x, NAN));
+}
+
+static Val nanmax(const Call *c) { return nan_extreme(c, &op_max, -INFINITY); }
+static Val nanmin(const Call *c) { return nan_extreme(c, &op_min, INFINITY); }
+
+static Val nanmean(const Call *c) {
+  Val x = widened(c->in[0]), is_number = Equal(x, x), total = reduce(c, &op_sum, Mask(is_number, x));
+  return Div(total, reduce(c, &op_sum, is_number));
 }
 
 /* ---- along one axis ---- */
@@ -186,6 +209,10 @@ OPERATORS(numpy_reductions,
   TWINS(average, "_npi_average", "a,weights", &average_attrs, average, DEFAULT_FLOAT,
         .op.arity.used_inputs = average_inputs, .op.arity.count_outputs = average_outputs,
         DOC("The weighted mean over the given axes.")),
+  NUMPY_ONLY(ptp, "a", &plain_attrs, ptp, NOT_BOOL, DOC("The largest element less the smallest, over the given axes.")),
+  NUMPY_ONLY(nanmax, "a", &plain_attrs, nanmax, ANY_TYPE, DOC("The largest element that is not NaN.")),
+  NUMPY_ONLY(nanmin, "a", &plain_attrs, nanmin, ANY_TYPE, DOC("The smallest element that is not NaN.")),
+  NUMPY_ONLY(nanmean, "a", &plain_attrs, nanmean, DEFAULT_FLOAT, DOC("The mean of the elements that are not NaN.")),
   TWINS(argmax, "_npi_argmax", "data", &search_attrs, argmax, ANY_TYPE, .index_outputs = AT(0),
         DOC("The position of the first largest element, or of the first NaN.")),
   TWINS(argmin, "_npi_argmin", "data", &search_attrs, argmin, ANY_TYPE, .index_outputs = AT(0),

@@ -1,4 +1,7 @@
 /* Inverses, powers and systems of linear equations. */
+#include <float.h>
+#include <math.h>
+
 #include "ops/array/reshape.h"
 #include "ops/array/transpose.h"
 #include "ops/elementwise/arithmetic.h"
@@ -28,6 +31,10 @@ static ATTRS(pinv_attrs, SolveAttrs, HERMITIAN_ATTR);
 static ATTRS(scalar_rcond_attrs, SolveAttrs,
              ATTR(SolveAttrs, rcond, FLOAT, "1e-15", "Singular values up to this times the largest count as 0."),
              HERMITIAN_ATTR);
+
+static ATTRS(lstsq_attrs, SolveAttrs,
+             ATTR(SolveAttrs, rcond, OPTIONAL_FLOAT, "None",
+                  "Singular values up to this times the largest count as 0. None is the level of rounding error."));
 
 static const SolveAttrs *attrs_of(const Call *c) { return c->attrs; }
 
@@ -131,6 +138,27 @@ static Val matrix_rank(const Call *c) {
   return count_true(And(AboveCutoff(values, per_matrix(c->in[1], a)), Greater(values, per_matrix(c->in[2], a))));
 }
 
+/* As in NumPy, a negative `rcond` stands for the dtype's precision. */
+static double lstsq_cutoff(Val a, double rcond) {
+  double precision = dtype_of(a) == FLOAT64 ? DBL_EPSILON : dtype_of(a) == FLOAT32 ? FLT_EPSILON : 0x1p-10;
+  return isnan(rcond) ? precision * (double)MAX(dim_of(a, 0), dim_of(a, 1)) : rcond < 0 ? precision : rcond;
+}
+
+static Val lstsq(const Call *c) {
+  Val a = c->in[0], b = c->in[1];
+  if (ndim_of(a) != 2 || ndim_of(b) < 1 || ndim_of(b) > 2 || dim_of(a, 0) != dim_of(b, 0)) {
+    fail_as(c->scope, "LinAlgError", "expected a matrix, and a b with as many rows, got shapes %s and %s",
+            shape_text(shape_of(a)).text, shape_text(shape_of(b)).text);
+    return a;
+  }
+  Val rcond = Like(a, lstsq_cutoff(a, attrs_of(c)->rcond)), columns = ndim_of(b) == 1 ? ExpandDims(b, 1) : b;
+  Val x = BroadcastMatmul(PseudoInverse(a, rcond), columns), values = FactorSvd(a).values;
+  c->out[1] = Squeeze(SquareSum(Sub(columns, BroadcastMatmul(a, x)), AXIS(0)), 0);
+  c->out[2] = count_true(AboveCutoff(values, rcond));
+  c->out[3] = values;
+  return ndim_of(b) == 1 ? Squeeze(x, 1) : x;
+}
+
 /* clang-format off */
 OPERATORS(numpy_solving,
   TWINS(inv, "_npi_inv", "A", NULL, inv, DEFAULT_FLOAT, DOC("The inverse of each square matrix.")),
@@ -145,6 +173,10 @@ OPERATORS(numpy_solving,
         DOC("The pseudo-inverse of each matrix. Singular values up to rcond times the largest count as 0.")),
   MXNET_ONLY("_npi_pinv_scalar_rcond", "A", &scalar_rcond_attrs, pinv, DEFAULT_FLOAT,
              DOC("The pseudo-inverse of each matrix.")),
+  NUMPY_ONLY(lstsq, "a,b", &lstsq_attrs, lstsq, DEFAULT_FLOAT, .op.outputs = "x,residuals,rank,values",
+             .index_outputs = AT(2),
+             DOC("The least-squares solution of a x = b, each column's sum of squared residuals, and a's rank and "
+                 "singular values.")),
   NUMPY_ONLY(matrix_rank, "A,rtol,tol", NULL, matrix_rank, DEFAULT_FLOAT, .unpromoted = AT(1) | AT(2),
              .index_outputs = AT(0), DOC("How many singular values exceed both tol, and rtol times the largest.")));
 /* clang-format on */

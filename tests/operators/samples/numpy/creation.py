@@ -4,6 +4,9 @@ from samples.helpers.twins import twins
 from samples.sample import Fixed, Sample
 
 SAMPLES = twins("full_like", "_npi_full_like", [Fixed([1, 2])], lambda x: np.full(2, 3), {"fill_value": 3})
+SAMPLES.append(
+    Sample("_numpy_linspace_between", [(2, 1), (3,)], lambda a, b: np.linspace(a, b, 4, axis=1), {"num": 4, "axis": 1})
+)
 
 
 def add(name, expected, params, prefixes=("_numpy_", "_npi_"), dtypes=("float64", "float32")):

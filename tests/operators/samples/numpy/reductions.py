@@ -25,6 +25,8 @@ for name in ["any", "all"]:
 for name in ["argmax", "argmin"]:
     add(name, f"_npi_{name}", [Fixed(WITH_ZEROS)], {"axis": 0}, output_dtype="int64")
 add("count_nonzero", None, [Fixed(WITH_ZEROS)], {}, output_dtype="int64")
+for name in ["ptp", "nanmax", "nanmin", "nanmean"]:
+    add(name, None, [(2, 3)], {"axis": 1})
 add("cumsum", None, [(2, 3)], {})
 add("cumprod", None, [At(WITH_ZEROS)], {"axis": 1})
 SAMPLES += [

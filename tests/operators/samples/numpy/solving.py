@@ -20,5 +20,12 @@ SAMPLES = [
     ),
     *twins("pinv", "_npi_pinv", [graded(2, 2, 3), Fixed([1e-3, 1e-2])], np.linalg.pinv),
     Sample("_npi_pinv_scalar_rcond", [graded(3, 2)], np.linalg.pinv, order=1),
+    Sample(
+        "_numpy_lstsq",
+        [graded(3, 2), (3, 2)],
+        lambda a, b: list(np.linalg.lstsq(a, b, None)),
+        dtypes=("float64",),
+        output_dtype=("float64", "float64", "int64", "float64"),
+    ),
     Sample("_numpy_matrix_rank", RANKS, lambda a, *_: np.linalg.matrix_rank(a), output_dtype="int64"),
 ]
