@@ -17,7 +17,7 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := library
 
-# The others name the builds that these define.
+# These define the builds of the library, and come first because the other files of mk/ use their variables.
 BUILDS := mk/system.mk mk/library.mk mk/variants.mk mk/platforms.mk
 include $(BUILDS)
 include $(filter-out $(BUILDS),$(sort $(wildcard mk/*.mk)))

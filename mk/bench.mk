@@ -28,3 +28,15 @@ bench: python $(BENCH)/limits $(PEERS_PYTHON) $(RUNTIMES_PYTHON) ## Time the wor
 
 bench-operators: python $(PEERS_PYTHON) ## List the operators that are over twice as slow as PyTorch's (MATCH, WRITE=1)
 	$(VENV_PYTHON) -m bench.operators --peers $(PEERS_PYTHON) $(if $(MATCH),--match '$(MATCH)') $(if $(WRITE),--write)
+
+TIME_PICTURES := bench/pictures.py read $(BUILD)/pictures
+WITH_FRONTEND = PYTHONPATH=bindings/python:$(FRONTEND) $(VENV_PYTHON) -m mxautograd.compat
+
+.PHONY: bench-pictures
+bench-pictures: frontend $(MXNET_PYTHON) ## Time ImageRecordIter with each decoder, and in MXNet (needs libjpeg-turbo and libpng)
+	@$(MAKE) library BUILD=$(BUILD)/images IMAGES=system
+	@$(VENV_PYTHON) bench/pictures.py write $(BUILD)/pictures
+	@echo "== Pillow" && $(WITH_FRONTEND) $(TIME_PICTURES)
+	@echo "== IMAGES=system" && MXAUTOGRAD_LIBRARY=$(abspath $(BUILD)/images/$(SONAME)) $(WITH_FRONTEND) $(TIME_PICTURES)
+	@echo "== MXNet" && $(MXNET_PYTHON) $(TIME_PICTURES)
+	@echo "== MXNet with ctx=cpu" && $(MXNET_PYTHON) $(TIME_PICTURES) ctx=cpu

@@ -11,24 +11,8 @@ $(BUILD)/obj/formats/system_codec.o: $(BUILD)/images-$(IMAGES).stamp
 $(BUILD)/images-$(IMAGES).stamp:
 	@mkdir -p $(@D) && rm -f $(BUILD)/images-*.stamp && touch $@
 
-# These mostly describe and check parameters, and have no loops over pixels.
-$(patsubst %,$(BUILD)/obj/services/data/%.o,augment_boxes augment_classes decoding iterator records tables) \
-	$(BUILD)/obj/abi/data_iter.o $(BUILD)/obj/ops/vision/borders.o $(BUILD)/obj/kernels/filters.o: OPTIMIZATION := -Os
-
 .PHONY: test-images
 test-images: test-environment ## Run the tests of pictures on a build with IMAGES=system (needs libjpeg-turbo and libpng)
 	@$(MAKE) library BUILD=$(BUILD)/images IMAGES=system
 	MXAUTOGRAD_LIBRARY=$(abspath $(BUILD)/images/$(SONAME)) \
 		$(VENV_PYTHON) -m pytest -q tests/data -m "not lent_codec" $(PYTEST_FLAGS)
-
-TIME_PICTURES := bench/pictures.py read $(BUILD)/pictures
-WITH_FRONTEND = PYTHONPATH=bindings/python:$(FRONTEND) $(VENV_PYTHON) -m mxautograd.compat
-
-.PHONY: bench-pictures
-bench-pictures: frontend $(MXNET_PYTHON) ## Time ImageRecordIter with each decoder, and in MXNet (needs libjpeg-turbo and libpng)
-	@$(MAKE) library BUILD=$(BUILD)/images IMAGES=system
-	@$(VENV_PYTHON) bench/pictures.py write $(BUILD)/pictures
-	@echo "== Pillow" && $(WITH_FRONTEND) $(TIME_PICTURES)
-	@echo "== IMAGES=system" && MXAUTOGRAD_LIBRARY=$(abspath $(BUILD)/images/$(SONAME)) $(WITH_FRONTEND) $(TIME_PICTURES)
-	@echo "== MXNet" && $(MXNET_PYTHON) $(TIME_PICTURES)
-	@echo "== MXNet with ctx=cpu" && $(MXNET_PYTHON) $(TIME_PICTURES) ctx=cpu

@@ -14,10 +14,15 @@ $(WITH_LOOPS:%=$(BUILD)/obj/ops/%.o): OPTIMIZATION := -O3
 # These mostly run once for each model.
 SELDOM_RUN := compile/passes services/module symbol
 $(patsubst %,$(BUILD)/obj/%/%.o,$(SELDOM_RUN)): OPTIMIZATION := -Os
-# The two -fno flags let loops with maths and comparisons vectorise; unlike -ffast-math, they change no result.
+# These handle pictures and data files, but mostly describe and check parameters, and have no loops over pixels.
+MOSTLY_CHECKS := abi/data_iter kernels/filters ops/vision/borders \
+	$(addprefix services/data/,augment_boxes augment_classes decoding iterator records tables)
+$(MOSTLY_CHECKS:%=$(BUILD)/obj/%.o): OPTIMIZATION := -Os
+
 ISO_DIALECT := -std=c11 -Icapi/include -Icapi/src -Wall -Wextra -Wshadow -Wvla
 # In the library only base/os/ sees the system's extensions. Tests and benchmarks see them too.
 C_DIALECT := $(ISO_DIALECT) -D_GNU_SOURCE
+# The two -fno flags let loops with maths and comparisons vectorise; unlike -ffast-math, they change no result.
 C_CODEGEN := $(CODEGEN_$(SYSTEM)) -fno-math-errno -fno-trapping-math -ffp-contract=fast
 
 # -DMXAG_BASELINE_ONLY in CPPFLAGS leaves out the other instruction sets, for a variant that is quicker to build.

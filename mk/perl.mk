@@ -46,7 +46,7 @@ dist-perl:
 	@rm -rf $(PERL_STAGE) && mkdir -p $(PERL_STAGE)/native/mk dist
 	@cd $(PERL_ROOT) && tar -cf - --exclude=lib/auto Makefile.PL README.md cpanfile examples lib t | \
 		tar -xf - -C $(abspath $(PERL_STAGE))
-	@cp -R Makefile capi $(PERL_STAGE)/native && cp $(BUILDS) mk/blas.mk $(PERL_STAGE)/native/mk
+	@cp -R Makefile capi $(PERL_STAGE)/native && cp $(BUILDS) mk/blas.mk mk/images.mk $(PERL_STAGE)/native/mk
 	@cp LICENSE $(PERL_STAGE) && cp tests/conformance/cases.txt $(PERL_STAGE)/t
 	@cd $(PERL_STAGE) && touch MANIFEST && find * -type f | LC_ALL=C sort > MANIFEST && \
 		$(PERL) Makefile.PL >/dev/null 2>&1 && MAKEFLAGS= make -s dist >/dev/null

@@ -70,7 +70,7 @@ conform-linux-musl-arm64: | $(ARM_MUSL)/lib/ld-musl-aarch64.so.1
 $(RUNNABLE:%=conform-%): conform-%: programs-% | emulators
 	@$(CONFORM) $(CROSS)/$* $(call machine_of,$*) $(RUNNER_$*)
 
-# The Python that runs each wheel, and how many rows of the operator table go by for each one that it checks.
+# The Python that runs each wheel. With a STRIDE of 7 it checks every seventh row of the operator table, as qemu is slow.
 PYTHON_win-x64 := $(WINE) $(WINDOWS_TOOLS)/python.exe
 PYTHON_linux-x64 := $(abspath $(VENV_PYTHON))
 PYTHON_linux-arm64 := $(QEMU) $(ARM_TOOLS)/bin/python$(CROSS_PYTHON)

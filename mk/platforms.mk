@@ -35,8 +35,8 @@ python_variables = $(if $(filter win-%,$(1)),PYTHON_INCLUDE=$(WINDOWS_TOOLS)/inc
 	PYTHON_INCLUDE=$(ARM_TOOLS)/include/python$(CROSS_PYTHON))
 
 # $(call cross_variables,PLATFORM) has make build for it. Unlike other compilers, Zig adds debug information and frame
-# pointers unasked; only Apple's ABI needs the latter. It builds its
-# own runtime once for each level of optimisation, so every link names the same. CROSS_LAUNCHER may name a wrapper for the compiler.
+# pointers unasked; only Apple's ABI needs the latter. It builds its own runtime once for each level of optimisation, so
+# every link names the same level. CROSS_LAUNCHER may name a wrapper for the compiler, such as ccache.
 CROSS_LAUNCHER ?=
 cross_variables = CC_MACHINE=$(call machine_of,$(1)) BLAS= IMAGES= LDLIBS= \
 	CC="$(CROSS_LAUNCHER) $(ZIG) cc -target $(call machine_of,$(1)) -g0 -Wno-pass-failed $(if $(filter osx-%,$(1)),,-fomit-frame-pointer)" \

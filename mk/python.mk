@@ -1,4 +1,4 @@
-# The Python package, built in place.
+# The Python package, built in place, with its tests and linters.
 PACKAGE := bindings/python/mxautograd
 
 # $(call require,MODULES): installs those that are missing, and touches nothing otherwise.
