@@ -81,7 +81,8 @@ internal sealed class ClosureWatch
 
         List<Link> found = [];
         object[] ends = [.. arriving.Keys.Where(value => value is Optimizer || targets.Contains(value))];
-        pending = new(ends.Concat(ends.OfType<NN.Module>().SelectMany(module => module.CollectionsAndDelegates())));
+        IEnumerable<NN.Module> modules = ends.Append(function.Target).OfType<NN.Module>();
+        pending = new(ends.Concat(modules.SelectMany(module => module.CollectionsAndDelegates())));
         while (pending.TryDequeue(out object? value))
         {
             if (!arriving.Remove(value, out List<Link>? links)) continue;
