@@ -11,7 +11,7 @@ from .._eager import call
 from .._handles import Array, follows_numpy
 from .._native import CData, address_of, encode_all, ffi, lib
 from .._signature import Parameter, Signature, value_text
-from ..error import MXNetError, MXNetNotImplementedError, MXNetTypeError, check
+from ..error import MXNetError, MXNetTypeError, check
 
 # Per operator. A schedule of learning rates would otherwise grow the cache without end.
 CACHED_PARAMETER_SETS = 128
@@ -88,12 +88,7 @@ class Operator:
             raise MXNetTypeError(f"{self.signature.name}: {parameter.name}: expected {parameter.kind}, got an NDArray")
         if value is parameter.default:
             return None
-        text = parameter.text(value if parameter.is_dtype else _canonical(value, parameter.holds_floats))
-        if (
-            text == "nan" and parameter.kind == "double or None" and not self._is_classic
-        ):  # the library reads it as None
-            raise MXNetNotImplementedError(f"{self.signature.name}: {parameter.name}: expected a number, got NaN")
-        return text
+        return parameter.text(value if parameter.is_dtype else _canonical(value, parameter.holds_floats))
 
     def _parse(self, values: tuple[Any, ...], others: Mapping[str, Any]) -> Prepared:
         texts = {p.name: self._text(p, value) for p, value in zip(self.signature.parameters, values, strict=True)}
