@@ -18,7 +18,7 @@ my @PACKAGES = (
 my %IS_OPERATOR = map { $_ => 1 } AI::MXAutograd->operators;
 
 # Private functions whose names are also words of the manual.
-my %IS_HELPER = map { $_ => 1 } qw(can nested returned);
+my %IS_HELPER = map { $_ => 1 } qw(can nested returned transform);
 
 sub source_of ($package) {
     state %sources;
