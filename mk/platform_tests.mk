@@ -154,7 +154,7 @@ test-platforms-quick: ## Run the conformance cases on quick builds for Windows a
 	@goals=; skip() { echo "*** SKIPPED: $@: $$1" >&2; }; has() { for tool; do command -v $$tool >/dev/null || return 1; done; }; \
 	if ! has $(CC_mingw); then skip "Windows, since MinGW could not be installed"; \
 	elif test -n "$(ON_X86)" && has wine; then goals=test-mingw; \
-	else goals=quick-mingw; skip "running the Windows build, since this machine has no wine for x86-64"; fi; \
+	else goals=quick-mingw; skip "running the Windows build, since there is no wine for x86-64"; fi; \
 	if has $(CC_arm-gcc) $(if $(ON_X86),qemu-aarch64); then goals="$$goals test-arm-gcc"; \
 	else skip "Arm, since its compiler or qemu could not be installed"; fi; \
 	test -z "$$goals" || $(MAKE) $$goals

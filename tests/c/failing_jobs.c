@@ -133,7 +133,8 @@ static float record_overwrite_and_capture(void) {
   return first_gradient(x);
 }
 
-/* The norm of x * sin(x), whose operators have no forward rule of their own, a shared one, and a batch rule. */
+/* The norm of x * sin(x). It takes forward mode and vmap through two kinds of operator: sin and the product use the
+ * rules that all elementwise operators share, and norm has no forward rule of its own. */
 static int norm_of_product(int num_inputs, NDArrayHandle *inputs, int *num_outputs, NDArrayHandle **outputs,
                            void *context) {
   (void)num_inputs, (void)context;
@@ -358,7 +359,8 @@ static void check_work_without_threads(void) {
   CHECK(refuse_threads(false) > 0);
 }
 
-/* Lookups in a loop give one term each, which the sweep merges if they are sparse and adds in place if it records. */
+/* Each lookup gives the table one term of its gradient. Without flags the sweep merges those terms as sparse rows, and
+ * with MXAG_CREATE_GRAPH it adds them in place. */
 static float look_up_rows(int flags) {
   enum { ROWS = 6 };
   NDArrayHandle table = array(variable(ROWS, 2, 3, MXAG_GRAD_WRITE)), rows[ROWS], *list;

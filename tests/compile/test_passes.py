@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from plans import Plan, without
 
-from array_checks import assert_values, backward_through, variable
+from array_checks import assert_values, backward_through, status, variable
 from mxautograd import autograd, fori_loop, jit, nd, sym
 from mxautograd._native import ffi, lib
 from sample_calls import on_threads
@@ -89,12 +89,11 @@ def test_memory_is_reused_by_lifetime():
 @pytest.mark.memory_cache
 def test_a_warm_call_asks_the_system_for_no_memory():
     op = nd.CachedOp(dense(dense(x, 64).tanh(), 64).log_softmax().mean())
-    data, weight, status = nd.ones((256, 64)), variable(np.eye(64)), ffi.new("struct MXAGStatus *")
+    data, weight = nd.ones((256, 64)), variable(np.eye(64))
     requests = []
     for _ in range(6):
         backward_through(op, data, weight)
-        assert lib.MXAGGetStatus(status) == 0
-        requests.append(status.system_requests)
+        requests.append(status().system_requests)
     assert requests[-1] == requests[2]
 
 

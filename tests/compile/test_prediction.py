@@ -146,7 +146,7 @@ def test_skipping_zeros_changes_no_bit(seed):
     x, *parameters = random_inputs(rng, net, shape, dtype)
     x *= nd.array(rng.random(shape) < 0.2, dtype=dtype)
     assert_same_as_plain(net, [x, *parameters], tolerance)
-    # Terms this small are not skipped, and yet vanish in rounding.
+    # Inputs of 1e-30 are not skipped as zeros are, and they vanish in rounding. So both paths must give the same bits.
     almost = x + (x == 0) * 1e-30
     op = nd.CachedOp(net)
     np.testing.assert_array_equal(results(op, [x, *parameters]), results(op, [almost, *parameters]))

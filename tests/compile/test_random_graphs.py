@@ -10,6 +10,7 @@ from plans import PASSES, only_passes
 import mxautograd as mx
 from array_checks import variable
 from mxautograd import autograd, nd, sym
+from sample_calls import as_list
 
 ALL = sum(PASSES.values())
 CHOICES_OF_PASSES = [ALL, 0, *PASSES.values(), *(ALL - one for one in PASSES.values())]
@@ -119,10 +120,6 @@ class Graph:
         executor.forward(is_train=True)
         executor.backward(self.heads)
         return executor.outputs + list(gradients.values())
-
-
-def as_list(result):
-    return result if isinstance(result, list) else [result]
 
 
 def assert_agree(found, expected):

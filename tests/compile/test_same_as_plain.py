@@ -42,7 +42,7 @@ def test_a_dataclass_as_the_result(wrap):
 @pytest.mark.parametrize("order", [1, 2])
 @pytest.mark.parametrize("second", [nd.NDArray.detach, nd.BlockGrad, lambda b: b > 0.5])
 def test_an_input_that_gets_no_gradient_is_not_sent_zeros(wrap, second, order):
-    """Zeros would become NaN behind the square root of 0."""
+    """The second input is sqrt(0), whose slope is infinite. Sending it a gradient of zeros would give NaN."""
     found = derivative(lambda x: wrap(lambda a, b: a * a * second(b))(x, x.sqrt()), [0, 1], order)
     assert_values(found, [0, 2])
 

@@ -1,4 +1,4 @@
-# The part of Perl in optimizer_state.py.
+# Perl's side of optimizer_state.py.
 use v5.24;
 use warnings;
 

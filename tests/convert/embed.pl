@@ -1,4 +1,4 @@
-# The part of Perl in published_models.py. embed.py says what it prints.
+# Perl's side of published_models.py. embed.py says what it prints.
 use v5.24;
 use warnings;
 

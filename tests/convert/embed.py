@@ -1,4 +1,4 @@
-"""The part of Python in published_models.py. embed.pl and the C# tests' `--embed` do the same.
+"""Python's side of published_models.py. embed.pl and the C# tests' `--embed` do the same.
 
 It saves the embeddings of FOLDER's sentences. Then it prints the seconds of the fastest run on the first sentence, and
 a loss before and after one step of training.

@@ -121,7 +121,7 @@ def test_rounding_to_float16_at_and_beside_every_tie(dtype):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_one_rare_element_among_many(dtype):
-    """Loops that look at a block first must notice it wherever it lies."""
+    """Some loops scan a block and then choose a fast path. They must notice one odd element at any position."""
     for position in (0, 127, 128, 511, 999):
         values = np.full(1000, 2.5, dtype)
         values[position] = -1

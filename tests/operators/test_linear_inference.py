@@ -50,7 +50,7 @@ CASES = [
 
 
 def graph(operator, params, inputs, output):
-    """An elementwise sum with a last variable carries what is known of the output."""
+    """The result is added to one more variable, whose shape tells inference what is known of the output."""
     variables = [mx.sym.var(f"x{i}", shape=shape) for i, shape in enumerate([*inputs, output])]
     return mx.sym.elemwise_add(getattr(mx.sym, operator)(*variables[:-1], **params), variables[-1])
 

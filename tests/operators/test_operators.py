@@ -11,29 +11,12 @@ import pytest
 import mxautograd as mx
 from mxautograd import autograd
 from sample_calls import TOLERANCE, array, as_list, assert_close, call, float_outputs, marked
-from samples import all_samples, samples_by_file
+from sample_rows import SAMPLES, has_given, has_gradient, mode, rows
+from samples import samples_by_file
 
-SAMPLES = all_samples()
 STEP, DIFFERENCE_TOLERANCE = 1e-6, 1e-5
 RUN_A_CLIENTS_CODE = {"Custom", "_cvimdecode", "_cvimread"}
 HOLD_GRAPHS = {"_CachedOp", "_cond", "_control_flow", "_foreach", "_while_loop"}
-
-
-def rows(condition=lambda sample: True):
-    chosen = {name: sample for name, sample in SAMPLES.items() if condition(sample)}
-    return pytest.mark.parametrize("sample", chosen.values(), ids=chosen.keys())
-
-
-def has_gradient(sample):
-    return bool(sample.differentiable) and "float64" in sample.dtypes and (sample.order > 0 or has_given(sample))
-
-
-def has_given(sample):
-    return sample.gradients is not None
-
-
-def mode(sample):
-    return autograd.train_mode() if sample.training else autograd.predict_mode()
 
 
 def widened(values):

@@ -6,25 +6,10 @@ import pytest
 import mxautograd as mx
 from mxautograd import autograd, nd
 from sample_calls import TOLERANCE, array, as_list, assert_close, call, call_unseeded, float_outputs, marked
-from samples import all_samples
+from sample_rows import has_gradient, mode, rows
 
-SAMPLES = all_samples()
 ITEMS, MOST_COLUMNS = 3, 400
 ADD_TO_THEIR_GRADIENT = {"_shift_gradient", "IdentityAttachKLSparseReg"}
-
-
-def rows(condition):
-    chosen = {name: sample for name, sample in SAMPLES.items() if condition(sample)}
-    return pytest.mark.parametrize("sample", chosen.values(), ids=chosen.keys())
-
-
-def has_gradient(sample):
-    has_rule = sample.order > 0 or sample.gradients is not None
-    return bool(sample.differentiable) and "float64" in sample.dtypes and has_rule
-
-
-def mode(sample):
-    return autograd.train_mode() if sample.training else autograd.predict_mode()
 
 
 def tolerance_for(sample, x):
@@ -97,7 +82,7 @@ def weights_for(arrays):
 def assert_all_close(sample, found, expected):
     for got, want in zip(found, expected, strict=True):
         assert got.dtype == want.dtype
-        if not np.array_equal(got.asnumpy(), want.asnumpy()):  # most are, and this is the quicker test
+        if not np.array_equal(got.asnumpy(), want.asnumpy()):  # most results are equal, which is quicker to see
             assert_close(got, want.asnumpy(), tolerance_for(sample, want))
 
 
@@ -172,7 +157,7 @@ def check_transpose(sample, function, primals):
 
 
 def check_jacobians(sample, function, primals, has_forward_mode):
-    """They capture the rules over a tape, and batch them with the saved values shared."""
+    """A Jacobian batches the operator's rule while the saved values stay unbatched, which vmap alone does not."""
 
     def two_numbers(*chosen):
         total = sum(y.astype("float64").sin().sum() for y in function(*chosen))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from layer_cases import CASES
+from layer_cases import CASES, flattened
 
 import mxautograd as mx
 from mxautograd import nn
@@ -25,10 +25,6 @@ def torch_results(tmp_path_factory):
 def make(case):
     has_arrays = "dtype=" in getattr(nn, case.layer).__doc__
     return getattr(nn, case.layer)(*case.args, **case.options, **({"dtype": "float64"} if has_arrays else {}))
-
-
-def flattened(value):
-    return [x for item in value for x in flattened(item)] if isinstance(value, tuple) else [value]
 
 
 def assert_close(ours, theirs, what):

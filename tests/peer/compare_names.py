@@ -39,7 +39,7 @@ def calls_of(name):
 
 
 def without_known_differences(call, names):
-    """docs/compatibility.md lists these."""
+    """The names, less the differences from MXNet that docs/compatibility.md lists."""
     (name, params, _), (arguments, states, outputs) = call, names
     if "multi" in name.split("_") and name.endswith("_update"):
         arguments, states = sorted(arguments + states), []

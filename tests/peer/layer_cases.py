@@ -15,6 +15,10 @@ class Case(NamedTuple):
     named_inputs: dict
 
 
+def flattened(value):
+    return [x for item in value for x in flattened(item)] if isinstance(value, tuple) else [value]
+
+
 def case(layer, *args, inputs, named_inputs=None, **options):
     """An input is an array, or the shape of a random one."""
     arrays = [rng.normal(size=x) * 2 if isinstance(x, tuple) else x for x in inputs]

@@ -54,6 +54,6 @@ def variations(sample, rng, count):
         dtype = sample.dtypes[index % len(sample.dtypes)]
         values = varied.draw(dtype, rng)
         if sample.operator.startswith("_image_") and values[0].ndim == 4 and index % 2:
-            values[0] = values[0][0]  # some take only one image in MXNet
+            values[0] = values[0][0]  # some of MXNet's image operators take no batch
         if all(x.size and x.ndim for x in values):
             yield varied, dtype, values

@@ -5,13 +5,9 @@ import sys
 
 import numpy as np
 import torch
-from layer_cases import CASES, rng
+from layer_cases import CASES, flattened, rng
 
 OUR_NAMES = {"Dense": "Linear", "BatchNorm": "BatchNorm2d"}
-
-
-def flattened(value):
-    return [x for item in value for x in flattened(item)] if isinstance(value, tuple) else [value]
 
 
 def arrays_of(tensors):

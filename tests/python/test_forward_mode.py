@@ -4,21 +4,14 @@ import numpy as np
 import pytest
 
 import mxautograd as mx
-from array_checks import assert_values
+from array_checks import assert_values, plainly
 from mxautograd import autograd, nd
 from mxautograd.autograd import gradcheck, hessian, jacfwd, jacobian, jacrev, jvp
+from sample_calls import array
 
 RNG = np.random.default_rng(0)
 X, V, W = RNG.standard_normal(3), RNG.standard_normal(3), RNG.standard_normal((5, 3))
 every_mode = pytest.mark.parametrize("transform", [jacobian, jacfwd, jacrev])
-
-
-def array(values):
-    return nd.array(values, dtype=np.asarray(values).dtype)
-
-
-def plainly(function):
-    return function
 
 
 def in_a_loop(function):

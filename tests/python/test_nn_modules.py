@@ -175,7 +175,7 @@ STEPS = {
 
 @pytest.mark.parametrize("route", STEPS)
 def test_an_optimizer_may_come_before_the_first_call_on_any_route(route):
-    """The reference has its sizes from the start."""
+    """The model learns its sizes at the first call. It must train like a reference that is told them."""
     mx.random.seed(1)
     reference = nn.Sequential(nn.Dense(3, 5, bias=False), nn.BatchNorm(5), nn.Tanh(), nn.Dense(5, 2))
     model, x, y = small_network(), nd.array(X), nd.array(LABELS)

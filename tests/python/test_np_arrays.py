@@ -38,7 +38,7 @@ def test_copies_keep_the_class(clone, values):
     assert_values(cloned, values)
 
 
-# Each works on `a` and `b`, with `a` made from the argument and `b` a buffer of zeros.
+# In these statements `a` is computed from the function's argument, and `b` is a buffer of zeros.
 WRITES = [
     "a[1] = a[0] ** 2",
     "a[1][2] = a[0, 0] * a[2, 3]",

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import mxautograd as mx
+from array_checks import live_handles
 from mxautograd import nd
-from mxautograd._native import ffi, lib
 
 pytestmark = pytest.mark.filterwarnings("error::mxautograd.MXNetWarning")
 
@@ -71,12 +71,6 @@ def test_a_surprising_result_comes_with_a_warning(dtype, values, function, class
 )
 def test_a_result_that_fits_is_silent(dtype, values, function, expected):
     assert function(nd.array(values, dtype=dtype)).asnumpy().tolist() == expected
-
-
-def live_handles():
-    status = ffi.new("struct MXAGStatus *")
-    assert lib.MXAGGetStatus(status) == 0
-    return status.live_handles
 
 
 @pytest.mark.parametrize(

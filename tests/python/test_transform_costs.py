@@ -5,8 +5,8 @@ import json
 import pytest
 
 import mxautograd as mx
+from array_checks import work_of
 from mxautograd import autograd, nd
-from mxautograd._native import ffi, lib
 
 
 def operators_run(action):
@@ -17,19 +17,11 @@ def operators_run(action):
     return sum(row["Count"] for row in table["Time"]["operator"].values())
 
 
-def work_of(action):
-    counts = ffi.new("int64_t[2]")
-    assert lib.MXAGGetWork(counts) == 0
-    action()
-    assert lib.MXAGGetWork(counts + 1) == 0
-    return counts[1] - counts[0]
-
-
 def image(x):
     return x.reshape((1, 1, 4, 4))
 
 
-# Of two 4 x 4 matrices.
+# Each is a function of two 4 x 4 matrices.
 HAVE_BATCH_RULES = {
     "elementwise": lambda a, b: nd.where(a > b, a.exp(), b[0] * a).astype("float64"),
     "products": lambda a, b: nd.FullyConnected(a @ b, b, a[0], num_hidden=4) + nd.batch_dot(a[None], b[None]),

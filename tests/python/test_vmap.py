@@ -7,19 +7,12 @@ import numpy as np
 import pytest
 
 import mxautograd as mx
-from array_checks import assert_values, variable
+from array_checks import assert_values, plainly, variable
 from mxautograd import autograd, nd, vmap
+from sample_calls import array
 
 RNG = np.random.default_rng(0)
 X, W = RNG.standard_normal((4, 3)), RNG.standard_normal((3, 2))
-
-
-def array(values):
-    return nd.array(values, dtype=np.asarray(values).dtype)
-
-
-def plainly(function):
-    return function
 
 
 @pytest.mark.parametrize("wrap", [plainly, mx.jit])

@@ -1,7 +1,9 @@
 import gc
 
 import pytest
-from resources import memory_cap, status
+from resources import memory_cap
+
+from array_checks import status
 
 
 @pytest.fixture

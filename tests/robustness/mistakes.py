@@ -33,7 +33,7 @@ def case_of(sample):
 
 
 def resized(x, shape):
-    """An empty result may have other sizes that no real array could."""
+    """`x` in that shape, or as it is if that is too large. An empty shape, such as (0, 2^40), never is."""
     fits = len(shape) <= MAX_DIMS and (np.prod(shape, dtype=float) < 2**16 or 0 in shape)
     try:
         return (np.resize(x, shape) if x.size and 0 not in shape else np.zeros(shape, x.dtype)) if fits else x

@@ -1,4 +1,4 @@
-"""Measures and limits what the library uses."""
+"""Limits on what the library may use, and child processes in which a test may break things."""
 
 import os
 import resource
@@ -6,14 +6,6 @@ import traceback
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
-
-from mxautograd._native import ffi, lib
-
-
-def status():
-    now = ffi.new("struct MXAGStatus *")
-    assert lib.MXAGGetStatus(now) == 0
-    return now
 
 
 @contextmanager

@@ -4,9 +4,10 @@ import re
 
 import pytest
 from header import functions
-from resources import run_in_child, status
+from resources import run_in_child
 from valid_calls import KINDS, MAY_BE_NULL, Call, World, operator, valid_arguments
 
+from array_checks import status
 from mxautograd._native import NULL, decode, ffi, lib
 
 CANNOT_FAIL = ("MXAGAutogradSetMode", "MXAGKeepWarning", "MXAGSetAnomalyMode")

@@ -5,7 +5,7 @@ import pytest
 from valid_calls import must, operator
 
 import mxautograd as mx
-from array_checks import assert_values, variable
+from array_checks import assert_values, variable, work_of
 from mxautograd import autograd, nd
 from mxautograd._native import encode_all, ffi, lib
 from mxautograd.autograd import checkpoint
@@ -13,17 +13,9 @@ from mxautograd.autograd import checkpoint
 WIDTH = 80  # a row is then large enough for its memory to be counted
 
 
-def work_of(program, size):
-    before, after = ffi.new("int64_t *"), ffi.new("int64_t *")
-    assert lib.MXAGGetWork(before) == 0
-    program(size)
-    assert lib.MXAGGetWork(after) == 0
-    return after[0] - before[0]
-
-
 def assert_linear(program, size=100):
     """Eight times the size gives 8 times the work, somewhat more with a logarithm, and 64 times with a square."""
-    small, large = work_of(program, size), work_of(program, 8 * size)
+    small, large = work_of(lambda: program(size)), work_of(lambda: program(8 * size))
     assert 0 < large < 16 * small, (small, large)
 
 
@@ -65,7 +57,7 @@ def test_saved_prefixes_of_a_growing_table_are_not_copied():
                 nd.ones(WIDTH).copyto(table[row])
                 total = total + nd.dot(table[: row + 1], w)[0]
 
-    assert work_of(program, 800) < 800 * 800 * WIDTH * 4 / 64 / 20
+    assert work_of(lambda: program(800)) < 800 * 800 * WIDTH * 4 / 64 / 20
 
 
 def test_overlapping_saved_views_all_keep_their_values():

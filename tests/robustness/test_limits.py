@@ -5,9 +5,9 @@ import struct
 
 import numpy as np
 import pytest
-from resources import status
 
 import mxautograd as mx
+from array_checks import status
 from mxautograd import autograd, nd
 from mxautograd._native import lib
 
@@ -19,7 +19,7 @@ SOUND_ARRAY = ONE_ARRAY + struct.pack("<iq", 1, 1) + ON_CPU_AS_FLOAT32 + struct.
 
 
 def cost(function):
-    """The blocks that it takes from the system, and the most bytes that it holds in large ones."""
+    """How many blocks the function takes from the system, and its peak of bytes in large blocks."""
     assert lib.MXStorageEmptyCache(lib.MXAG_CPU, 0) == 0
     before = status()
     function()

@@ -89,12 +89,12 @@ def new_inputs(stack, case):
 
 
 def is_small(shape):
-    """An empty array is not, if a sum over its empty axis would not be."""
+    """Sizes of 0 are left out: (0, 2^40) is not small, because a sum over its first axis has 2^40 elements."""
     return math.prod(filter(None, shape)) <= SMALL
 
 
 def differentiate(stack, case, arrays, forward):
-    """By the kernels and then by the recorded rules. Small arrays must not need a great deal of memory."""
+    """Runs backward with the kernels, then with the recorded rules. Small arrays must not need much memory."""
     floats, likes = [k for k, x in enumerate(case.inputs) if x.dtype.kind == "f"], new_inputs(stack, case)
     handles, buffers = [arrays[k] for k in floats], [likes[k] for k in floats]
     call(lib.MXAutogradMarkVariables(len(handles), handles, [lib.MXAG_GRAD_WRITE] * len(handles), buffers))
@@ -142,7 +142,7 @@ def inferred_shapes(symbol, given):
 
 @contextmanager
 def numpy_shapes(training=False):
-    """Gives a stack that frees the handles."""
+    """Turns on NumPy's shapes. It yields an ExitStack, on which the caller puts the handles to free."""
     with ExitStack() as stack:
         modes, previous = lib.MXAG_RECORDING | lib.MXAG_TRAINING, ffi.new("int *")
         stack.callback(lib.MXAGAutogradSetMode, modes, lib.MXAGAutogradSetMode(modes, lib.MXAG_TRAINING * training))
@@ -248,7 +248,7 @@ def test_a_cached_op_refuses_a_destination_before_it_runs():
 
 
 def drawn_mistakes(name, case, count):
-    """Half are single, so a count of twice the row's mistakes tries them all."""
+    """Half of the draws are one mistake and the rest are pairs. With a large `count`, each mistake comes alone."""
     mistakes, rng = mistakes_for(case), random.Random(name)
     singles = rng.sample(mistakes, min(count // 2, len(mistakes)))
     return [[mistake] for mistake in singles] + [rng.sample(mistakes, 2) for _ in range(count - len(singles))]

@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from resources import status
 
 import mxautograd as mx
+from array_checks import status
 from private_mounts import run_with_mounts
 
 ROOT = Path(__file__).parents[2]

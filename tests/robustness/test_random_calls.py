@@ -7,14 +7,16 @@ import re
 
 import pytest
 from header import functions
-from resources import run_in_child, status
+from resources import run_in_child
 from valid_calls import KINDS, Call, World, must, new_array, new_sparse, operator, valid_arguments
 
+from array_checks import status
 from mxautograd._native import NULL, ffi, lib
 
 SEQUENCES = int(os.environ.get("SEQUENCES", "30"))
 STEPS, RECENT = 400, 5
-# What keeps callbacks or foreign memory, is slow, or has no handles to mix up, apart from the modes.
+# Calls are left out if they keep callbacks or foreign memory, are slow, or have no handles to mix up. Those in MODES
+# have no handles either, and take part because they change what other calls do.
 LEFT_OUT = (
     r"Custom|Monitor|OpHook|Updater|Checkpoint|Vmap|Jvp|Jacobian|Hessian|GradCheck|"
     r"DLPack|SharedMem|RecordIO|DataIter|Profile|File|MXNDArray(Save|Load)$"
@@ -52,7 +54,7 @@ def kind_of(declared):
 
 
 def bound_array_count(symbol):
-    """Its arguments, their gradients and its auxiliary states."""
+    """How many arrays an Executor of the Symbol has: arguments, their gradients and auxiliary states."""
     counts, names = ffi.new("uint32_t[2]"), ffi.new("const char ***")
     must(lib.MXSymbolListArguments(symbol, counts, names) | lib.MXSymbolListAuxiliaryStates(symbol, counts + 1, names))
     return 2 * counts[0] + counts[1]

@@ -159,7 +159,7 @@ def new_list():
 
 
 def new_iterator():
-    """With a current batch."""
+    """An iterator that has been advanced to its first batch."""
     parameters = (1, encode_all(["batch_size"]), encode_all(["1"]))
     iterator = result_of(lib.MXAGDataIterCreateFromArrays, 2, [new_array(), new_array()], *parameters)
     result_of(lib.MXDataIterNext, iterator, kind="int")

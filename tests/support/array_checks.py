@@ -22,6 +22,11 @@ def assert_values(array, expected):
     np.testing.assert_allclose(array.asnumpy(), expected, rtol=1e-5, atol=1e-6)
 
 
+def plainly(function):
+    """Stands beside `mx.jit` and the other wrappers, as the case without one."""
+    return function
+
+
 def backward_through(function, *inputs):
     with autograd.record():
         result = function(*inputs)
@@ -29,7 +34,7 @@ def backward_through(function, *inputs):
 
 
 def derivative(function, values, order=1, dtype="float32"):
-    """Of the sum of the result, which for an elementwise function is each element's."""
+    """The derivative of the result's sum. For an elementwise function, that is each element's own derivative."""
     x = variable(values, dtype=dtype)
     with autograd.record():
         y = function(x)
@@ -53,3 +58,12 @@ def status():
 
 def live_handles():
     return status().live_handles
+
+
+def work_of(action):
+    """How much the library does for the action, as MXAGGetWork counts it."""
+    counts = ffi.new("int64_t[2]")
+    assert lib.MXAGGetWork(counts) == 0
+    action()
+    assert lib.MXAGGetWork(counts + 1) == 0
+    return counts[1] - counts[0]

@@ -1,4 +1,4 @@
-"""Starts ranks on this machine alone."""
+"""Starts MPI ranks that talk over the loopback interface alone."""
 
 import shutil
 

@@ -39,7 +39,8 @@ internal static class ArrayTests
     {
         foreach (double zero in (double[])[0.0, -0.0, 0.0])
         {
-            Expect.Equal(1 / zero, 1 / NDArray.Full(1, zero).ToScalar());
+            NDArray[] zeros = [NDArray.Full(1, zero), Vector(1).Clip(-1, zero), Vector(1) * zero];
+            foreach (NDArray each in zeros) Expect.Equal(1 / zero, 1 / each.ToScalar());
         }
     }
 

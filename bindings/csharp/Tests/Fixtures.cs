@@ -40,7 +40,7 @@ internal static class Fixtures
         }
     }
 
-    /// <summary>Twice, as a finalizer that frees a graph lets go of its custom functions.</summary>
+    /// <summary>Collects twice, because a finalizer that frees a graph makes garbage of its custom functions.</summary>
     internal static void Collect()
     {
         for (int round = 0; round < 2; round++)

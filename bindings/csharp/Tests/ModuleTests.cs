@@ -175,7 +175,6 @@ internal static class ModuleTests
         return layer;
     }
 
-    /// <summary>y = 10 (x0 + 2 x1 + 3) + 1</summary>
     private sealed class Chain : Module
     {
         internal List<Func<NDArray, NDArray>> Steps { get; } = [];
@@ -183,6 +182,7 @@ internal static class ModuleTests
         protected override NDArray Forward(NDArray input) => Steps.Aggregate(input, (x, step) => step(x));
     }
 
+    /// <summary>y = 10 (x0 + 2 x1 + 3) + 1</summary>
     private sealed class Scaled : Module
     {
         private readonly NDArray _shift = DisposeScope.Exempt(Vector(1));

@@ -153,7 +153,7 @@ internal static class OptimizerTests
         Expect.Values([-0.5, -0.5], ND.Concat([c, d], dim: 0));
     }
 
-    /// <summary>The part of C# in tests/conformance/optimizer_state.py.</summary>
+    /// <summary>C#'s side of tests/conformance/optimizer_state.py.</summary>
     internal static int Resume(string folder)
     {
         foreach (string kind in (string[])["SGD", "Adam", "AdamW"])

@@ -3,7 +3,7 @@ using MxAutograd.NN;
 
 namespace MxAutograd.Tests;
 
-/// <summary>The part of C# in tests/convert/published_models.py. embed.py there says what it prints.</summary>
+/// <summary>C#'s side of tests/convert/published_models.py. embed.py there says what it prints.</summary>
 internal static class PublishedModel
 {
     internal static int Embed(string folder)

@@ -1,6 +1,6 @@
 namespace MxAutograd.Tests;
 
-/// <summary>No gradient is cut, and no classic rule gives what cannot be meant, without a warning.</summary>
+/// <summary>There is a warning whenever a gradient is cut, or a classic rule gives an unintended result.</summary>
 internal static class SurpriseTests
 {
     private static readonly int[] Positions = [0, 0, 1];
@@ -59,15 +59,6 @@ internal static class SurpriseTests
         Expect.Sequence([Stamp], NDArray.Full(1, Stamp, DType.Int64).ToArray<long>());
         x.Assign(Stamp + 2, 0);
         Expect.Sequence([Stamp + 2, Stamp + 3], x.With(Stamp + 3, 1).ToArray<long>());
-    }
-
-    public static void ZeroKeepsItsSignWhicheverCameFirst()
-    {
-        foreach (double zero in new[] { 0.0, -0.0, 0.0, -0.0 })
-        {
-            NDArray[] zeros = [NDArray.Full(1, zero), Vector(1).Clip(-1, zero), Vector(1) * zero];
-            foreach (NDArray each in zeros) Expect.Equal(1 / zero, 1 / each.ToScalar());
-        }
     }
 
     private static void Warns(string words, Func<NDArray> compute)

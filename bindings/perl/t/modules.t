@@ -34,6 +34,15 @@ package Doubled {
     sub forward ($self, $x) { return 2 * $self->SUPER::forward($x) }
 }
 
+package Chain {
+    use parent -norequire, 'AI::MXAutograd::Module';
+
+    sub forward ($self, $x) {
+        $x = $_->($x) for $self->{steps}->@*;
+        return $x;
+    }
+}
+
 # y = 10 (x0 + 2 x1 + 3) + 1
 sub scaled () {
     return Scaled->new(parts => [line], scale => nd->array([10])->attach_grad, shift => nd->array([1]), _note => line);
@@ -131,15 +140,6 @@ subtest training => sub {
     $late->step;
     close_to($before - $open->{weight}, [1, 0], 'an optimizer may come before the first call');
 };
-
-package Chain {
-    use parent -norequire, 'AI::MXAutograd::Module';
-
-    sub forward ($self, $x) {
-        $x = $_->($x) for $self->{steps}->@*;
-        return $x;
-    }
-}
 
 subtest 'jit notices a list of layers that changes in place' => sub {
     my $net = Chain->new(steps => []);

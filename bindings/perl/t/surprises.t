@@ -2,7 +2,7 @@ use v5.24;
 use warnings;
 use experimental 'signatures';
 
-# No gradient is cut, and no classic rule gives what cannot be meant, without a warning.
+# There is a warning whenever a gradient is cut, or a classic rule gives a result that the user cannot have meant.
 
 use lib 't/lib';
 use Test::More;

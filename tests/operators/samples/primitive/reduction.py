@@ -2,7 +2,7 @@ import numpy as np
 
 from samples.sample import FLOATS, NUMBERS, At, Fixed, Sample
 
-NAN, INF = np.nan, np.inf
+NAN = np.nan
 
 
 def square_sum(x, **options):

@@ -1,4 +1,4 @@
-"""On dense arrays. tests/operators/test_sparse.py gives these operators sparse ones."""
+"""Operators of sparse storage, on dense arrays. tests/operators/test_sparse.py gives them sparse ones."""
 
 import numpy as np
 

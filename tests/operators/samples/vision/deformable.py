@@ -7,7 +7,7 @@ IMAGES = (2, 2, 4, 5)
 
 
 def deformed(images, offsets, mask, weight, bias=0):
-    """For DEFORMABLE. Without a mask, the image has hard edges."""
+    """The convolution that DEFORMABLE describes. Without a mask, a tap outside the image counts as 0."""
     i, j, row, column = np.indices((2, 2, 3, 3))
     offsets = offsets.reshape(4, 2, 2, 2, 3, 3)
     y, x = offsets[:, :, :, 0] + 2 * row + i - 1, offsets[:, :, :, 1] + column + 2 * j

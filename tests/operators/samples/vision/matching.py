@@ -36,7 +36,8 @@ SAMPLES = [
     nms([1], topk=3),
     nms([1], valid_thresh=0.3),
     nms([1, 3], centres, out_format="center"),
-    nms([1, 0, 3], corners, in_format="center", overlap_thresh=0.65),  # Read so, the 0.6s are 7/11 and 9/13.
+    # Read as centres and sizes, the boxes that overlapped by 0.6 overlap by 7/11 and 9/13.
+    nms([1, 0, 3], corners, in_format="center", overlap_thresh=0.65),
     Sample(
         "_nms_survivors", [Fixed(ROWS)], lambda _: [np.array([1, 2, 3, -1, -1])], {"id_index": 0}, output_dtype="int64"
     ),
