@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from plans import Plan, without
+from plans import PASSES, Plan, only_passes, without
 
 from array_checks import assert_values, backward_through, status, variable
 from mxautograd import autograd, fori_loop, jit, nd, sym
@@ -40,8 +40,9 @@ def test_repeats_are_merged_unless_they_are_random():
 def test_what_only_lends_its_shape_is_not_computed():
     graph = sym.zeros_like(x.softmax()) + y
     assert "softmax" not in Plan(graph, "null", x=8, y=8).forward
-    with without("PRUNE"):
-        assert "softmax" in Plan(graph, "null", x=8, y=8).forward
+    for passes, is_computed in (PASSES["SIMPLIFY"], True), (PASSES["SIMPLIFY"] | PASSES["PRUNE"], False):
+        with only_passes(passes):  # the passes for prediction also prune, after their own work
+            assert ("softmax" in Plan(graph, "null", x=8, y=8).forward) == is_computed
 
 
 def test_an_elementwise_chain_and_its_sum_are_one_pass_each_way():
