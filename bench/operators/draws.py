@@ -41,7 +41,7 @@ def densities() -> Iterator[Case]:
     def density(operator: str, distribution: str, count: int) -> Case:
         def peer(t: Any, x: Any, *parameters: Any) -> Any:
             columns = (parameter[:, None] for parameter in parameters)
-            return getattr(t.distributions, distribution)(*columns).log_prob(x)
+            return getattr(t.distributions, distribution)(*columns, validate_args=False).log_prob(x)
 
         return Case(operator, [PARAMETERS, *[positive(((7,), (509,)))] * count], peer, {"is_log": True})
 

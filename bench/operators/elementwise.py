@@ -27,7 +27,7 @@ def unary() -> Iterator[Case]:
     )
     yield from (Case(ours, [MATRIX], theirs) for ours, theirs in named(anywhere))
     yield from (Case(name, [INSIDE_ONE], name) for name in ("arccos", "arcsin", "arctanh", "tan"))
-    yield from (Case(name, [STATE], name) for name, _ in named("log log10 log1p log2 reciprocal rsqrt sqrt"))
+    yield from (Case(ours, [STATE], theirs) for ours, theirs in named("log log10 log1p log2 reciprocal rsqrt sqrt"))
     steps = "ceil fix floor rint:round round sign trunc logical_not zeros_like ones_like"
     yield from (Case(ours, [MATRIX], theirs, backward=False) for ours, theirs in named(steps))
     yield Case("arccosh", [Input(MATRIX, 1.1, 3)], "arccosh")

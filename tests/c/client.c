@@ -74,7 +74,7 @@ static char *json_of(SymbolHandle symbol) {
   return text_of(json, strlen(json));
 }
 
-/* Takes the text, and frees it. */
+/* Loads the JSON as a Symbol and gives that Symbol's JSON. It frees its argument. */
 static char *read_and_write(char *json) {
   SymbolHandle symbol;
   MUST(MXSymbolCreateFromJSON(json, &symbol));

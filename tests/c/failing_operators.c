@@ -23,7 +23,7 @@ static int call(NDArrayHandle *inputs, NDArrayHandle *outputs) {
   return count;
 }
 
-/* On copies, since an operator may overwrite its inputs. */
+/* Calls the operator on copies, since an operator may overwrite its inputs. */
 static int call_on_copies(NDArrayHandle *inputs, NDArrayHandle *outputs, bool recording) {
   for (int i = 0; i < subject.num_inputs; i++) {
     inputs[i] = array(MXAGUnary(op("_copy"), subject.values[i]));

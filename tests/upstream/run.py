@@ -47,9 +47,8 @@ def run_file(path, left_out):
         command = [sys.executable, "-m", "pytest", path, *options]
         done = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, text=True, errors="replace")
         finished = done.returncode in (0, 1) and outcomes.exists()
-        return json.loads(outcomes.read_text()) if finished else {
-            "(the whole file)": "failed"
-        }, done.stdout + done.stderr
+        results = json.loads(outcomes.read_text()) if finished else {"(the whole file)": "failed"}
+        return results, done.stdout + done.stderr
 
 
 def main():
