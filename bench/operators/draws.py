@@ -38,14 +38,16 @@ def draws() -> Iterator[Case]:
 
 
 def densities() -> Iterator[Case]:
-    def density(operator: str, distribution: str, count: int) -> Case:
+    """Where our operator looks for negative samples, PyTorch checks its arguments, as it does by default."""
+
+    def density(operator: str, distribution: str, count: int, checks_range: bool = True) -> Case:
         def peer(t: Any, x: Any, *parameters: Any) -> Any:
             columns = (parameter[:, None] for parameter in parameters)
-            return getattr(t.distributions, distribution)(*columns, validate_args=False).log_prob(x)
+            return getattr(t.distributions, distribution)(*columns, validate_args=checks_range).log_prob(x)
 
         return Case(operator, [PARAMETERS, *[positive(((7,), (509,)))] * count], peer, {"is_log": True})
 
-    yield density("_random_pdf_normal", "Normal", 2)
+    yield density("_random_pdf_normal", "Normal", 2, checks_range=False)
     yield density("_random_pdf_exponential", "Exponential", 1)
     yield density("_random_pdf_gamma", "Gamma", 2)
 
