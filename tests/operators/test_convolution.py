@@ -27,6 +27,7 @@ METHODS = {
     "winograd: ragged blocks": ((2, 37, 14, 19), (70, 37, 3, 3), {"pad": (1, 1)}),
     "winograd: slices and chunks": ((5, 16, 45, 47), (17, 16, 3, 3), {}),
     "winograd: wide padding": ((2, 16, 4, 6), (16, 16, 3, 3), {"pad": (3, 2)}),
+    "winograd: weights that serve several blocks": ((1, 16, 38, 37), (70, 16, 3, 3), {}),
 }
 EACH_METHOD = pytest.mark.parametrize("case", METHODS.values(), ids=METHODS.keys())
 

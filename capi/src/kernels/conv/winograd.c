@@ -5,8 +5,9 @@
 #include "kernels/gemm.h"
 
 enum {
-  MAX_TILES = 64,    /* in a block */
-  SLICE_TILES = 256, /* interleaved at a time, if an image has fewer */
+  MAX_TILES = 64,     /* in a block */
+  SLICE_TILES = 256,  /* interleaved at a time, if an image has fewer */
+  FILTER_BYTES = 256, /* of a row of the weights or the outputs at one point, at most */
   MIN_CHANNELS = 16,
   MIN_TILES = 4,
   WANTED_TASKS = 8, /* not the number of threads, because it decides the order of the weight's sums */
@@ -22,7 +23,7 @@ typedef struct {
   int64_t image_step, tile_step, channel_step, filter_step, channel_blocks, filter_blocks;
   int64_t first_image, images, tiles; /* the slice of the batch that is interleaved */
   int workers;
-  WorkerScratch inputs, weights, outputs, gemm_scratch;
+  WorkerScratch inputs, weights, outputs;
   int64_t chunks; /* towards the weight: parts of a slice, each with its own sum */
   void *chunk_sums;
 } Job;
@@ -71,7 +72,7 @@ static bool start_job(Scope *s, Job *job) {
   job->tile_step = tiles <= MAX_TILES ? tiles : even_step(CEIL_DIV(tiles, 2), MAX_TILES);
   /* These are also the strides of the matrices. Gaps between rows would leave some of the cache's sets unused. */
   job->channel_step = ROUND_UP(even_step(conv->channels, WINOGRAD_CHANNEL_BYTES / bytes), job->kernels->lanes);
-  job->filter_step = ROUND_UP(even_step(conv->filters, GEMM_PANEL_BYTES / bytes), job->kernels->lanes);
+  job->filter_step = ROUND_UP(even_step(conv->filters, FILTER_BYTES / bytes), job->kernels->lanes);
   job->channel_blocks = CEIL_DIV(conv->channels, job->channel_step);
   job->filter_blocks = CEIL_DIV(conv->filters, job->filter_step);
   job->workers = parallel_workers(gemm_nanoseconds(conv->dtype, convolution_multiply_adds(conv) / 2));
@@ -80,7 +81,6 @@ static bool start_job(Scope *s, Job *job) {
   job->inputs = new_points(s, job, job->tile_step, job->channel_step);
   job->weights = new_points(s, job, job->channel_step, job->filter_step);
   job->outputs = new_points(s, job, job->tile_step, job->filter_step);
-  job->gemm_scratch = worker_scratch(s, conv, job->workers, GEMM_SCRATCH_BYTES / bytes, false);
   return !s->failed;
 }
 
@@ -144,24 +144,6 @@ static Block block_at(const Job *job, int worker, int64_t tile, int64_t channel,
                   job->filter_step, tile, tiles, filter, filters}};
 }
 
-/* Columns are rounded up to whole vectors, whose spare lanes the transforms have set to zero. */
-static void multiply_points(const Job *job, int worker, const PointMatrices *c, const PointMatrices *a,
-                            bool transpose_a, const PointMatrices *b, bool accumulate) {
-  Gemm product = {.dtype = job->conv->dtype,
-                  .m = c->rows,
-                  .n = ROUND_UP(c->columns, job->kernels->lanes),
-                  .k = b->rows,
-                  .a = matrix_at(a->data, a->row_stride, transpose_a),
-                  .b = matrix_at(b->data, b->row_stride, false),
-                  .c = c->data,
-                  .c_row_stride = c->row_stride,
-                  .c_batch_stride = c->point_stride,
-                  .accumulate = accumulate};
-  product.a.batch_stride = a->point_stride;
-  product.b.batch_stride = b->point_stride;
-  gemm_serial(&product, WINOGRAD_POINTS, scratch_of(job->gemm_scratch, worker));
-}
-
 static void compute_output_blocks(void *context, int64_t begin, int64_t end, int worker) {
   const Job *job = context;
   int64_t tile_blocks = CEIL_DIV(job->tiles, job->tile_step);
@@ -172,7 +154,7 @@ static void compute_output_blocks(void *context, int64_t begin, int64_t end, int
       bool has_weights = job->channel_blocks == 1 && task > begin && task % tile_blocks > 0; /* from the task before */
       if (!has_weights) job->kernels->weight_to_points(&block.weight, &job->weight);
       job->kernels->input_to_points(&block.input, &job->tiled_input);
-      multiply_points(job, worker, &block.output, &block.input, false, &block.weight, channel > 0);
+      job->kernels->multiply(&block.output, &block.input, false, &block.weight, channel > 0);
       if (channel + job->channel_step >= job->conv->channels)
         job->kernels->points_to_output(&block.output, &job->tiled_output);
     }
@@ -222,7 +204,7 @@ static void compute_weight_blocks(void *context, int64_t begin, int64_t end, int
       Block block = block_at(job, worker, tile, channel, filter);
       job->kernels->input_to_points(&block.input, &job->tiled_input);
       job->kernels->output_to_points(&block.output, &job->tiled_output);
-      multiply_points(job, worker, &block.weight, &block.input, true, &block.output, tile > first);
+      job->kernels->multiply(&block.weight, &block.input, true, &block.output, tile > first);
       if (tile + step >= job->tiles) job->kernels->points_to_weight(&block.weight, &sum, accumulate);
     }
   }

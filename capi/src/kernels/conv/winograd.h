@@ -50,6 +50,10 @@ typedef struct {
   /* The adjoints of the last two, for the weight's gradient. */
   void (*output_to_points)(const PointMatrices *points, const TiledImages *output);
   void (*points_to_weight)(const PointMatrices *points, const WinogradWeight *weight, bool accumulate);
+
+  /* At each point, sets c to the product of a and b, or adds that to it. */
+  void (*multiply)(const PointMatrices *c, const PointMatrices *a, bool transpose_a, const PointMatrices *b,
+                   bool accumulate);
   int lanes;
 } WinogradKernels;
 

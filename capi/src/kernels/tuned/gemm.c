@@ -44,7 +44,7 @@ _Static_assert((PACKED_A_ELEMENTS + BLOCK_ELEMENTS + SWAPPED_ROWS * SWAPPED_COLU
 #define LIST_TILE(rows, vectors) [(vectors)-1][(rows)-1] = multiply_##rows##_by_##vectors,
 
 EACH_TILE(DEFINE_TILE)
-static void (*const tile_kernels[TILE_VECTORS][NARROW_TILE_ROWS])(const Tile *) = {EACH_TILE(LIST_TILE)};
+void (*const tile_kernels[TILE_VECTORS][NARROW_TILE_ROWS])(const Tile *) = {EACH_TILE(LIST_TILE)};
 
 typedef struct {
   Upcoming a, b;

@@ -108,6 +108,10 @@ ALWAYS_INLINE void multiply_tile(const Tile *tile, int rows, int vectors) {
     store_tile(tile, sums, rows, vectors, tile->last_lanes);
 }
 
+/* multiply_tile() for each size, at [vectors - 1][rows - 1]. It is defined in gemm.c. */
+#define tile_kernels KERNELS(gemm_tile_kernels)
+extern void (*const tile_kernels[TILE_VECTORS][NARROW_TILE_ROWS])(const Tile *);
+
 #define EACH_TILE_HEIGHT(F, vectors) F(1, vectors) F(2, vectors) F(3, vectors) F(4, vectors) F(5, vectors) F(6, vectors)
 #if VECTOR_REGISTERS == 32
 #define EACH_TILE(F) \

@@ -1,6 +1,7 @@
 #include "kernels/conv/winograd.h"
 
 #include "kernels/tuned/fetch.h"
+#include "kernels/tuned/gemm_tile.h"
 #include "kernels/tuned/transpose.h"
 #include "kernels/tuned/winograd_lines.h"
 
@@ -159,5 +160,30 @@ static void points_to_weight(const PointMatrices *points, const WinogradWeight *
   }
 }
 
-const WinogradKernels KERNELS(winograd) = {interleave,       deinterleave,     input_to_points,  weight_to_points,
-                                           points_to_output, output_to_points, points_to_weight, LANES};
+/* These matrices are small and in the cache, so the packing and fetching of a general product would only cost time.
+ * Columns are rounded up to whole vectors, whose spare lanes the transforms have set to zero. */
+static void multiply(const PointMatrices *c, const PointMatrices *a, bool transpose_a, const PointMatrices *b,
+                     bool accumulate) {
+  Tile tile = {.a_row_stride = transpose_a ? 1 : a->row_stride,
+               .a_depth_stride = transpose_a ? a->row_stride : 1,
+               .b_stride = b->row_stride,
+               .c_stride = c->row_stride,
+               .depth = b->rows,
+               .last_lanes = LANES,
+               .accumulate = accumulate};
+  Strips strips = cut_into_strips(c->rows, c->columns);
+  for (int point = 0; point < WINOGRAD_POINTS; point++)
+    for (int64_t strip = 0, row = 0, rows; strip < strips.count; strip++, row += rows) {
+      rows = strips.height + (strip < strips.taller);
+      tile.a = (const real *)a->data + point * a->point_stride + row * tile.a_row_stride;
+      for (int64_t column = 0; column < c->columns; column += TILE_COLUMNS) {
+        tile.b = (const real *)b->data + point * b->point_stride + column;
+        tile.c = (real *)c->data + point * c->point_stride + row * tile.c_stride + column;
+        tile_kernels[(MIN(c->columns - column, TILE_COLUMNS) - 1) / LANES][rows - 1](&tile);
+      }
+    }
+}
+
+const WinogradKernels KERNELS(winograd) = {interleave,       deinterleave,     input_to_points,
+                                           weight_to_points, points_to_output, output_to_points,
+                                           points_to_weight, multiply,         LANES};

@@ -135,17 +135,15 @@ static void convolve_panel(const TileBlock *block, int64_t panel, void *scratch)
   const Layer *layer = block->layer;
   int64_t filter = panel * TILE_COLUMNS, filters = MIN(TILE_COLUMNS, layer->filters - filter);
   int64_t width = ROUND_UP(filters, LANES), sums_stride = block->count * TILE_COLUMNS + WINOGRAD_PADDING;
-  /* Tiles are cut into strips of nearly equal height, the taller ones first. */
-  int64_t strips = CEIL_DIV(block->count, width == LANES ? NARROW_TILE_ROWS : TILE_ROWS);
-  int64_t height = block->count / strips, taller = block->count % strips;
+  Strips strips = cut_into_strips(block->count, width);
   real *weights = scratch, *sums = weights + SIDE * WEIGHTS_STRIDE;
   const real *packed = (const real *)layer->packed_weight + filter * layer->channels * TAPS, *inputs = block->points;
   for (int64_t channel = 0; channel < layer->channels; channel += DEPTH) {
     int64_t depth = MIN(DEPTH, layer->channels - channel);
     for (int point = 0; point < WINOGRAD_POINTS; point++, inputs += inputs_stride(block)) {
       if (point % SIDE == 0) transform_weights(point / SIDE, weights, packed + channel * TAPS * width, depth, width);
-      for (int64_t strip = 0, tile = 0; strip < strips; strip++) {
-        int64_t rows = height + (strip < taller);
+      for (int64_t strip = 0, tile = 0; strip < strips.count; strip++) {
+        int64_t rows = strips.height + (strip < strips.taller);
         tiles[width / LANES - 1][rows - 1](sums + point * sums_stride + tile * TILE_COLUMNS,
                                            inputs + tile * block->depth, weights + point % SIDE * WEIGHTS_STRIDE,
                                            block->depth, depth, channel > 0);

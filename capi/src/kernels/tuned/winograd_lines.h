@@ -1,10 +1,20 @@
-/* Winograd's transforms along one axis of a tile: see kernels/conv/winograd.h. */
+/* What both of Winograd's kernels use, chiefly the transforms along one axis of a tile: see kernels/conv/winograd.h. */
 #pragma once
 
 #include "kernels/conv/winograd.h"
-#include "kernels/tuned/real.h"
+#include "kernels/tuned/gemm_tile.h"
 
 enum { SIDE = WINOGRAD_SIDE, TILE = WINOGRAD_TILE, KERNEL = WINOGRAD_KERNEL, TAPS = KERNEL * KERNEL };
+
+/* The rows of a product at one point, cut into `count` nearly equal strips. The first `taller` have one row more. */
+typedef struct {
+  int64_t count, height, taller;
+} Strips;
+
+static inline Strips cut_into_strips(int64_t rows, int64_t columns) {
+  int64_t count = CEIL_DIV(rows, columns <= LANES ? NARROW_TILE_ROWS : TILE_ROWS);
+  return (Strips){count, rows / count, rows % count};
+}
 
 /* The points along one axis are 0, +-A, +-B and infinity. These round several times less than the usual 1 and 2. */
 #define A ((real)0.625)
