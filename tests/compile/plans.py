@@ -1,8 +1,11 @@
-"""Choosing passes, and reading plans."""
+"""Choosing passes, reading plans, and comparing them with eager calls."""
 
 import contextlib
 
+import numpy as np
+
 import mxautograd as mx
+from mxautograd import autograd, jit, nd
 from mxautograd._native import ffi, lib
 
 PASSES = {name.removeprefix("MXAG_PASS_"): getattr(lib, name) for name in dir(lib) if name.startswith("MXAG_PASS_")}
@@ -31,3 +34,16 @@ class Plan:
         cut = names.index("Backward:") if "Backward:" in names else len(names)
         self.forward, self.backward = names[1:cut], names[cut + 1 :]
         self.saved_bytes, self.scratch_bytes = (int(word) for word in memory.split() if word.isdigit())
+
+
+def compiled_and_eager(function, *shapes, dtype="float64"):
+    """The value and the gradients of a function of arrays, both ways."""
+    rng = np.random.RandomState(0)
+    arrays = [nd.array(rng.uniform(0.5, 1.5, shape), dtype=dtype) for shape in shapes]
+    derive = autograd.value_and_grad(lambda arrays: nd.sin(function(*arrays)).sum())
+    return [[a.asnumpy() for a in (value, *slopes)] for value, slopes in (jit(derive)(arrays), derive(arrays))]
+
+
+def assert_compiles_rightly(function, *shapes):
+    for got, want in zip(*compiled_and_eager(function, *shapes), strict=True):
+        np.testing.assert_allclose(got, want, rtol=1e-9, atol=1e-9 * np.abs(want).max())

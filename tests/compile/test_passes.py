@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from plans import PASSES, Plan, only_passes, without
+from plans import PASSES, Plan, assert_compiles_rightly, compiled_and_eager, only_passes, without
 
 from array_checks import assert_values, backward_through, status, variable
 from mxautograd import autograd, fori_loop, jit, nd, sym
@@ -107,39 +107,6 @@ def test_a_graph_with_an_optimizer_step_has_a_plan():
     assert "_assign" in Plan(step, "null", weight=(3,)).forward
 
 
-def compiled_and_eager(function, *shapes, dtype="float64"):
-    """The value and the gradients of a function of arrays, both ways."""
-    rng = np.random.RandomState(0)
-    arrays = [nd.array(rng.uniform(0.5, 1.5, shape), dtype=dtype) for shape in shapes]
-    derive = autograd.value_and_grad(lambda arrays: nd.sin(function(*arrays)).sum())
-    return [[a.asnumpy() for a in (value, *slopes)] for value, slopes in (jit(derive)(arrays), derive(arrays))]
-
-
-def assert_compiles_rightly(function, *shapes):
-    for got, want in zip(*compiled_and_eager(function, *shapes), strict=True):
-        np.testing.assert_allclose(got, want, rtol=1e-9, atol=1e-9 * np.abs(want).max())
-
-
-def test_a_program_reads_slices_in_place():
-    left, right = (sym.slice_axis(x, axis=1, begin=k, end=k + 40) for k in (0, 1))
-    assert Plan(left * right, "null", x=(5, 41)).forward == ["program[1]"]
-
-
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda u: u[:-2, 1:] * u[2:, :-1] + u[1:-1, 1:],
-        lambda u: u[::-1] * u + u[:, ::-1],
-        lambda u: (u * 2)[::2, 3:] * u[1::2, :-3].sum(1, keepdims=True),
-        lambda u: nd.exp(u.reshape((2, 45, 700)).swapaxes(0, 1)).reshape(u.shape) * u,
-        lambda u: nd.dot(u.T[:90, :90], u[:, :400]) * u[:, 100:500],
-        lambda u: nd.pad(u[1:, 2:].reshape((1, 1, 89, 698)) * 3, "constant", (0, 0, 0, 0, 1, 0, 1, 1), 2) * u,
-    ],
-)
-def test_slices_in_programs_give_eager_results(function):
-    assert_compiles_rightly(function, (90, 700))
-
-
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_program_sums_rows_or_columns(axis):
     assert Plan(sym.sum(sym.exp(x), axis=axis), "null", x=(300, 300)).forward == ["program[1]"]
@@ -203,26 +170,6 @@ def test_paired_arithmetic_gives_the_bits_of_eager_calls(dtype, size):
 
 def test_a_product_and_a_sum_are_one_step():
     assert Plan(x * y + w, "null", x=9, y=9, w=9).forward == ["program[1]"]
-
-
-def test_the_gradients_of_slices_are_added_in_one_pass():
-    up, middle, down = (sym.slice(x, begin=(k, k), end=(k + 98, k + 98)) for k in range(3))
-    backward = Plan(up * middle * down, x=(100, 100)).backward
-    assert [name for name in backward if "embed" in name] == ["_embed_all"]
-
-
-@pytest.mark.parametrize(
-    ("shape", "function"),
-    [
-        ((20011,), lambda u: u[:-3] * u[3:] + u[1:-2]),
-        ((67, 131), lambda u: sum(u[i : 64 + i, j : 128 + j] * (i - j) for i in range(4) for j in range(3))),
-        ((9, 23, 71), lambda u: u[1:, 1:, 1:] * u[:-1, 1:, :-1] + u[1:, :-1, :-1]),
-        ((3, 3001), lambda u: u[:2, ::2] * u[1:, ::2] + u[:2, 1500:] + u[::2, :1501] + u[0, :1501]),
-        ((90, 90), lambda u: (u[1:, 1:] * u.T[1:, :-1] + u[:-1, 1:]).sum() + nd.dot(u, u)[2:, 3:].sum()),
-    ],
-)
-def test_joined_slice_gradients_give_eager_results(shape, function):
-    assert_compiles_rightly(function, shape)
 
 
 def normalized(m, data, scale, shift, *statistics, **settings):

@@ -28,7 +28,8 @@ static void describe_instruction(Scope *s, Text *text, const Plan *plan, const I
   if (i->program)
     text_print(s, text, "  program[%d]", i->program->num_steps);
   else
-    text_print(s, text, "  %s%s%s", i->op->name, i->accumulates ? "[adds]" : "", i->has_epilogue ? "[epilogue]" : "");
+    text_print(s, text, "  %s%s", i->op->name, i->accumulates ? "[adds]" : "");
+  if (i->has_epilogue) text_print(s, text, "[epilogue]");
   for (int k = 0; k < i->num_in + i->num_out; k++) {
     if (k == i->num_in) text_print(s, text, " ->");
     describe_value(s, text, plan, inputs_of(plan, i)[k]);

@@ -29,9 +29,14 @@ void emit_layer(Scope *s, Plan *plan, const Instruction *like, LayerDraft *draft
 void rewrite_instructions(Scope *s, Plan *plan, Rewrite rewrite) {
   const int32_t *readers = count_readers(s, plan);
   Instructions old = take_instructions(s, plan);
-  for (const Instruction *i = old.items; i < old.items + old.count && !s->failed; i++)
-    if (!rewrite(s, plan, readers, i)) emit(s, plan, i);
-  prune(s, plan);
+  bool any = false;
+  for (const Instruction *i = old.items; i < old.items + old.count && !s->failed; i++) {
+    if (rewrite(s, plan, readers, i))
+      any = true;
+    else
+      emit(s, plan, i);
+  }
+  if (any) prune(s, plan);
 }
 
 bool has_operator(const Plan *plan, const Op *op) {

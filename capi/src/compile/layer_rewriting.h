@@ -18,8 +18,8 @@ LayerDraft draft_of(const Plan *plan, const Instruction *layer);
 void give_operand(const Plan *plan, LayerDraft *draft, LayerRole role, ValueId operand);
 void emit_layer(Scope *s, Plan *plan, const Instruction *like, LayerDraft *draft, ValueId out);
 
-/* Has `rewrite` emit what replaces each instruction, keeps those for which it returns false, and then prunes. It is
- * given how many operands read each root at the start. */
+/* Has `rewrite` emit what replaces each instruction, keeps those for which it returns false, and prunes if any went.
+ * It is given how many operands read each root at the start. */
 typedef bool (*Rewrite)(Scope *s, Plan *plan, const int32_t *readers, const Instruction *i);
 void rewrite_instructions(Scope *s, Plan *plan, Rewrite rewrite);
 

@@ -41,6 +41,8 @@ void fuse(Scope *s, Plan *plan);
 void read_through_slices(Scope *s, Plan *plan);
 /* Has a matrix product run the program that follows it on each part of its result, while that is in cache. */
 void attach_epilogues(Scope *s, Plan *plan);
+/* Has a program embed its large results, as padding and the gradients of slices do, a few rows at a time. */
+void feed_embeds(Scope *s, Plan *plan);
 
 /* Gives every value a place, which makes the plan ready to run. With `reuse`, values whose lifetimes do not overlap
  * share memory, and results are computed in their ports. */

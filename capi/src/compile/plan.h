@@ -42,7 +42,7 @@ typedef struct {
   Phase phase;
   bool training;
   bool accumulates;            /* the last input is not the kernel's: the result is added to it */
-  bool has_epilogue;           /* a matrix product that runs the next instruction on each part of its result */
+  bool has_epilogue;           /* a product or a program that runs the next instruction on each part of its result */
   const struct Direct *direct; /* of a small instruction, once placed; see direct.h */
 } Instruction;
 

@@ -41,7 +41,8 @@ static const struct {
                 {PASS_ACCUMULATE, join_embeds},
                 {PASS_FUSE, fuse},
                 {PASS_FUSE, read_through_slices},
-                {PASS_EPILOGUES, attach_epilogues}};
+                {PASS_EPILOGUES, attach_epilogues},
+                {PASS_EPILOGUES, feed_embeds}};
 
 static Plan *compile(Scope *s, const SymbolGraph *graph, const Signature *signature, unsigned passes) {
   Plan *plan = lower_graph(s, graph, signature);

@@ -2,6 +2,7 @@
 
 #include "base/profile.h"
 #include "compile/direct.h"
+#include "compile/embed_sum.h"
 #include "dispatch/kernel.h"
 #include "kernels/gemm.h"
 #include "tensor/packed.h"
@@ -11,6 +12,7 @@ typedef struct Machine {
   Scope *scope;
   const Plan *plan;
   Tensor *const *bases;
+  const bool *adds;
   const RandomStream *keys;
   Tensor *tensors;
   int num_tensors;
@@ -73,7 +75,8 @@ static const Shape *bind_program(const Machine *m, const Instruction *i) {
   for (int k = 0; k < i->num_out; k++) {
     const Value *value = value_at(m->plan, out[k]);
     m->results[k] =
-        (Result){address_of(m, value), value->dtype, value->sink, summed_row(value->sink, domain->size, value->size)};
+        (Result){address_of(m, value), value->dtype, m->adds && m->adds[value->base] ? SINK_ADD : value->sink,
+                 .row = summed_row(value->sink, domain->size, value->size)};
   }
   return &domain->shape;
 }
@@ -106,6 +109,14 @@ static void run_with_epilogue(Machine *m, const Instruction *i) {
   product.epilogue_context = &epilogue;
   gemm_batch(s, &product, items);
   scope_unwind(s, mark);
+}
+
+static void run_feeding(Machine *m, const Instruction *i) {
+  size_t mark = scope_mark(m->scope);
+  Call call = kernel_call(m, i + 1);
+  bind_program(m, i);
+  run_fed_embed_sum(&call, i->program, m->operands, m->results);
+  scope_unwind(m->scope, mark);
 }
 
 /* A loop's own plans take their inputs for weights, and may keep packed copies of them. This plan writes over its
@@ -141,11 +152,27 @@ Machine *new_machine(Scope *s, const Plan *const *plans, int count, Phase phase)
   return m;
 }
 
-void run_on(Machine *m, const Plan *plan, Phase phase, Tensor **bases, const RandomStream *keys) {
+/* One program must be all that touches it. */
+bool can_add_to_port(const Plan *plan, int port) {
+  int uses = 0;
+  for (const Instruction *i = plan->instructions.items; i < plan->instructions.items + plan->instructions.count; i++)
+    for (int k = 0; k < i->num_in + i->num_out; k++) {
+      const Value *value = value_at(plan, inputs_of(plan, i)[k]);
+      if (value->base != port) continue;
+      if (!i->program || i->direct || k < i->num_in || value->sink != SINK_STORE ||
+          value->dtype != i->program->dtypes[k + i->program->num_constants])
+        return false;
+      uses++;
+    }
+  return uses == 1;
+}
+
+void run_on(Machine *m, const Plan *plan, Phase phase, Tensor **bases, const bool *adds, const RandomStream *keys) {
   Scope *s = m->scope;
   size_t mark = scope_mark(s);
   m->plan = plan;
   m->bases = bases;
+  m->adds = adds;
   m->keys = keys;
   bases[BASE_CONSTANTS] = plan->constants;
   bases[BASE_SCRATCH] = m->scratch;
@@ -157,11 +184,11 @@ void run_on(Machine *m, const Plan *plan, Phase phase, Tensor **bases, const Ran
     int64_t start = UNLIKELY(is_profiling()) ? profile_clock() : 0;
     if (i->direct) {
       run_direct(i->direct, bases, m->work);
+    } else if (i->has_epilogue) {
+      (i->program ? run_feeding : run_with_epilogue)(m, i);
+      n++;
     } else if (i->program) {
       program_run(s, i->program, bind_program(m, i), m->operands, m->results);
-    } else if (i->has_epilogue) {
-      run_with_epilogue(m, i);
-      n++;
     } else if (!i->op->effects.mutates || !s->mode.replaying) {
       Call call = kernel_call(m, i);
       run_kernel(&call);
@@ -177,6 +204,6 @@ void run_on(Machine *m, const Plan *plan, Phase phase, Tensor **bases, const Ran
 void run_phase(Scope *s, const Plan *plan, Phase phase, Tensor **bases, const RandomStream *keys) {
   size_t mark = scope_mark(s);
   Machine m = machine_for(s, &plan, 1, phase);
-  run_on(&m, plan, phase, bases, keys);
+  run_on(&m, plan, phase, bases, NULL, keys);
   scope_unwind(s, mark);
 }

@@ -16,8 +16,9 @@ typedef struct {
   int gradient; /* of an input, the output of level 1 that is its gradient; of an output, the input. Or ABSENT. */
   int partner;  /* of a carry, the link on the body's other side, or ABSENT if the body does not read it */
   size_t bytes;
-  size_t at;      /* of a carry, where it lies among the carries */
-  size_t kept_at; /* of a carry that backward reads, where it lies in a step's record; otherwise NOT_KEPT */
+  size_t at;          /* of a carry, where it lies among the carries */
+  size_t kept_at;     /* of a carry that backward reads, where it lies in a step's record; otherwise NOT_KEPT */
+  bool adds_in_place; /* of a shared input: every plan adds to its gradient itself */
 } Link;
 
 struct Schedule {
@@ -116,6 +117,15 @@ static void lay_out_records(Schedule *schedule) {
         MAX(schedule->record_bytes, schedule->saved_at + ROUND_UP(schedule->plans[i]->saved_bytes, CACHE_LINE_BYTES));
 }
 
+static void find_sums_in_place(Schedule *schedule) {
+  for (int j = 0; j < schedule->num_in; j++) {
+    Link *link = &schedule->links[j];
+    link->adds_in_place = link->role == SHARED && link->gradient != ABSENT;
+    for (int i = 0; i < schedule->num_plans && link->adds_in_place; i++)
+      link->adds_in_place = can_add_to_port(schedule->plans[i], gradient_port(schedule->plans[i], j));
+  }
+}
+
 static const Value *body_output(const Schedule *schedule, int k) {
   const Plan *plan = schedule->plans[0];
   return value_at(plan, plan->ports.items[output_port(plan, k)]);
@@ -134,6 +144,7 @@ static bool measure_outputs(Schedule *schedule, const Flow *flow, const Val *in)
     link->bytes = value_bytes(value);
   }
   lay_out_records(schedule);
+  find_sums_in_place(schedule);
   return kept_bytes(schedule) <= MAX_ELEMENTS;
 }
 
@@ -176,6 +187,7 @@ typedef struct {
   Phase phase;
   Machine *machine;
   Tensor *tensors, **bases;
+  bool *adds; /* per base */
   uint64_t seed;
 } Stepper;
 
@@ -185,6 +197,9 @@ static Stepper new_stepper(Scope *s, const Schedule *schedule, const Val *in, Va
   stepper.passing = new_array(s, &SHAPE(2, (int64_t)schedule->carry_bytes), UINT8);
   stepper.machine = new_machine(s, schedule->plans, schedule->num_plans, phase);
   stepper.bases = SCRATCH(s, Tensor *, count);
+  stepper.adds = ZEROED_SCRATCH(s, bool, count);
+  for (int j = 0; stepper.adds && j < schedule->num_in; j++)
+    stepper.adds[gradient_port(schedule->plans[0], j)] = schedule->links[j].adds_in_place;
   Val key = in_dtype(in[schedule->key], INT64);
   for (int k = 0; k < schedule->num_out && !s->failed; k++) {
     const Link *link = &schedule->links[schedule->num_in + k];
@@ -234,7 +249,7 @@ static void run_step(const Stepper *stepper, int64_t step) {
       point(stepper, input_port(j), (is_output ? stepper->out : stepper->in)[link->outer],
             link->role == ROW ? row_of(schedule, step) * link->bytes : 0);
   }
-  run_on(stepper->machine, plan, stepper->phase, stepper->bases,
+  run_on(stepper->machine, plan, stepper->phase, stepper->bases, stepper->adds,
          &(RandomStream){stepper->seed, (uint64_t)step * plan->random_draws});
   /* The step may have packed a carry as a weight, and a later step writes over that carry without announcing it. */
   if (stepper->passing.t->storage->is_watched) drop_packed_copies(stepper->passing.t->storage);
@@ -270,6 +285,8 @@ static void point_gradients(const Stepper *stepper, int64_t step, Val work, cons
       point(stepper, gradient_port(plan, j), stepper->passing, own + link->at);
     } else if (link->gradient != ABSENT && link->role == ROW) {
       point(stepper, gradient_port(plan, j), gradients[link->gradient], row * link->bytes);
+    } else if (link->adds_in_place) {
+      point(stepper, gradient_port(plan, j), gradients[link->gradient], 0);
     } else if (link->gradient != ABSENT) {
       point(stepper, gradient_port(plan, j), work, shared);
       shared += ROUND_UP(link->bytes, CACHE_LINE_BYTES);
@@ -283,7 +300,7 @@ static void add_gradients(const Stepper *stepper, int64_t step, const Val *gradi
   const Plan *plan = plan_of(schedule, step);
   for (int j = 0; j < schedule->num_in; j++) {
     const Link *link = &schedule->links[j];
-    bool adds = link->role == SHARED || (link->role == CARRY && step == 0);
+    bool adds = (link->role == SHARED && !link->adds_in_place) || (link->role == CARRY && step == 0);
     if (!adds || link->gradient == ABSENT || !has_port(plan, gradient_port(plan, j))) continue;
     Val total = gradients[link->gradient];
     block_kernels(dtype_of(total))

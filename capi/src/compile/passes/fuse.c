@@ -9,6 +9,7 @@ enum {
   /* An open group keeps its inputs alive, and a program streams through all of them at once. */
   MAX_LARGE_INPUTS = 24,
   LARGE_BYTES = 4096,
+  SHARED_BYTES = 64 << 10, /* a smaller array is read a second time from a near cache */
 };
 
 /* One per instruction. It stands for a whole group if it is its own `group`. */
@@ -26,7 +27,8 @@ typedef struct {
   int32_t member;   /* the instruction that gives it, if that is in a group */
   int32_t known_to; /* the group whose program has it as `in_program` */
   int in_program;
-  bool is_stored; /* something that no program can do reads it */
+  int32_t last_use; /* an instruction that reads it, and whose own result no program will read; or NO_GROUP */
+  bool is_stored;   /* something that no program can do reads it */
 } Note;
 
 typedef struct {
@@ -138,6 +140,34 @@ static void join(Fusion *f, int32_t group, int32_t earlier) {
   other->group = group;
 }
 
+static bool heads_open_group(const Fusion *f, int32_t member) {
+  return member != NO_GROUP && f->members[member].group == member && f->members[member].is_open;
+}
+
+/* Before a group is closed, it takes in finished groups that read the same large arrays, so that those are read once.
+ */
+static void join_siblings(Fusion *f, int32_t group) {
+  for (int32_t m = f->members[group].first; m != NO_GROUP; m = f->members[m].next) {
+    const Instruction *i = &f->old.items[m];
+    for (int k = 0; k < i->num_in; k++) {
+      int32_t sibling = f->notes[root_of(f->plan, inputs_of(f->plan, i)[k])].last_use;
+      if (sibling != group && heads_open_group(f, sibling) && domain_size(f, sibling) == domain_size(f, group) &&
+          can_join(f, &f->members[group], &f->members[sibling]))
+        join(f, group, sibling);
+    }
+  }
+}
+
+static void note_last_uses(Fusion *f, int32_t n) {
+  const Instruction *i = &f->old.items[n];
+  ValueId out = outputs_of(f->plan, i)[0];
+  for (int k = 0; f->notes[out].is_stored && f->readers[out] == 1 && k < i->num_in; k++) {
+    const Value *operand = value_at(f->plan, inputs_of(f->plan, i)[k]);
+    int32_t *noted = &f->notes[operand->root].last_use;
+    if (value_bytes(operand) >= SHARED_BYTES && !heads_open_group(f, *noted)) *noted = n;
+  }
+}
+
 static void start_group(Fusion *f, int32_t n, ValueId domain) {
   const Plan *plan = f->plan;
   const Instruction *i = &f->old.items[n];
@@ -171,13 +201,16 @@ static void take_instruction(Fusion *f, int32_t n) {
   SinkMode sink = sum_sink(plan, i);
   if (is_fusable(plan, i)) {
     start_group(f, n, outputs_of(plan, i)[0]);
+    note_last_uses(f, n);
   } else if (joins_as_sum(f, i, sink)) {
     value_at(plan, outputs_of(plan, i)[0])->sink = sink;
     start_group(f, n, inputs_of(plan, i)[0]);
   } else {
     for (int k = 0; k < i->num_in; k++) {
       int32_t source = open_group_giving(f, inputs_of(plan, i)[k]);
-      if (source != NO_GROUP) close_group(f, source);
+      if (source == NO_GROUP) continue;
+      join_siblings(f, source);
+      close_group(f, source);
     }
     emit(f->scope, f->plan, i);
   }
@@ -194,7 +227,8 @@ void fuse(Scope *s, Plan *plan) {
   f.old = take_instructions(s, plan);
   f.members = ZEROED_SCRATCH(s, Member, f.old.count);
   f.notes = SCRATCH(s, Note, plan->values.count);
-  for (size_t id = 0; f.notes && id < plan->values.count; id++) f.notes[id] = (Note){NO_GROUP, .known_to = NO_GROUP};
+  for (size_t id = 0; f.notes && id < plan->values.count; id++)
+    f.notes[id] = (Note){NO_GROUP, .known_to = NO_GROUP, .last_use = NO_GROUP};
   for (const Instruction *i = f.old.items; f.notes && i < f.old.items + f.old.count; i++) {
     bool is_kernel = !is_fusable(plan, i) && sum_sink(plan, i) == SINK_STORE;
     for (int k = 0; is_kernel && k < i->num_in; k++) f.notes[root_of(plan, inputs_of(plan, i)[k])].is_stored = true;

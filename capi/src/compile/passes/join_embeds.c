@@ -1,62 +1,14 @@
 /* The gradient of several slices of one array is a sum of embedded parts. Added one after another, each part takes the
- * whole sum through the cache again. Here they are added band by band. */
-#include "base/parallel.h"
+ * whole sum through the cache again. Here they are added band by band, and if they can be, computed so too. */
+#include "compile/embed_sum.h"
 #include "compile/layer_rewriting.h"
 #include "compile/passes.h"
-#include "ops/primitive/window.h"
+#include "fuse/row_runner.h"
 
-enum { MOST_PARTS = 9, BAND_BYTES = 8 << 10, LEAST_BANDS = 4 };
-static const double NANOSECONDS_PER_BYTE = 0.03;
-
-/* The sum is cut into slabs of `slab` elements. Each step along a part's first axis lies within the next slab. */
-typedef struct {
-  int64_t slab;
-  struct {
-    StridedWalk walk;
-    int64_t offset;
-  } parts[MOST_PARTS];
-} JoinedAttrs;
-
-static int64_t slabs_per_band(const Call *c) {
-  return MAX(1, BAND_BYTES / (int64_t)dtype_bytes(dtype_of(c->out[0])) / ((const JoinedAttrs *)c->attrs)->slab);
-}
-
-static void add_bands(void *context, int64_t begin, int64_t end, int worker UNUSED) {
-  const Call *c = context;
-  const JoinedAttrs *a = c->attrs;
-  Val sum = c->out[0];
-  int64_t bytes = (int64_t)dtype_bytes(dtype_of(sum)), slabs = slabs_per_band(c);
-  for (int64_t top = begin * slabs; top < end * slabs; top += slabs) {
-    int64_t start = top * a->slab, count = MIN(slabs * a->slab, size_of(sum) - start);
-    if (!c->accumulate) memset((char *)data_of(sum) + start * bytes, 0, (size_t)(count * bytes));
-    for (int k = 0; k < c->num_in; k++) {
-      StridedWalk walk = a->parts[k].walk;
-      int64_t above = top - a->parts[k].offset / a->slab, first = MAX(above, 0);
-      walk.extent[0] = MIN(above + slabs, walk.extent[0]) - first;
-      if (walk.extent[0] > 0)
-        add_strided(walk, (char *)data_of(sum) + (a->parts[k].offset + first * a->slab) * bytes,
-                    (const char *)data_of(c->in[k]) + first * walk.from_stride[0] * bytes, dtype_of(sum));
-    }
-  }
-}
-
-static void joined_kernel(const Call *c) {
-  int64_t bands = CEIL_DIV(size_of(c->out[0]), slabs_per_band(c) * ((const JoinedAttrs *)c->attrs)->slab);
-  parallel_for(parallel_workers((double)bytes_of(c->out[0]) * c->num_in * NANOSECONDS_PER_BYTE), bands, add_bands,
-               (Call *)c);
-}
-
-static const AttrTable joined_attrs = {.bytes = sizeof(JoinedAttrs)};
-static const Op op_joined = {"_embed_all",
-                             .attrs = &joined_attrs,
-                             .inputs = "parts",
-                             .arity.variadic = true,
-                             .kernel = joined_kernel,
-                             .shortcuts.accumulates = true,
-                             .doc = "The sum of several embedded parts."};
+enum { LEAST_BYTES = 4 * BAND_BYTES };
 
 /* Makes the instruction's window part `k`. False unless it embeds in zeros, and fits the slabs of the other parts. */
-static bool take_part(JoinedAttrs *a, int k, const Instruction *i) {
+static bool take_part(EmbedSumAttrs *a, int k, const Instruction *i) {
   if (!applies(i, "_embed") || *(const double *)attribute_of(i, "background") != 0) return false;
   const Shape *extent = attribute_of(i, "extent"), *stride = attribute_of(i, "stride");
   int64_t offset = *(const int64_t *)attribute_of(i, "offset"), reach = 0, dense[MAX_DIMS];
@@ -72,8 +24,7 @@ static bool take_part(JoinedAttrs *a, int k, const Instruction *i) {
   }
   if (walk.ndim == 0 || (k > 0 && walk.to_stride[0] != a->slab)) return false;
   a->slab = walk.to_stride[0];
-  a->parts[k].walk = walk;
-  a->parts[k].offset = offset;
+  a->parts[k] = (EmbeddedPart){walk, offset, NOT_FED};
   return offset % a->slab + reach < a->slab;
 }
 
@@ -85,20 +36,20 @@ static bool absorb(Scope *s, Plan *plan, const int32_t *readers, const Instructi
   const Value *sum = value_at(plan, so_far);
   const Instruction *earlier = producer_of(plan, so_far);
   if (!earlier || earlier->phase != i->phase || readers[sum->root] != 1 || !is_whole(plan, so_far) ||
-      value_bytes(sum) < (size_t)LEAST_BANDS * BAND_BYTES)
+      value_bytes(sum) < LEAST_BYTES)
     return false;
   int parts = earlier->num_in - earlier->accumulates;
-  JoinedAttrs attrs = earlier->op == &op_joined ? *(const JoinedAttrs *)earlier->attrs : (JoinedAttrs){0};
-  if (parts == MOST_PARTS || (earlier->op != &op_joined && !take_part(&attrs, 0, earlier)) ||
+  EmbedSumAttrs attrs = earlier->op == &op_embed_sum ? *(const EmbedSumAttrs *)earlier->attrs : (EmbedSumAttrs){0};
+  if (parts == MOST_PARTS || (earlier->op != &op_embed_sum && !take_part(&attrs, 0, earlier)) ||
       !take_part(&attrs, parts, i))
     return false;
-  JoinedAttrs *kept = SCRATCH(s, JoinedAttrs, 1);
+  EmbedSumAttrs *kept = SCRATCH(s, EmbedSumAttrs, 1);
   if (!kept) return false;
   *kept = attrs;
   memcpy(in, inputs_of(plan, earlier), (size_t)parts * sizeof *in);
   in[parts] = inputs_of(plan, i)[0];
   in[parts + 1] = inputs_of(plan, earlier)[earlier->num_in - 1];
-  Instruction joined = {&op_joined,
+  Instruction joined = {&op_embed_sum,
                         kept,
                         .num_in = earlier->num_in + 1,
                         .num_out = 1,
@@ -109,15 +60,81 @@ static bool absorb(Scope *s, Plan *plan, const int32_t *readers, const Instructi
   return true;
 }
 
-void join_embeds(Scope *s, Plan *plan) {
-  const int32_t *readers = count_readers(s, plan);
-  Instructions old = take_instructions(s, plan);
-  bool any = false;
-  for (const Instruction *i = old.items; i < old.items + old.count && !s->failed; i++) {
-    if (absorb(s, plan, readers, i))
-      any = true;
-    else
-      emit(s, plan, i);
+void join_embeds(Scope *s, Plan *plan) { rewrite_instructions(s, plan, absorb); }
+
+static bool same_walk(const StridedWalk *a, const StridedWalk *b) {
+  return a->ndim == b->ndim && memcmp(a->extent, b->extent, sizeof a->extent) == 0 &&
+         memcmp(a->to_stride, b->to_stride, sizeof a->to_stride) == 0;
+}
+
+/* Makes each part that is an output of the program say so. False if anything else needs such an output in memory. */
+static bool find_sources(const Plan *plan, const int32_t *readers, const Instruction *program, EmbedSumAttrs *a) {
+  const Instruction *sum = program + 1;
+  const ValueId *in = inputs_of(plan, sum);
+  for (int output = 0; output < program->num_out; output++) {
+    ValueId root = outputs_of(plan, program)[output];
+    int fed = 0;
+    for (int k = 0; k < sum->num_in; k++) {
+      if (root_of(plan, in[k]) != root) continue;
+      if (k == sum->num_in - sum->accumulates || !is_whole(plan, in[k])) return false;
+      a->parts[k].source = output;
+      fed++;
+    }
+    if (value_at(plan, root)->sink != SINK_STORE || (fed > 0 && fed != readers[root])) return false;
   }
-  if (any) prune(s, plan);
+  return true;
+}
+
+/* Whether the parts that are fed have one walk, with long runs, and start close enough for a ring to fit the cache. */
+static bool fits_rings(EmbedSumAttrs *a, int parts, size_t element_bytes) {
+  enum { LEAST_RUN = 32, MOST_RING_BYTES = 64 << 10 };
+  const StridedWalk *walk = NULL;
+  for (int k = 0; k < parts; k++) {
+    const EmbeddedPart *part = &a->parts[k];
+    if (part->source == NOT_FED) continue;
+    int64_t shift = part->offset / a->slab;
+    if (!walk) walk = &part->walk, a->first_fed = k, a->nearest = a->farthest = shift;
+    if (!same_walk(walk, &part->walk)) return false;
+    a->nearest = MIN(a->nearest, shift);
+    a->farthest = MAX(a->farthest, shift);
+  }
+  return walk && walk->ndim > 1 && walk->to_stride[walk->ndim - 1] == 1 && walk->extent[walk->ndim - 1] >= LEAST_RUN &&
+         writes_each_once(walk) &&
+         (size_t)((a->farthest - a->nearest + 1) * a->slab) * element_bytes <= MOST_RING_BYTES;
+}
+
+static bool suits_row_runner(const Plan *plan, const Instruction *i, const StridedWalk *box, DType dtype) {
+  const Program *p = i->program;
+  for (int slot = 0; slot < p->num_inputs + p->num_constants + p->num_outputs; slot++)
+    if (p->dtypes[slot] != dtype) return false;
+  for (int k = 0; k < i->num_in + i->num_out; k++) {
+    const Value *value = value_at(plan, inputs_of(plan, i)[k]);
+    if (value->dtype != dtype || !lies_along(box, &value->shape, value->strides)) return false;
+  }
+  return p->element_bytes == dtype_bytes(dtype);
+}
+
+static void feed(Scope *s, const Plan *plan, const int32_t *readers, Instruction *program) {
+  Instruction *sum = program + 1;
+  if (!sum->op || sum->phase != program->phase || (sum->op != &op_embed_sum && !applies(sum, "_embed"))) return;
+  const Value *result = value_at(plan, outputs_of(plan, sum)[0]);
+  EmbedSumAttrs attrs = sum->op == &op_embed_sum ? *(const EmbedSumAttrs *)sum->attrs : (EmbedSumAttrs){0};
+  if (value_bytes(result) < LEAST_BYTES || !dtype_is_real(result->dtype) ||
+      (sum->op != &op_embed_sum && !take_part(&attrs, 0, sum)) || !find_sources(plan, readers, program, &attrs) ||
+      !fits_rings(&attrs, sum->num_in - sum->accumulates, dtype_bytes(result->dtype)) ||
+      !suits_row_runner(plan, program, &attrs.parts[attrs.first_fed].walk, result->dtype))
+    return;
+  EmbedSumAttrs *kept = SCRATCH(s, EmbedSumAttrs, 1);
+  if (!kept) return;
+  *kept = attrs;
+  sum->op = &op_embed_sum;
+  sum->attrs = kept;
+  program->has_epilogue = true;
+}
+
+void feed_embeds(Scope *s, Plan *plan) {
+  const int32_t *readers = count_readers(s, plan);
+  Instruction *all = plan->instructions.items;
+  for (size_t n = 0; n + 1 < plan->instructions.count && !s->failed; n += 1 + all[n].has_epilogue)
+    if (all[n].program) feed(s, plan, readers, &all[n]);
 }

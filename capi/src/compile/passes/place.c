@@ -94,7 +94,7 @@ static void release_if_done(const Plan *plan, Lifetime *lives, const Instruction
   lives[buffer].lives_until = UNREAD;
 }
 
-/* A product and its epilogue run together, so they let go of their operands together. */
+/* An instruction and its epilogue run together, so they let go of their operands together. */
 static void release_operands(const Plan *plan, Lifetime *lives, const Instruction *i, Arena *scratch) {
   if (i->has_epilogue) return;
   for (const Instruction *user = i > plan->instructions.items && i[-1].has_epilogue ? i - 1 : i; user <= i; user++)

@@ -22,28 +22,33 @@ enum { TURN = 4 * LANES };
 #define DO_negate(a, b) (-(a))
 #define DO_nothing(a, b) (a)
 
-#define VECTOR_STEP(first, second, at)                           \
-  do {                                                           \
-    vreal r = DO_##first(vload(a + (at)), vload(b + (at)));      \
-    KEEP_ROUNDED(r);                                             \
-    vstore((real *)out + (at), DO_##second(r, vload(c + (at)))); \
+#define COMPUTE(result, first, second, x, y, z) \
+  do {                                          \
+    result = DO_##first(x, y);                  \
+    KEEP_ROUNDED(result);                       \
+    result = DO_##second(result, z);            \
   } while (0)
+#define VECTOR_AT(result, first, second, at) \
+  COMPUTE(result, first, second, vload(a + (at)), vload(b + (at)), vload(c + (at)))
 
-#define LOOP(name, first, second)                                                                \
-  void KERNELS(name)(size_t n, void *out, const void *one, const void *two, const void *three) { \
-    const real *a = one, *b UNUSED = two, *c UNUSED = three;                                     \
-    size_t i = 0;                                                                                \
-    for (size_t end = n / TURN * TURN; i < end; i += TURN) {                                     \
-      UNROLLED                                                                                   \
-      for (size_t v = 0; v < TURN; v += LANES) VECTOR_STEP(first, second, i + v);                \
-    }                                                                                            \
-    if (i == n) return;                                                                          \
-    _Pragma("GCC unroll 1") for (; i + LANES <= n; i += LANES) VECTOR_STEP(first, second, i);    \
-    _Pragma("GCC unroll 1") for (; i < n; i++) {                                                 \
-      real r = DO_##first(a[i], b[i]);                                                           \
-      KEEP_ROUNDED(r);                                                                           \
-      ((real *)out)[i] = DO_##second(r, c[i]);                                                   \
-    }                                                                                            \
+/* The last vector may overlap the one before. It is computed first, because `out` may be an operand. */
+#define LOOP(name, first, second)                                                                                \
+  void KERNELS(name)(size_t n, void *out, const void *one, const void *two, const void *three) {                 \
+    const real *a = one, *b UNUSED = two, *c UNUSED = three;                                                     \
+    real *to = out, x;                                                                                           \
+    vreal v, last;                                                                                               \
+    size_t i = 0;                                                                                                \
+    if (n < LANES) {                                                                                             \
+      _Pragma("GCC unroll 1") for (; i < n; to[i++] = x) COMPUTE(x, first, second, a[i], b[i], c[i]);            \
+      return;                                                                                                    \
+    }                                                                                                            \
+    VECTOR_AT(last, first, second, n - LANES);                                                                   \
+    for (size_t end = n / TURN * TURN; i < end; i += TURN) {                                                     \
+      UNROLLED                                                                                                   \
+      for (size_t at = 0; at < TURN; vstore(to + i + at, v), at += LANES) VECTOR_AT(v, first, second, i + at);   \
+    }                                                                                                            \
+    _Pragma("GCC unroll 1") for (; i + LANES < n; vstore(to + i, v), i += LANES) VECTOR_AT(v, first, second, i); \
+    vstore(to + n - LANES, last);                                                                                \
   }
 
 LOOP(only_add, add, nothing)
