@@ -3,7 +3,7 @@
 import pytest
 
 import mxautograd as mx
-from mxautograd import autograd, nd
+from mxautograd import autograd, nd, sym
 from sample_calls import TOLERANCE, array, as_list, assert_close, call, call_unseeded, float_outputs, marked
 from sample_symbols import SAMPLES, as_symbol
 
@@ -33,6 +33,17 @@ def test_values_and_updated_inputs(sample):
         first, second = ([array(values) for values in sample.draw(dtype)] for _ in range(2))
         with autograd.train_mode() if sample.training else autograd.predict_mode():
             assert_agree(sample, cached(first) + first, call(sample, second) + second)
+
+
+@pytest.mark.parametrize("sample", DIFFERENTIABLE.values(), ids=DIFFERENTIABLE.keys())
+def test_a_result_that_is_added_to_an_earlier_one(sample):
+    """A plan has the operator's kernel add to the earlier result, if the kernel says that it can."""
+    with autograd.train_mode() if sample.training else autograd.predict_mode():
+        result = array(call(sample, [array(values) for values in sample.draw()])[0].asnumpy().ravel())
+        op = nd.CachedOp(sym.exp(sym.var("earlier")) + as_symbol(sample)[0].reshape((-1,)))
+        mx.random.seed(7)
+        found = op(nd.zeros(result.shape, dtype=result.dtype), *map(array, sample.draw()))
+    assert_agree(sample, [found], [result + 1])
 
 
 def derivatives(sample, function, arrays, variables, order):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from plans import Plan, assert_compiles_rightly, compiled_and_eager
 
+import mxautograd as mx
 from mxautograd import fori_loop, jit, nd, sym
 from sample_calls import on_threads
 
@@ -68,6 +69,16 @@ def test_a_program_feeds_the_padding_and_the_slice_gradients_after_it():
 def test_programs_that_read_one_large_array_are_joined():
     products = sym.Group([x * sym.var("y"), (x * sym.var("z")).softmax()])
     assert Plan(products, "null", x=(200, 200), y=(200, 200), z=(200, 200)).forward == ["program[2]", "softmax"]
+
+
+@pytest.mark.parametrize("side", [2, 100])
+def test_padding_with_a_number_keeps_it_when_added_to_another_result(side):
+    def total(u):
+        return mx.np.pad(u, (2, 0)) + mx.np.pad(u, 1, constant_values=5) + mx.np.pad(u, (0, 2))
+
+    ones = np.ones((side, side))
+    want = np.pad(ones, (2, 0)) + np.pad(ones, 1, constant_values=5) + np.pad(ones, (0, 2))
+    np.testing.assert_array_equal(jit(total)(mx.np.array(ones)), want)
 
 
 def test_padding_keeps_the_sign_of_zero_and_spreads_no_nan():

@@ -5,6 +5,7 @@
 #include "kernels/block.h"
 #include "kernels/convert.h"
 #include "kernels/cursor.h"
+#include "ops/elementwise/arithmetic.h"
 
 Window whole_window(const Shape *whole) {
   Window window = {*whole, *whole, *whole, 0};
@@ -164,9 +165,19 @@ static void embed_shape(const Call *c, Shape *out) {
   out[0] = window->whole;
 }
 
-/* Only gradients accumulate, and their background is 0. */
+/* A background other than 0 adds to the sum too, so the whole result is made apart first. */
+static void add_with_background(const Call *c) {
+  Val term = new_array(c->scope, shape_of(c->out[0]), dtype_of(c->out[0]));
+  if (!c->scope->failed) run_kernel(&(Call){c->scope, c->op, c->attrs, c->in, c->num_in, 1, .out = &term});
+  add_in_place(c->out[0], term);
+}
+
 static void embed_kernel(const Call *c) {
   const EmbedAttrs *a = c->attrs;
+  if (c->accumulate && a->background != 0) {
+    add_with_background(c);
+    return;
+  }
   Val part = c->in[0], whole = c->out[0];
   StridedWalk walk = window_walk(&a->window, true);
   bool overwrites = !c->accumulate && size_of(part) > 0 && writes_each_once(&walk);
