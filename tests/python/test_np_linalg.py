@@ -111,6 +111,12 @@ def test_einsum_avoids_large_intermediate_results():
     assert (mx.np.einsum("i,j,j->i", v, v, v) == 2**20).all()
 
 
+def test_the_missing_component_of_a_cross_product_is_not_multiplied():
+    flat, infinite = [1.0, 2.0], [np.inf, 1.0, 2.0]
+    assert mx.np.cross(flat, infinite).tolist() == [4, -2, -np.inf]
+    assert mx.np.cross(infinite, flat).tolist() == [-4, 2, np.inf]
+
+
 def test_products_of_integers_are_exact():
     a = np.array([[2**31 + 1, 3], [-5, 2**40 + 7]])
     assert (mx.np.array(a) @ a).tolist() == (a @ a).tolist()

@@ -147,12 +147,14 @@ static Val kron(const Call *c) {
                  &result);
 }
 
-/* A vector with two components lies in the plane where the third is 0. */
-static Val component(Val x, int i) { return i < dim_of(x, -1) ? Select(x, -1, i) : Like(x, 0); }
+/* A vector with two components has 0 for its third. That term is left out, since 0 times infinity would be NaN. */
+static Val cross_term(Val a, int j, Val b, int k) {
+  return j < dim_of(a, -1) && k < dim_of(b, -1) ? Mul(Select(a, -1, j), Select(b, -1, k)) : Like(a, 0);
+}
 
 static Val cross_component(Val a, Val b, int i) {
   int j = (i + 1) % 3, k = (i + 2) % 3;
-  return Sub(Mul(component(a, j), component(b, k)), Mul(component(a, k), component(b, j)));
+  return Sub(cross_term(a, j, b, k), cross_term(a, k, b, j));
 }
 
 static Val cross(const Call *c) {
