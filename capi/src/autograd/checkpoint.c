@@ -153,7 +153,7 @@ static bool check_repeated(Scope *s, const Checkpoint *record, const Run *run, c
     same = (!record->sources.items[i] || record->sources.items[i] == source_of(run, i)) &&
            shape_equal(shape_of(run->in[i]), shape_of(in[i])) && dtype_of(run->in[i]) == dtype_of(in[i]);
   return REQUIRE(s, same && fingerprint_of(s, run) == record->summary.fingerprint,
-                 "expected a checkpointed function to repeat its forward pass, but it computed something else; pass "
+                 "expected a recomputed function to repeat its forward pass, but it computed something else; pass "
                  "whatever may change before backward as an argument");
 }
 
