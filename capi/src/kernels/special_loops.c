@@ -72,7 +72,7 @@ ALWAYS_INLINE double usual_digamma(double x) {
 }
 
 typedef struct {
-  void (*usual[ISA_COUNT])(double *restrict y, const double *restrict x);
+  bool (*usual[ISA_COUNT])(double *restrict y, const double *restrict x); /* says whether it gave a NaN */
   double (*any)(double x, double order);
   bool has_order; /* the usual way is for order 0 */
 } SpecialFunction;
@@ -81,21 +81,26 @@ typedef struct {
   static void name(const SpecialFunction *function, size_t n, real *out, const real *in, const real *order) { \
     for (size_t start = 0; start < n; start += BATCH) {                                                       \
       size_t count = MIN(BATCH, n - start);                                                                   \
-      double x[BATCH] = {0}, y[BATCH];                                                                        \
+      double x[BATCH], y[BATCH];                                                                              \
       for (size_t i = 0; i < count; i++) x[i] = in[start + i];                                                \
-      function->usual[active_isa](y, x);                                                                      \
-      for (size_t i = 0; i < count; i++) {                                                                    \
+      for (size_t i = count; i < BATCH; i++) x[i] = x[0];                                                     \
+      bool any_unusual = function->usual[active_isa](y, x) || function->has_order;                            \
+      for (size_t i = 0; any_unusual && i < count; i++) {                                                     \
         double k = function->has_order ? order[start + i] : 0;                                                \
-        out[start + i] = (real)(UNLIKELY(isnan(y[i]) || k != 0) ? function->any(x[i], k) : y[i]);             \
+        if (UNLIKELY(isnan(y[i]) || k != 0)) y[i] = function->any(x[i], k);                                   \
       }                                                                                                       \
+      for (size_t i = 0; i < count; i++) out[start + i] = (real)y[i];                                         \
     }                                                                                                         \
   }
 SPECIAL_LOOP(run_32, float)
 SPECIAL_LOOP(run_64, double)
 
 #define BATCH_LOOP(isa, usual)                                                           \
-  TARGET_##isa static void usual##_##isa(double *restrict y, const double *restrict x) { \
+  TARGET_##isa static bool usual##_##isa(double *restrict y, const double *restrict x) { \
     _Pragma("GCC unroll 1") for (int i = 0; i < BATCH; i++) y[i] = usual(x[i]);          \
+    int64_t missed = 0;                                                                  \
+    for (int i = 0; i < BATCH; i++) missed |= y[i] != y[i] ? -1 : 0;                     \
+    return missed != 0;                                                                  \
   }
 #define BATCH_LOOP_NAME(isa, usual) usual##_##isa,
 #define ENTRY(name, bits)                                                                                      \

@@ -130,5 +130,20 @@ static void lamb_direction(const StepSettings *s, void *const arrays[STEP_ARRAYS
   adam_step(s, arrays, begin, end, LAMB_DIRECTION);
 }
 
-const UpdateKernels KERNELS(update) = {sgd,     sgd_momentum,    nesterov, signsgd, signum,
-                                       rmsprop, centred_rmsprop, adam,     adamw,   lamb_direction};
+static void ftrl(const StepSettings *s, void *const arrays[STEP_ARRAYS], size_t begin, size_t end) {
+  real *result = arrays[STEP_RESULT], *sums = arrays[STEP_STATE], *squares = arrays[STEP_STATE + 1];
+  const real *weight = arrays[STEP_WEIGHT], *gradient = arrays[STEP_GRADIENT];
+  real per_lr = (real)(1 / s->lr), damping = (real)(s->beta / s->lr + s->wd), penalty = (real)s->lamda1;
+  real rescale = (real)s->rescale_grad, bound = bound_of(s->clip_gradient);
+  INDEPENDENT_ITERATIONS
+  for (size_t i = begin; i < end; i++) {
+    real g = clipped(rescale * gradient[i], bound), n = squares[i] + g * g, root = v_sqrt(n);
+    real z = sums[i] + (g - per_lr * ((root - v_sqrt(squares[i])) * weight[i])), excess = clipped(z, penalty) - z;
+    squares[i] = n;
+    sums[i] = z;
+    result[i] = excess != 0 ? excess / (root * per_lr + damping) : 0;
+  }
+}
+
+const UpdateKernels KERNELS(update) = {sgd,  sgd_momentum, nesterov,       signsgd, signum, rmsprop, centred_rmsprop,
+                                       adam, adamw,        lamb_direction, ftrl};

@@ -8,7 +8,7 @@
 /* One structure serves every step; each table lists the fields that its operator reads. */
 typedef struct {
   StepSettings step;
-  double lamda1, beta, lower_bound, upper_bound;
+  double lower_bound, upper_bound;
   int64_t t;
   bool bias_correction, lazy_update;
   Numbers lrs, wds, etas, step_count; /* per weight, in the steps that take several */

@@ -122,20 +122,26 @@ static void ftrl_body(const Call *c) {
   Val g = ClippedGradient(&a->step, c->in[GRADIENT]), old_root = Sqrt(c->in[N]);
   Val root = Sqrt(Accumulate(c->in[N], Square(g)));
   Val z = Accumulate(c->in[Z], AddMultiple(g, -1 / a->step.lr, Mul(Sub(root, old_root), c->in[WEIGHT])));
-  Val excess = Sub(Clip(z, -a->lamda1, a->lamda1), z);
-  c->out[0] = Mask(excess, Div(excess, AddScalar(MulScalar(root, 1 / a->step.lr), a->beta / a->step.lr + a->step.wd)));
+  Val excess = Sub(Clip(z, -a->step.lamda1, a->step.lamda1), z);
+  c->out[0] =
+      Mask(excess, Div(excess, AddScalar(MulScalar(root, 1 / a->step.lr), a->step.beta / a->step.lr + a->step.wd)));
 }
+
+static void ftrl_kernel(const Call *c) { run_step(c, step_loops(c)->ftrl, step_settings(c), c->num_in); }
 
 /* A full step zeroes the rows that have had no gradient, so a dense weight must get one whatever the gradient's type.
  */
 static bool ftrl_sparse(const Call *c) { return storage_type_of(c->in[0]) == ROW_SPARSE && step_as_states_ask(c); }
 
-static ATTRS(ftrl_attrs, UpdateAttrs, LR_ATTR,
-             ATTR(UpdateAttrs, lamda1, FLOAT, "0.01", "The strength of the L1 penalty."),
-             ATTR(UpdateAttrs, beta, FLOAT, "1", "Damps the learning rate of rarely seen weights."), GRADIENT_ATTRS);
-static const Op op_ftrl_update = {
-    "ftrl_update",     "_sparse_ftrl_update",       SAME_SHAPE_STEP(ftrl_attrs, "weight,grad,z,n", STATES(2)),
-    .body = ftrl_body, .sparse.apply = ftrl_sparse, .doc = "A step of FTRL-Proximal (follow the regularised leader)."};
+static ATTRS(ftrl_attrs, UpdateAttrs, LR_ATTR, STEP_ATTR(lamda1, "0.01", "The strength of the L1 penalty."),
+             STEP_ATTR(beta, "1", "Damps the learning rate of rarely seen weights."), GRADIENT_ATTRS);
+static const Op op_ftrl_update = {"ftrl_update",
+                                  "_sparse_ftrl_update",
+                                  SAME_SHAPE_STEP(ftrl_attrs, "weight,grad,z,n", STATES(2)),
+                                  IN_ONE_PASS(ftrl_kernel),
+                                  .body = ftrl_body,
+                                  .sparse.apply = ftrl_sparse,
+                                  .doc = "A step of FTRL-Proximal (follow the regularised leader)."};
 
 static void ftml_body(const Call *c) {
   enum { D = STATE, V, Z };
