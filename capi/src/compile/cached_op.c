@@ -137,7 +137,7 @@ static void run_planned(Scope *s, const CachedOp *op, const Val *in, Val *out) {
     run_forward(s, pass, in, out);
 }
 
-/* Plans are dense. */
+/* A plan holds only dense arrays, so a sparse input or gradient buffer needs the operators themselves. */
 static bool needs_sparse_kernels(const Val *in, int num_in) {
   for (int i = 0; i < num_in; i++) {
     const Variable *variable = in[i].scope->mode.recording ? variable_of(in[i].t->node) : NULL;

@@ -71,7 +71,8 @@ typedef struct {
 
 typedef struct {
   const Call *call;
-  int64_t steps, ring; /* the latter is the cells for each output, a power of two */
+  int64_t steps; /* along the first axis of the fed parts */
+  int64_t ring;  /* how many cells each output has, a power of two */
   size_t cell_bytes;
   int num_fed;
   FedPart parts[MOST_PARTS];
@@ -82,7 +83,8 @@ ALWAYS_INLINE char *step_in_ring(const Feed *f, const Feeder *feeder, const FedP
   return feeder->cells + part->ring_at + (size_t)(step & (f->ring - 1)) * f->cell_bytes;
 }
 
-/* A step that is not `own` belongs to another worker, which alone stores the outputs that feed nothing. */
+/* A worker first repeats the few steps before its own, to fill its rings. For those it must not store the outputs that
+ * feed nothing, because the worker that owns the steps does. */
 ALWAYS_INLINE void compute_step(const Feed *f, const Feeder *feeder, int64_t step, bool own) {
   if (step < 0 || step >= f->steps) return;
   for (const FedPart *part = f->parts; part < f->parts + f->num_fed; part++)

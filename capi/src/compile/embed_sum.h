@@ -17,8 +17,7 @@ typedef struct {
 typedef struct {
   int64_t slab;
   EmbeddedPart parts[MOST_PARTS];
-  /* The parts that are fed have one walk, whose last axis is contiguous. They start in slabs `nearest` to `farthest`.
-   */
+  /* The fed parts have one walk, whose last axis is contiguous. They start in slabs `nearest` to `farthest`. */
   int64_t nearest, farthest;
   int first_fed;
 } EmbedSumAttrs;

@@ -152,7 +152,7 @@ Machine *new_machine(Scope *s, const Plan *const *plans, int count, Phase phase)
   return m;
 }
 
-/* One program must be all that touches it. */
+/* The port must be one result of one program, and nothing may read it: a reader would see the sum, not the term. */
 bool can_add_to_port(const Plan *plan, int port) {
   int uses = 0;
   for (const Instruction *i = plan->instructions.items; i < plan->instructions.items + plan->instructions.count; i++)

@@ -95,7 +95,7 @@ static char *element_of(const Result *result, int64_t index) {
   return (char *)result->data + (size_t)index * dtype_bytes(result->dtype);
 }
 
-/* Without this, the steps that touch memory wait for it while the others leave it idle. */
+/* Asks for a share of the next block before each step, so that memory works while the steps compute. */
 static void prefetch_share(const Run *run, int64_t start, int step) {
   size_t first = (size_t)step * run->prefetch_bytes, last = MIN(first + run->prefetch_bytes, run->buffer_bytes);
   size_t offset = (size_t)start * run->program->element_bytes;

@@ -70,7 +70,7 @@ RowRunner *new_row_runner(Scope *s, const Program *p, const StridedWalk *box, co
   return r;
 }
 
-/* Without this, the loops that touch memory wait for it while the others leave it idle. */
+/* Asks for the next block early, so that memory works while the program's other loops compute. */
 ALWAYS_INLINE void fetch_following(const char *block, size_t bytes) {
   for (size_t at = bytes; at < 2 * bytes; at += CACHE_LINE_BYTES) __builtin_prefetch(block + at);
 }

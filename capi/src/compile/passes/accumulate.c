@@ -11,7 +11,7 @@ static Instruction *private_producer(const Plan *plan, const int32_t *readers, c
   return is_private ? producer : NULL;
 }
 
-/* The later term is added into the earlier one, so nothing has to move. */
+/* The kernel of the later term adds into the earlier term, so no instruction has to change its place in the plan. */
 static bool absorb(Scope *s, Plan *plan, int32_t *readers, const Instruction *sum) {
   if (!is_fusable(plan, sum) || !is_addition(sum->op) || sum->num_in != 2) return false;
   if (!dtype_is_real(value_at(plan, outputs_of(plan, sum)[0])->dtype)) return false;
@@ -20,7 +20,7 @@ static bool absorb(Scope *s, Plan *plan, int32_t *readers, const Instruction *su
   Instruction *first = private_producer(plan, readers, sum, 0), *second = private_producer(plan, readers, sum, 1);
   if (!first || !second || first == second) return false;
   Instruction *later = MAX(first, second);
-  /* So is a large sum of what elementwise operators give. */
+  /* Fusion also does better with a large sum of elementwise results, since it never stores those results. */
   const Instruction *source = sum_sink(plan, later) == SINK_STORE ? NULL : producer_of(plan, inputs_of(plan, later)[0]);
   if (source && is_fusable(plan, source)) return false;
   ValueId *in = later->op->shortcuts.accumulates && later->num_out == 1 && !later->accumulates

@@ -2,8 +2,8 @@
  * It need not exist: the normalisation clamps what it stores, and its gradient finds the clamped places again. */
 #include <math.h>
 
-#include "compile/layer_rewriting.h"
 #include "compile/passes.h"
+#include "compile/rewriting.h"
 #include "kernels/lines.h"
 #include "ops/elementwise/operators.h"
 
@@ -148,11 +148,5 @@ void clamp_norms(Scope *s, Plan *plan) {
     any |= take_mask(s, plan, &plan->instructions.items[n]);
   if (!any) return;
   prune(s, plan);
-  const int32_t *readers = count_readers(s, plan);
-  Instructions old = take_instructions(s, plan);
-  for (const Instruction *i = old.items; i < old.items + old.count && !s->failed; i++) {
-    refresh_inputs(plan, i);
-    if (!take_clamp(s, plan, readers, i)) emit(s, plan, i);
-  }
-  refresh_views(plan);
+  rewrite_instructions(s, plan, take_clamp);
 }

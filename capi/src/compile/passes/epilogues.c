@@ -24,8 +24,7 @@ static bool can_finish(const Plan *plan, const Instruction *product, const Instr
   return reads_result;
 }
 
-void attach_epilogues(Scope *s, Plan *plan) {
-  (void)s;
+void attach_epilogues(Scope *s UNUSED, Plan *plan) {
   Instruction *all = plan->instructions.items;
   for (size_t n = 0; n + 1 < plan->instructions.count; n++)
     all[n].has_epilogue = is_large_product(plan, &all[n]) && can_finish(plan, &all[n], &all[n + 1]);

@@ -27,7 +27,7 @@ typedef struct {
   int32_t member;   /* the instruction that gives it, if that is in a group */
   int32_t known_to; /* the group whose program has it as `in_program` */
   int in_program;
-  int32_t last_use; /* an instruction that reads it, and whose own result no program will read; or NO_GROUP */
+  int32_t last_use; /* a member that reads it, and whose result only a kernel reads; or NO_GROUP */
   bool is_stored;   /* something that no program can do reads it */
 } Note;
 
@@ -144,8 +144,8 @@ static bool heads_open_group(const Fusion *f, int32_t member) {
   return member != NO_GROUP && f->members[member].group == member && f->members[member].is_open;
 }
 
-/* Before a group is closed, it takes in finished groups that read the same large arrays, so that those are read once.
- */
+/* Before a group is closed, it takes in the groups that read the same large arrays and that will grow no further. So
+ * x * y and x * z become one program, which reads x once. */
 static void join_siblings(Fusion *f, int32_t group) {
   for (int32_t m = f->members[group].first; m != NO_GROUP; m = f->members[m].next) {
     const Instruction *i = &f->old.items[m];

@@ -1,8 +1,8 @@
 /* The gradient of several slices of one array is a sum of embedded parts. Added one after another, each part takes the
  * whole sum through the cache again. Here they are added band by band, and if they can be, computed so too. */
 #include "compile/embed_sum.h"
-#include "compile/layer_rewriting.h"
 #include "compile/passes.h"
+#include "compile/rewriting.h"
 #include "fuse/row_runner.h"
 
 enum { LEAST_BYTES = 4 * BAND_BYTES };
@@ -28,8 +28,8 @@ static bool take_part(EmbedSumAttrs *a, int k, const Instruction *i) {
   return offset % a->slab + reach < a->slab;
 }
 
-/* Emits one instruction that does the work of `i` and of the one that gives its sum so far, which pruning then drops.
- */
+/* Emits one instruction that does the work of `i` and of the one that gives its sum so far. Pruning then drops that
+ * earlier instruction. */
 static bool absorb(Scope *s, Plan *plan, const int32_t *readers, const Instruction *i) {
   if (!i->accumulates || !applies(i, "_embed")) return false;
   ValueId so_far = inputs_of(plan, i)[1], in[MOST_PARTS + 1];

@@ -1,7 +1,7 @@
-/* A loop's gradient has to run the loop again. If the plan runs that loop anyway, it keeps its steps for the gradient.
- */
+/* A loop's gradient has to run the loop again. If the plan runs that loop anyway, it keeps its steps instead. */
 #include "compile/flow/schedule.h"
 #include "compile/passes.h"
+#include "compile/rewriting.h"
 
 typedef struct {
   Schedule *schedule;
@@ -40,11 +40,7 @@ static bool differentiates(const Plan *plan, const Instruction *gradient, const 
 
 static Schedule *schedule_for(Scope *s, const Plan *plan, const Instruction *gradient) {
   FlowNode node = read_flow_node(s, gradient->attrs, gradient->num_in, gradient->num_out);
-  Val *in = SCRATCH(s, Val, gradient->num_in);
-  for (int k = 0; in && k < gradient->num_in; k++) {
-    const Value *value = value_at(plan, inputs_of(plan, gradient)[k]);
-    in[k] = new_placeholder(s, &value->shape, value->dtype);
-  }
+  const Val *in = input_placeholders(s, plan, gradient);
   if (s->failed || node.top != 1) return NULL;
   bool training = s->mode.training;
   s->mode.training = gradient->training;

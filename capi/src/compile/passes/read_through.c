@@ -1,5 +1,6 @@
 /* A program reads a slice where it lies, row by row, so the slice is never copied out. */
 #include "compile/passes.h"
+#include "compile/rewriting.h"
 #include "ops/primitive/window.h"
 
 enum { LEAST_ROW = 32 }; /* a loop over a shorter row costs more than the copy saves */
@@ -10,11 +11,7 @@ static ValueId as_strided_view(Scope *s, Plan *plan, const Instruction *reader, 
   if (!slice || !slice->op || slice->op->kernel != window_kernel || slice->phase != reader->phase ||
       !is_whole(plan, id) || value_at(plan, id)->size != value_at(plan, reader->domain)->size)
     return NO_VALUE;
-  Val *in = SCRATCH(s, Val, slice->num_in);
-  for (int k = 0; in && k < slice->num_in; k++) {
-    const Value *value = value_at(plan, inputs_of(plan, slice)[k]);
-    in[k] = new_placeholder(s, &value->shape, value->dtype);
-  }
+  const Val *in = input_placeholders(s, plan, slice);
   if (s->failed) return NO_VALUE;
   Window window = ((const WindowOp *)slice->op)->locate(in, slice->attrs);
   int last = window.extent.ndim - 1;

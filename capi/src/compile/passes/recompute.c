@@ -9,9 +9,9 @@ static const float STORING_COST = 0.6F; /* of writing an element and reading it 
 typedef struct {
   bool is_needed;      /* backward reads it */
   bool is_kept;        /* backward will have it whatever is decided here */
-  ValueId family;      /* leads to the member that speaks for the family; NO_VALUE for a value in none */
-  float gain;          /* on that member: what recomputing the family saves */
-  int32_t first, next; /* the family's producers, in order, as a list that starts at that member */
+  ValueId family;      /* the next link towards the family's head, which links to itself; or NO_VALUE */
+  float gain;          /* on the head: what recomputing the family saves */
+  int32_t first, next; /* the family's producers, in order, as a list that starts at the head */
   ValueId copy;        /* what backward reads instead, once that is emitted */
 } Note;
 

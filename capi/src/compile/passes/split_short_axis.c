@@ -12,8 +12,8 @@ enum { LONGEST_AXIS = 4, LEAST_SIZE = 1 << 12, LEAST_ROW = 16 };
 
 /* Per value. The arrays that elementwise operators join form a family, which is split as a whole or not at all. */
 typedef struct {
-  ValueId family;    /* leads to the member that speaks for the family; NO_VALUE for a value in none */
-  bool is_spoiled;   /* on that member: something needs one of them whole */
+  ValueId family;    /* the next link towards the family's head, which links to itself; or NO_VALUE */
+  bool is_spoiled;   /* on the head: something needs a member whole */
   bool awaits_stack; /* a sum whose planes are joined only when it is read, which lets other sums share their pass */
   ValueId planes[LONGEST_AXIS];
 } Note;
