@@ -205,7 +205,7 @@ bool dtype_holds(DType dtype, double value) {
   return read_element(&element, dtype, 0) == value;
 }
 
-/* Of two neighbours one is odd, and a float type loses the odd numbers first. */
+/* It tries the last two numbers, because a float type loses the odd ones first: float16 holds 2050 but not 2049. */
 bool dtype_can_number(DType dtype, int64_t count) {
   return count < 2 || (dtype_holds(dtype, (double)(count - 1)) && dtype_holds(dtype, (double)(count - 2)));
 }

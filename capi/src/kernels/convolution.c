@@ -16,7 +16,7 @@ static bool has_no_terms(const Convolution *conv) {
   return empty;
 }
 
-/* A product over no terms leaves just the bias. */
+/* With no input channels, say, each sum is empty. A matrix product of depth 0 writes the bias, or zeros. */
 static bool write_empty_sums(Scope *s, const Convolution *conv, ConvolutionResult result, int64_t images,
                              int64_t channels, int64_t positions) {
   Gemm product = {.dtype = conv->dtype,

@@ -38,7 +38,7 @@ static double draw_normal(Generator *g) {
 /* Marsaglia and Tsang (2000). */
 double draw_gamma(Generator *g, double shape, double scale) {
   const double squeeze = 0.0331;
-  if (shape == 0) return 0; /* the limit */
+  if (shape == 0) return 0; /* the draws tend to 0 as the shape does */
   double boost = shape < 1 ? pow(draw_unit(g), 1 / shape) : 1;
   double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3, c = 1 / (3 * sqrt(d));
   for (;;) {
@@ -71,7 +71,7 @@ static double poisson_by_rejection(Generator *g, double mean) {
   }
 }
 
-/* A mixture's mean may have overflowed. */
+/* The negative binomials pass a mean that they drew, which may have overflowed. It is then returned as it is. */
 double draw_poisson(Generator *g, double mean, double unused) {
   (void)unused;
   const double least_for_rejection = 10;

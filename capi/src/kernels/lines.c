@@ -18,8 +18,7 @@ typedef struct {
   DType dtype;
 } SoftmaxWork;
 
-static void softmax_task(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void softmax_task(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const SoftmaxWork *work = context;
   softmax_kernels(work->dtype)->softmax(work->job, begin, end);
 }
@@ -35,15 +34,13 @@ typedef struct {
   int64_t bundles;
 } NormalizeWork;
 
-static void normalize_task(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void normalize_task(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const NormalizeWork *work = context;
   const NormalizeKernels *kernels = normalize_kernels(work->dtype);
   (work->job.per_channel ? kernels->channels : kernels->layers)(&work->job, begin, end);
 }
 
-static void partial_gradients_task(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void partial_gradients_task(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const NormalizeWork *work = context;
   for (int64_t part = begin; part < end; part++) {
     NormalizeJob job = work->job;

@@ -97,16 +97,14 @@ static void reduce_columns(const Level *level, int64_t count, int64_t length, ch
     narrow_columns(level, count, length, to, from);
 }
 
-static void reduce_whole_rows(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void reduce_whole_rows(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const Level *level = context;
   int64_t length = level->split.length;
   reduce_rows(level, end - begin, length, level->to + begin * level->to_bytes,
               level->from + begin * length * level->from_bytes);
 }
 
-static void reduce_leaves(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void reduce_leaves(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const Level *level = context;
   int64_t inner = level->split.inner, length = level->split.length;
   int64_t tile = begin % level->tiles, run = begin / level->tiles % level->runs;
@@ -164,8 +162,8 @@ static Groups collapse_if_empty(Groups groups) {
   return is_empty ? (Groups){2, {0, results}, AXIS(0)} : groups;
 }
 
-/* The group that leaves the least for later levels. With none to reduce, it is a new first axis of size 1, numbered -1.
- */
+/* The largest group still to be reduced, since that leaves the least for later levels. If there is none, this is -1,
+ * which stands for a new first axis of size 1. */
 static int next_group(const Groups *groups) {
   int best = -1;
   for (int group = 0; group < groups->count; group++)

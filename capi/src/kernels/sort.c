@@ -116,8 +116,8 @@ static const Ranked *rank_by_insertion(const Line *line, int64_t k, Ranked *best
   return best;
 }
 
-/* Whenever the buffer is full it is cut back to the best k, and from then on only what beats the last of them enters.
- */
+/* Whenever the buffer is full, it is cut back to the best k. From then on, only an element that beats the last of those
+ * may enter. */
 const Ranked *rank_line(const Line *line, int64_t k, Ranked *room) {
   const Line local = *line;
   if (k <= LEAST_SPARE && k < local.length / 2) return rank_by_insertion(&local, k, room);

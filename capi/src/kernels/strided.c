@@ -151,8 +151,7 @@ typedef struct {
   MovePlane move;
 } TiledCopy;
 
-static void copy_tiles(void *context, int64_t begin, int64_t end, int worker) {
-  (void)worker;
+static void copy_tiles(void *context, int64_t begin, int64_t end, int worker UNUSED) {
   const TiledCopy *copy = context;
   const StridedWalk *walk = &copy->walk;
   int row = walk->ndim - 2, column = walk->ndim - 1;
