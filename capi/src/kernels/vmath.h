@@ -78,7 +78,6 @@
 #define v_atan(x) VMATH_FOR(x, atan)(x)
 
 #define v_erf(x) VMATH_FOR(x, erf)(x)
-#define v_erfc(x) VMATH_FOR(x, erfc)(x)
 #define v_normal_cdf(x) VMATH_FOR(x, normal_cdf)(x)
 
 #define v_cbrt(x) VMATH_FOR(x, cbrt)(x)

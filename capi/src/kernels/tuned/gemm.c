@@ -37,7 +37,7 @@ enum {
 };
 _Static_assert((PACKED_A_ELEMENTS + BLOCK_ELEMENTS + SWAPPED_ROWS * SWAPPED_COLUMNS) * sizeof(real) <=
                    GEMM_SCRATCH_BYTES,
-               "all fit");
+               "the packed operands and the swapped result must fit in the scratch");
 
 #define DEFINE_TILE(rows, vectors) \
   static void multiply_##rows##_by_##vectors(const Tile *tile) { multiply_tile(tile, rows, vectors); }

@@ -1,6 +1,7 @@
 #include <float.h>
 
 #include "kernels/tuned/bundle.h"
+#include "kernels/tuned/fetch.h"
 #include "kernels/vmath.h"
 
 LANEWISE(vsqrt, v_sqrt)
@@ -25,8 +26,7 @@ ALWAYS_INLINE vreal line_means(Bundle bundle, const Total *total) {
 /* A channel is many short runs far apart, which the processor does not foresee. So each pass over it fetches what a
  * later one needs from memory. The offset may lie past the array's end. */
 ALWAYS_INLINE void prefetch(const void *array, int64_t offset) {
-  __builtin_prefetch(
-      (const void *)((uintptr_t)array + (uintptr_t)offset * sizeof(real)));  // NOLINT(performance-no-int-to-ptr)
+  fetch_for_now((uintptr_t)array + (uintptr_t)offset * sizeof(real));
 }
 
 /* The second pass, around a first estimate of the mean, keeps a large mean from swamping the variance, and corrects

@@ -11,7 +11,7 @@ ALWAYS_INLINE void scale_row(real *row, real factor, int64_t count) {
   for (int64_t i = 0; i < count; i++) row[i] *= factor;
 }
 
-/* A reciprocal could overflow. */
+/* It does not multiply by 1 / divisor, which overflows for a subnormal divisor. */
 ALWAYS_INLINE void divide_row(real *row, real divisor, int64_t count) {
   for (int64_t i = 0; i < count; i++) row[i] /= divisor;
 }

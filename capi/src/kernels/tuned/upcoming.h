@@ -3,10 +3,10 @@
 #pragma once
 
 #include "kernels/gemm.h"
+#include "kernels/tuned/fetch.h"
 #include "kernels/tuned/real.h"
 
-/* All zeros fetches nothing. The address is a number because it may lie past the matrix, which a
- * prefetch allows. */
+/* One that is all zeros fetches nothing. `run` is the address of the row or column that is being fetched. */
 typedef struct {
   uintptr_t run;
   int64_t at, run_bytes, stride, runs, lines_per_tile;
@@ -29,7 +29,7 @@ static Upcoming upcoming(const Matrix *matrix, const GemmBlock *part, int64_t ti
 
 ALWAYS_INLINE void fetch_share(Upcoming *u) {
   for (int64_t left = u->lines_per_tile; left > 0; left--) {
-    __builtin_prefetch((const void *)(u->run + (uintptr_t)u->at)); /* NOLINT(performance-no-int-to-ptr) */
+    fetch_for_now(u->run + (uintptr_t)u->at);
     if ((u->at += CACHE_LINE_BYTES) < u->run_bytes) continue;
     u->at = 0;
     u->run += (uintptr_t)u->stride;
