@@ -15,10 +15,12 @@ static const double ERFINV_LIMIT = 0.999, HALF_LOG_TWO_PI = 0.918938533204672741
 
 #define POLYNOMIAL(table, x) polynomial_64(table, COUNT_OF(table), x)
 
-/* Each function below gives NaN outside the range that it covers. */
+/* Each function below gives NaN outside the range that it covers. It comes in two halves, each with a loop of its own,
+ * because a processor cannot overlap the elements of one long chain. */
 
-ALWAYS_INLINE double usual_erfinv(double y) {
-  double w = -log_joined_64(log_parts_of_normal_64((1 - y) * (1 + y)));
+ALWAYS_INLINE double usual_erfinv_start(double y) { return -log_joined_64(log_parts_of_normal_64((1 - y) * (1 + y))); }
+
+ALWAYS_INLINE double usual_erfinv(double y, double w) {
   return fabs(y) < ERFINV_LIMIT ? y * POLYNOMIAL(ERFINV, w - ERFINV_MIDDLE) : NAN;
 }
 
@@ -38,25 +40,32 @@ ALWAYS_INLINE double offset_from_whole(double x) {
 
 ALWAYS_INLINE double rising_product(double x) { return x < 0.5 ? x + x * x : x < 1.5 ? x : 1; }
 
-ALWAYS_INLINE double usual_gamma(double x) {
+ALWAYS_INLINE double usual_gamma_start(double x) { return falling_product(x, GAMMA_LIMIT - 2); }
+
+ALWAYS_INLINE double usual_gamma(double x, double product) {
   double t = offset_from_whole(x);
-  double y = (1 + t * POLYNOMIAL(GAMMA, t)) * falling_product(x, GAMMA_LIMIT - 2) / rising_product(x);
+  double y = (1 + t * POLYNOMIAL(GAMMA, t)) * product / rising_product(x);
   return x > 0 && x < GAMMA_LIMIT ? y : NAN;
 }
 
-ALWAYS_INLINE double usual_gammaln(double x) {
-  double t = offset_from_whole(x), inverse = 1 / x;
+ALWAYS_INLINE double usual_gammaln_start(double x) {
   double factor = x < 1.5 ? rising_product(x) : falling_product(x, SERIES_FROM - 2);
-  double ln = log_joined_64(log_parts_64(x < SERIES_FROM ? factor : x));
+  return log_joined_64(log_parts_64(x < SERIES_FROM ? factor : x));
+}
+
+ALWAYS_INLINE double usual_gammaln(double x, double ln) {
+  double t = offset_from_whole(x), inverse = 1 / x;
   double near = t * POLYNOMIAL(LOG_GAMMA, t) + (x < 1.5 ? -ln : ln);
   double far = (x - 0.5) * (ln - 1) + (HALF_LOG_TWO_PI - 0.5 + inverse * POLYNOMIAL(STIRLING, inverse * inverse));
   double y = x < SERIES_FROM ? near : far;
   return x > 0 && x <= DBL_MAX ? y : NAN;
 }
 
+ALWAYS_INLINE double usual_digamma_start(double x) { return log_joined_64(log_parts_of_normal_64(x)); }
+
 /* Moves x to 1 + f in [1, 2), where the function has its root. The reciprocals that this adds are summed as one
  * fraction, to save divisions. */
-ALWAYS_INLINE double usual_digamma(double x) {
+ALWAYS_INLINE double usual_digamma(double x, double ln) {
   double f = x - floor_64(x), above = x < 1 ? -1 : 0, below = x < 1 ? x : 1;
 #pragma GCC unroll 32
   for (int j = 1; j <= SERIES_FROM - 2; j++) {
@@ -66,7 +75,7 @@ ALWAYS_INLINE double usual_digamma(double x) {
   }
   double near = ((f - (DIGAMMA_ROOT[0] - 1)) - DIGAMMA_ROOT[1]) * POLYNOMIAL(DIGAMMA, f - 0.5) + above / below;
   double inverse = 1 / x, square = inverse * inverse;
-  double far = log_joined_64(log_parts_of_normal_64(x)) - (inverse / 2 + square * POLYNOMIAL(DIGAMMA_FAR, square));
+  double far = ln - (inverse / 2 + square * POLYNOMIAL(DIGAMMA_FAR, square));
   double y = x < SERIES_FROM ? near : far;
   return x > 0 && x <= DBL_MAX ? y : NAN;
 }
@@ -97,7 +106,8 @@ SPECIAL_LOOP(run_64, double)
 
 #define BATCH_LOOP(isa, usual)                                                           \
   TARGET_##isa static bool usual##_##isa(double *restrict y, const double *restrict x) { \
-    _Pragma("GCC unroll 1") for (int i = 0; i < BATCH; i++) y[i] = usual(x[i]);          \
+    _Pragma("GCC unroll 1") for (int i = 0; i < BATCH; i++) y[i] = usual##_start(x[i]);  \
+    _Pragma("GCC unroll 1") for (int i = 0; i < BATCH; i++) y[i] = usual(x[i], y[i]);    \
     int64_t missed = 0;                                                                  \
     for (int i = 0; i < BATCH; i++) missed |= y[i] != y[i] ? -1 : 0;                     \
     return missed != 0;                                                                  \

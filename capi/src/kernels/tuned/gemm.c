@@ -16,7 +16,7 @@ enum {
   MIN_COLUMNS_TO_PACK_A = 4 * TILE_COLUMNS,
 
   LEAST_COLD_ELEMENTS = (256 << 10) / sizeof(real), /* smaller operands are likely to be in a near cache already */
-  LEAST_COLD_ITEM = (4 << 10) / sizeof(real), /* smaller items of a batch are one stream, which the processor sees */
+  LEAST_COLD_ITEM = (16 << 10) / sizeof(real), /* smaller items of a batch are one stream, which the processor sees */
   FETCHING_ROWS = 3 * BAND_ROWS,              /* the last rows of a block, during which the next b is fetched */
 
   /* With this few rows, each block of b is used too briefly to leave the first-level cache, or to repay a copy. */
