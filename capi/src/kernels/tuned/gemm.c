@@ -12,12 +12,13 @@ enum {
   PANEL_DEPTH = 512, /* where neither operand is copied, so no buffer sets a limit */
   BAND_ROWS = 8 * TILE_ROWS,
   SHORT_TILE_ROWS = TILE_ROWS - 2,
+  LEAST_TERMS_ACROSS = 160, /* fewer do not repay starting the loop over whole tiles */
   PACKED_A_ELEMENTS = BAND_ROWS * MAX_DEPTH,
   MIN_COLUMNS_TO_PACK_A = 4 * TILE_COLUMNS,
 
   LEAST_COLD_ELEMENTS = (256 << 10) / sizeof(real), /* smaller operands are likely to be in a near cache already */
-  LEAST_COLD_ITEM = (16 << 10) / sizeof(real), /* smaller items of a batch are one stream, which the processor sees */
-  FETCHING_ROWS = 3 * BAND_ROWS,              /* the last rows of a block, during which the next b is fetched */
+  LEAST_COLD_ITEM = (16 << 10) / sizeof(real),      /* the same for each item of a batch */
+  FETCHING_ROWS = 3 * BAND_ROWS,                    /* the last rows of a block, during which the next b is fetched */
 
   /* With this few rows, each block of b is used too briefly to leave the first-level cache, or to repay a copy. */
   FEW_ROWS = 32,
@@ -82,7 +83,7 @@ ALWAYS_INLINE void multiply_across(Ahead *ahead, const Tile *first, int64_t coun
 static int64_t multiply_whole_tiles(Ahead *ahead, const Tile *tile, int64_t rows, int64_t columns, bool is_packed) {
   int64_t count = columns / TILE_COLUMNS, step = is_packed ? TILE_COLUMNS * tile->depth : TILE_COLUMNS;
   bool runs_along = tile->a_depth_stride == 1;
-  if (count == 0) return 0;
+  if (count * tile->depth < (ahead ? 1 : LEAST_TERMS_ACROSS)) return 0;
   if (UNROLLS_TERMS && rows == TILE_ROWS && runs_along && is_packed)
     multiply_across(ahead, tile, count, step, TILE_ROWS, tile->a_row_stride, 1, TILE_COLUMNS);
   else if (UNROLLS_TERMS && rows == TILE_ROWS && runs_along)
@@ -187,8 +188,9 @@ static void multiply_tiled(Operands *x, const GemmBlock *whole, bool few_rows) {
   int64_t step = even_step(p->k, most_depth, LANES);
   int64_t panels = MAX(1, (few_rows && !copies_nothing ? NEAR_ELEMENTS : BLOCK_ELEMENTS) / TILE_COLUMNS / MAX(step, 1));
   int64_t width = even_step(whole->columns, panels * TILE_COLUMNS, TILE_COLUMNS);
-  bool is_cold = p->k * (p->m + p->n) >= LEAST_COLD_ELEMENTS ||
-                 (p->b.batch_stride != 0 && p->k * (p->m + p->n) >= LEAST_COLD_ITEM);
+  /* A lone product may have batch strides too, but then for both operands. */
+  bool is_one_of_many = whole->item > 0 || (p->a.batch_stride == 0 && p->b.batch_stride != 0);
+  bool is_cold = p->k * (p->m + p->n) >= (is_one_of_many ? LEAST_COLD_ITEM : LEAST_COLD_ELEMENTS);
   Ahead *ahead = is_cold ? &(Ahead){0} : NULL;
   GemmBlock band = *whole;
   for (int64_t j = 0; j < whole->columns; j += width) {
