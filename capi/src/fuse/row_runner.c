@@ -102,7 +102,7 @@ void run_rows(RowRunner *r, int64_t step, char *const *elsewhere, bool stores) {
   const StridedWalk *box = r->box;
   int last = box->ndim - 1;
   int64_t length = box->extent[last],
-          block = PROGRAM_BLOCK_BYTES / (r->dtype == FLOAT32 ? sizeof(float) : sizeof(double));
+          block = PROGRAM_BLOCK_BYTES / (int64_t)(r->dtype == FLOAT32 ? sizeof(float) : sizeof(double));
   Cursor at;
   at.index[0] = step;
   for (int axis = 1; axis < last; axis++) at.index[axis] = 0;
