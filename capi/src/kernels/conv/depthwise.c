@@ -76,14 +76,15 @@ static void compute_blocks(void *context, int64_t begin, int64_t end, int worker
   }
 }
 
-static void run(Scope *s, const Convolution *conv, DepthwiseKernel kernel, DepthwiseBlock arrays) {
+static void run(Scope *s, const Convolution *conv, DepthwiseKernel kernel, DepthwiseBlock arrays, bool mirrors_taps) {
   Job job = {.conv = conv, .kernel = kernel, .whole = arrays, .lanes = depthwise_kernels(conv->dtype)->lanes};
   Progression inputs[SPATIAL_AXES], windows[SPATIAL_AXES], taps[SPATIAL_AXES];
   for (int a = 0; a < SPATIAL_AXES; a++) {
     const ConvolutionAxis *axis = &conv->axis[a];
     inputs[a] = (Progression){axis->input, axis->pad, 1};
     windows[a] = (Progression){axis->output, 0, axis->stride};
-    taps[a] = (Progression){axis->kernel, 0, axis->dilation};
+    taps[a] = mirrors_taps ? (Progression){axis->kernel, window_reach(axis) - 1, -axis->dilation}
+                           : (Progression){axis->kernel, 0, axis->dilation};
   }
   job.whole.inputs = input_positions(conv);
   job.whole.outputs = output_positions(conv);
@@ -104,19 +105,35 @@ static void run(Scope *s, const Convolution *conv, DepthwiseKernel kernel, Depth
 static void to_output(Scope *s, const Convolution *conv, const void *input, const void *weight,
                       ConvolutionResult output) {
   run(s, conv, depthwise_kernels(conv->dtype)->to_output,
-      (DepthwiseBlock){.input = input, .weight = weight, .result = output});
+      (DepthwiseBlock){.input = input, .weight = weight, .result = output}, false);
+}
+
+/* Without strides, the adjoint is a convolution from the output to the input with mirrored taps, whose sums stay in
+ * registers. False if there is none, or if its padded plane is too large. */
+static bool find_mirrored(const Convolution *conv, Convolution *mirrored) {
+  *mirrored = *conv;
+  for (ConvolutionAxis *axis = mirrored->axis; axis < mirrored->axis + SPATIAL_AXES; axis++) {
+    *axis = (ConvolutionAxis){axis->output, axis->input,    axis->kernel,
+                              axis->stride, axis->dilation, window_reach(axis) - 1 - axis->pad};
+    if (axis->stride != 1 || axis->pad < 0 || axis->output != padded_size(axis) - window_reach(axis) + 1) return false;
+  }
+  return depthwise_suits(mirrored);
 }
 
 static void to_input(Scope *s, const Convolution *conv, const void *output, const void *weight,
                      ConvolutionResult input) {
-  run(s, conv, depthwise_kernels(conv->dtype)->to_input,
-      (DepthwiseBlock){.output = output, .weight = weight, .result = input});
+  const DepthwiseKernels *kernels = depthwise_kernels(conv->dtype);
+  Convolution mirrored;
+  if (find_mirrored(conv, &mirrored))
+    run(s, &mirrored, kernels->to_output, (DepthwiseBlock){.input = output, .weight = weight, .result = input}, true);
+  else
+    run(s, conv, kernels->to_input, (DepthwiseBlock){.output = output, .weight = weight, .result = input}, false);
 }
 
 static void to_weight(Scope *s, const Convolution *conv, const void *input, const void *output,
                       ConvolutionResult weight) {
   run(s, conv, depthwise_kernels(conv->dtype)->to_weight,
-      (DepthwiseBlock){.input = input, .output = output, .result = weight});
+      (DepthwiseBlock){.input = input, .output = output, .result = weight}, false);
 }
 
 const ConvolutionMethod depthwise_convolution = {to_output, to_input, to_weight};

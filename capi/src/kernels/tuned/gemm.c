@@ -27,6 +27,8 @@ enum {
   /* Rows of b that lie further apart are separate streams, of which a processor prefetches only so many. */
   FAR_STRIDE = 2048 / sizeof(real),
   MAX_STREAMS = 16,
+  /* Whole tiles fetch such rows themselves, unless they all fall in a few sets of the cache. */
+  ALIASING_STRIDE = 1024 / sizeof(real),
 
   /* The transposed result of a product with few rows is made in pieces of this size. */
   SWAPPED_ROWS = 6 * BAND_ROWS,
@@ -182,7 +184,8 @@ static void multiply_tiled(Operands *x, const GemmBlock *whole, bool few_rows) {
   bool is_panel = p->b.row_stride <= (int64_t)(GEMM_PANEL_BYTES / sizeof(real));
   bool is_compact = is_panel || p->k * p->b.row_stride <= NEAR_ELEMENTS;
   x->packs_b = p->b.column_stride != 1 || !(few_rows || is_compact);
-  bool is_far = p->b.row_stride >= FAR_STRIDE && !is_compact;
+  bool is_far =
+      p->b.row_stride >= FAR_STRIDE && !is_compact && (p->m < TILE_ROWS || p->b.row_stride % ALIASING_STRIDE == 0);
   bool copies_nothing = is_panel && !x->packs_b && p->a.column_stride == 1;
   int64_t most_depth = copies_nothing ? PANEL_DEPTH : !few_rows ? MAX_DEPTH : is_far ? MAX_STREAMS : NEAR_DEPTH;
   int64_t step = even_step(p->k, most_depth, LANES);
