@@ -108,9 +108,10 @@ ALWAYS_INLINE void convolve_tile(WindowTile *tile, int rows, int vectors) {
       at += ROUND, weights += ROUND * TILE_COLUMNS;
       __asm__("" : "+r"(at), "+r"(weights), "+r"(ahead)); /* or each is worked out again after the loop */
     }
+    if (ROUND > 1 || vectors < TILE_VECTORS) {
 #pragma GCC unroll 1
-    for (; (ROUND > 1 || vectors < TILE_VECTORS) && at < end; at++, weights += vectors * LANES)
-      add_term(sums, windows, at, weights, rows, vectors);
+      for (; at < end; at++, weights += vectors * LANES) add_term(sums, windows, at, weights, rows, vectors);
+    }
     if (++x == tile->runs.across) x = 0, y++;
   } while (y < tile->runs.down);
   tile->ahead = ahead;
