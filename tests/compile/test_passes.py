@@ -40,8 +40,10 @@ def test_repeats_are_merged_unless_they_are_random():
 def test_what_only_lends_its_shape_is_not_computed():
     graph = sym.zeros_like(x.softmax()) + y
     assert "softmax" not in Plan(graph, "null", x=8, y=8).forward
+    with without("PRUNE"):
+        assert "softmax" in Plan(graph, "null", x=8, y=8).forward
     for passes, is_computed in (PASSES["SIMPLIFY"], True), (PASSES["SIMPLIFY"] | PASSES["PRUNE"], False):
-        with only_passes(passes):  # the passes for prediction also prune, after their own work
+        with only_passes(passes):
             assert ("softmax" in Plan(graph, "null", x=8, y=8).forward) == is_computed
 
 

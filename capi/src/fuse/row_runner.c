@@ -5,19 +5,20 @@
 #include "kernels/convert.h"
 #include "kernels/cursor.h"
 
-/* An array that the program reads or writes. */
+/* An array that the program reads. */
 typedef struct {
   char *data;
   int64_t stride[MAX_DIMS]; /* in bytes */
   int slot;
-  bool is_dense, adds;
+  bool is_dense;
 } Stream;
 
 struct RowRunner {
   const Program *program;
   const StridedWalk *box;
   DType dtype;
-  int num_read; /* of the streams; the results come after them */
+  const Result *results;
+  int num_streams;
   Stream *streams;
   void **slots;
   char *buffers; /* a block for each slot */
@@ -43,10 +44,10 @@ static Stream stream_of(const RowRunner *r, int slot, const void *data, const Sh
 }
 
 RowRunner *new_row_runner(Scope *s, const Program *p, const StridedWalk *box, const Operand *in, const Result *out) {
-  int slots = program_slot_count(p), first_output = p->num_inputs + p->num_constants;
+  int slots = program_slot_count(p);
   RowRunner *r = SCRATCH(s, RowRunner, 1);
   if (!r) return NULL;
-  *r = (RowRunner){p, box, out[0].dtype, .streams = SCRATCH(s, Stream, p->num_inputs + p->num_outputs)};
+  *r = (RowRunner){p, box, out[0].dtype, out, .streams = SCRATCH(s, Stream, p->num_inputs)};
   r->slots = SCRATCH(s, void *, slots);
   r->buffers = scope_alloc(s, (size_t)slots, PROGRAM_BLOCK_BYTES);
   if (s->failed) return NULL;
@@ -56,16 +57,12 @@ RowRunner *new_row_runner(Scope *s, const Program *p, const StridedWalk *box, co
     if (shape_size(in[k].shape) == 1)
       fill_elements(block, r->slots[k], r->dtype, in[k].data);
     else
-      r->streams[r->num_read++] = stream_of(r, k, in[k].data, in[k].shape, in[k].strides);
+      r->streams[r->num_streams++] = stream_of(r, k, in[k].data, in[k].shape, in[k].strides);
   }
   for (int k = 0; k < p->num_constants; k++) {
     int64_t element;
     write_element(&element, r->dtype, 0, p->constants[k]);
     fill_elements(block, r->slots[p->num_inputs + k], r->dtype, &element);
-  }
-  for (int k = 0; k < p->num_outputs; k++) {
-    r->streams[r->num_read + k] = stream_of(r, first_output + k, out[k].data, NULL, NULL);
-    r->streams[r->num_read + k].adds = out[k].sink == SINK_ADD;
   }
   return r;
 }
@@ -79,22 +76,24 @@ static void run_block_of_row(RowRunner *r, const Cursor *at, int64_t column, siz
                              bool stores) {
   int last = r->box->ndim - 1, outputs = r->program->num_outputs;
   size_t bytes = dtype_bytes(r->dtype), dense = (size_t)(at->from + column) * bytes;
-  const Stream *stream = r->streams, *results = stream + r->num_read;
-  for (; stream < results; stream++) {
+  const Result *results = r->results;
+  int first_output = r->program->num_inputs + r->program->num_constants;
+  for (const Stream *stream = r->streams, *end = stream + r->num_streams; stream < end; stream++) {
     char *block = stream->data + (size_t)column * bytes;
     for (int axis = 0; axis < last; axis++) block += at->index[axis] * stream->stride[axis];
     if (stream->is_dense) fetch_following(block, n * bytes);
     r->slots[stream->slot] = block;
   }
   for (int k = 0; k < outputs; k++)
-    r->slots[results[k].slot] = elsewhere[k]                 ? elsewhere[k] + (size_t)(at->to + column) * bytes
-                                : stores && !results[k].adds ? results[k].data + dense
-                                                             : buffer_of(r, results[k].slot);
+    r->slots[first_output + k] = elsewhere[k] ? elsewhere[k] + (size_t)(at->to + column) * bytes
+                                 : stores && results[k].sink == SINK_STORE ? (char *)results[k].data + dense
+                                                                           : buffer_of(r, first_output + k);
   program_run_block(r->program, n, r->slots);
   for (int k = 0; stores && k < outputs; k++) {
     if (elsewhere[k]) continue;
-    fetch_following(results[k].data + dense, n * bytes);
-    if (results[k].adds) block_kernels(r->dtype)->add_into(n, results[k].data + dense, r->slots[results[k].slot]);
+    char *block = (char *)results[k].data + dense;
+    fetch_following(block, n * bytes);
+    if (results[k].sink == SINK_ADD) block_kernels(r->dtype)->add_into(n, block, r->slots[first_output + k]);
   }
 }
 

@@ -11,8 +11,8 @@ typedef struct RowRunner RowRunner;
 bool lies_along(const StridedWalk *box, const Shape *shape, const Shape *strides);
 
 /* All operands, results and slots have one real dtype, each operand lies along the box, and each result is stored or
- * added to. The box has two or more axes, none of extent 1. The runner is scratch, for one thread at a time; NULL on
- * failure. */
+ * added to. The box has two or more axes, none of extent 1. The runner is scratch and refers to `out`. It is for one
+ * thread at a time; NULL on failure. */
 RowRunner *new_row_runner(Scope *s, const Program *program, const StridedWalk *box, const Operand *in,
                           const Result *out);
 

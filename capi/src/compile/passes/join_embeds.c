@@ -28,6 +28,12 @@ static bool take_part(EmbedSumAttrs *a, int k, const Instruction *i) {
   return offset % a->slab + reach < a->slab;
 }
 
+/* The parts of a sum of embeds, or a lone embed as its one part. False for any other instruction. */
+static bool read_parts(EmbedSumAttrs *a, const Instruction *i) {
+  *a = i->op == &op_embed_sum ? *(const EmbedSumAttrs *)i->attrs : (EmbedSumAttrs){0};
+  return i->op == &op_embed_sum || take_part(a, 0, i);
+}
+
 /* Emits one instruction that does the work of `i` and of the one that gives its sum so far. Pruning then drops that
  * earlier instruction. */
 static bool absorb(Scope *s, Plan *plan, const int32_t *readers, const Instruction *i) {
@@ -39,10 +45,8 @@ static bool absorb(Scope *s, Plan *plan, const int32_t *readers, const Instructi
       value_bytes(sum) < LEAST_BYTES)
     return false;
   int parts = earlier->num_in - earlier->accumulates;
-  EmbedSumAttrs attrs = earlier->op == &op_embed_sum ? *(const EmbedSumAttrs *)earlier->attrs : (EmbedSumAttrs){0};
-  if (parts == MOST_PARTS || (earlier->op != &op_embed_sum && !take_part(&attrs, 0, earlier)) ||
-      !take_part(&attrs, parts, i))
-    return false;
+  EmbedSumAttrs attrs;
+  if (parts == MOST_PARTS || !read_parts(&attrs, earlier) || !take_part(&attrs, parts, i)) return false;
   EmbedSumAttrs *kept = SCRATCH(s, EmbedSumAttrs, 1);
   if (!kept) return false;
   *kept = attrs;
@@ -118,9 +122,9 @@ static void feed(Scope *s, const Plan *plan, const int32_t *readers, Instruction
   Instruction *sum = program + 1;
   if (!sum->op || sum->phase != program->phase || (sum->op != &op_embed_sum && !applies(sum, "_embed"))) return;
   const Value *result = value_at(plan, outputs_of(plan, sum)[0]);
-  EmbedSumAttrs attrs = sum->op == &op_embed_sum ? *(const EmbedSumAttrs *)sum->attrs : (EmbedSumAttrs){0};
-  if (value_bytes(result) < LEAST_BYTES || !dtype_is_real(result->dtype) ||
-      (sum->op != &op_embed_sum && !take_part(&attrs, 0, sum)) || !find_sources(plan, readers, program, &attrs) ||
+  EmbedSumAttrs attrs;
+  if (value_bytes(result) < LEAST_BYTES || !dtype_is_real(result->dtype) || !read_parts(&attrs, sum) ||
+      !find_sources(plan, readers, program, &attrs) ||
       !fits_rings(&attrs, sum->num_in - sum->accumulates, dtype_bytes(result->dtype)) ||
       !suits_row_runner(plan, program, &attrs.parts[attrs.first_fed].walk, result->dtype))
     return;

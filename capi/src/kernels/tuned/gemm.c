@@ -75,7 +75,7 @@ ALWAYS_INLINE void multiply_across(Ahead *ahead, const Tile *first, int64_t coun
     UNROLLED
     for (int r = 0; r < rows; r++)
       for (int j = 0; j < TILE_COLUMNS; j += CACHE_LINE_BYTES / sizeof(real))
-        __builtin_prefetch(tile.c + r * tile.c_stride + j);
+        fetch_for_now((uintptr_t)(tile.c + r * tile.c_stride + j));
     multiply_tile(&tile, rows, TILE_VECTORS);
     if (tile.column_bias) tile.column_bias += TILE_COLUMNS;
   }
